@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.18)
+project(jobwatt VERSION 0.1.0 LANGUAGES C)
+
+option(JOBWATT_WERROR "Treat compiler warnings as errors" OFF)
+option(JOBWATT_TESTS "Build the tests, their stand-ins and the benchmarks" OFF)
+set(JOBWATT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE JOBWATT_VERSION="${PROJECT_VERSION}")
+# Display strings are cut to fit their buffers on purpose; paths are checked where they are made.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wformat-security $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
+if(JOBWATT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(JOBWATT_SANITIZE)
+  add_compile_options(-fsanitize=${JOBWATT_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${JOBWATT_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+add_subdirectory(src)
+if(JOBWATT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

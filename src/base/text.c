@@ -1,0 +1,184 @@
+#include "base/text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+
+static const char blanks[] = " \t\r\n";
+
+/* The length of the UTF-8 character at text, or 0 if it is not one. */
+static size_t decode(const char *text, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    *code = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+        return 0;
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+void text_copy(char *to, size_t size, const char *from)
+{
+    size_t used = 0;
+    while (*from) {
+        uint32_t code;
+        size_t length = decode(from, &code);
+        bool keep = length && code >= 0x20 && (code < 0x7f || code >= 0xa0);
+        if (used + (keep ? length : 1) >= size)
+            break;
+        if (keep) {
+            memmove(to + used, from, length);
+            used += length;
+        } else {
+            to[used++] = '?';
+        }
+        from += length ? length : 1;
+    }
+    to[used] = '\0';
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+char *text_trim(char *text)
+{
+    text += strspn(text, blanks);
+    size_t length = strlen(text);
+    while (length && strchr(blanks, text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
+}
+
+static size_t code_width(uint32_t code)
+{
+    if (code >= 0x300 && code < 0x370)
+        return 0;
+    bool wide = (code >= 0x2e80 && code < 0xa4d0) || (code >= 0xac00 && code < 0xd7a4) ||
+                (code >= 0xff00 && code < 0xff61) || code >= 0x1f300;
+    return wide ? 2 : 1;
+}
+
+/* Walks at most `columns` columns; gives the bytes passed and the columns used. */
+static size_t walk(const char *text, size_t columns, size_t *used)
+{
+    size_t at = 0;
+    for (*used = 0; text[at];) {
+        uint32_t code;
+        size_t length = decode(text + at, &code);
+        size_t width = length ? code_width(code) : 1;
+        if (width > columns - *used)
+            break;
+        *used += width;
+        at += length ? length : 1;
+    }
+    return at;
+}
+
+size_t text_width(const char *text)
+{
+    size_t used;
+    walk(text, SIZE_MAX, &used);
+    return used;
+}
+
+size_t text_fit(const char *text, size_t columns)
+{
+    size_t used;
+    return walk(text, columns, &used);
+}
+
+bool text_scan_u64(const char **cursor, uint64_t *value)
+{
+    const char *at = *cursor;
+    while (*at == ' ' || *at == '\t')
+        at++;
+    if (*at < '0' || *at > '9')
+        return false;
+    uint64_t sum = 0;
+    for (; *at >= '0' && *at <= '9'; at++) {
+        if (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, *at - '0', &sum))
+            return false;
+    }
+    *cursor = at;
+    *value = sum;
+    return true;
+}
+
+bool text_to_u64(const char *text, uint64_t *value)
+{
+    return text_scan_u64(&text, value) && text[strspn(text, blanks)] == '\0';
+}
+
+bool text_to_double(const char *text, double *value)
+{
+    if (strpbrk(text, "xX"))
+        return false;
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && end[strspn(end, blanks)] == '\0' && isfinite(*value);
+}
+
+int text_list_add(struct text_list *list, const char *text)
+{
+    char *copy = strdup(text);
+    char **slot = copy ? ARRAY_ADD(list->items, list->count) : NULL;
+    if (!slot) {
+        free(copy);
+        return -ENOMEM;
+    }
+    *slot = copy;
+    return 0;
+}
+
+int text_list_addf(struct text_list *list, const char *format, ...)
+{
+    char line[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    TEXT_COPY(line, line);
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(list->items[i], line) == 0)
+            return 0;
+    }
+    return text_list_add(list, line);
+}
+
+static int compare_naturally(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void text_list_sort(struct text_list *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof(char *), compare_naturally);
+}
+
+void text_list_clear(struct text_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct text_list){0};
+}

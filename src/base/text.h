@@ -1,0 +1,43 @@
+/* Strings, and lists of them. Nothing here depends on the locale. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Copies what fits as one line of valid UTF-8: control characters and stray bytes become '?'. */
+void text_copy(char *to, size_t size, const char *from);
+#define TEXT_COPY(array, from) text_copy(array, sizeof(array), from)
+
+/* What follows the prefix, or NULL if text does not begin with it. */
+const char *text_after(const char *text, const char *prefix);
+
+/* Cuts white space off both ends, in place. */
+char *text_trim(char *text);
+
+/* Terminal columns that valid UTF-8 takes. */
+size_t text_width(const char *text);
+
+/* How many bytes at the start of text fit in so many columns. */
+size_t text_fit(const char *text, size_t columns);
+
+/* Reads decimal digits after any blanks and moves the cursor past them. False on overflow too. */
+bool text_scan_u64(const char **cursor, uint64_t *value);
+
+/* The whole text, blanks aside, is one number. A double is finite and decimal. */
+bool text_to_u64(const char *text, uint64_t *value);
+bool text_to_double(const char *text, double *value);
+
+struct text_list {
+    char **items;
+    size_t count;
+};
+
+int text_list_add(struct text_list *list, const char *text);
+/* Adds one line, cleaned as by text_copy, unless the list has it already. */
+int text_list_addf(struct text_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Sorts with numbers by value: cpu2 before cpu10. */
+void text_list_sort(struct text_list *list);
+void text_list_clear(struct text_list *list);

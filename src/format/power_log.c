@@ -1,0 +1,1 @@
+#include "format/power_log.h"

@@ -1,0 +1,58 @@
+/* A source describes its channels once, then fills an array that its caller owns. */
+#pragma once
+
+#include "base/sysroot.h"
+#include "channel/catalog.h"
+
+/* Which processes are the job's: all descendants of `ancestor`, apart from `helper`. */
+struct job_processes {
+    pid_t ancestor; /* 0 when there is no job */
+    pid_t helper;
+};
+
+struct source_context {
+    struct sysroot root;
+    char *const *environment; /* the job's, as in environ */
+    struct job_processes job;
+    bool part_of_node; /* a scheduler gave the job only some of the node's CPUs */
+};
+
+/* A source's functions are never called at the same time, though not always on one thread. */
+struct source_ops {
+    const char *name;
+    const char *summary;
+    const char *fallback_for; /* an earlier source that makes this one needless */
+    bool own_thread;          /* it talks to firmware or a vendor library, which may be slow */
+    int64_t min_period_ns;    /* reading it more often would tell nothing new */
+
+    /*
+     * Optional, for sources with their own thread: a look that cannot block. False, with the
+     * reason, if the hardware is surely absent, which saves starting the thread.
+     */
+    bool (*present)(const struct source_context *context, struct error *err);
+    /*
+     * Adds devices, channels and warnings to the catalog. The context outlives the source.
+     * -ENODEV: no such hardware. -EACCES: present but unreadable. Others: present but broken.
+     * On failure nothing stays open, err has the reason, and catalog->remedy and ->unseen are kept.
+     */
+    int (*open)(const struct source_context *context, struct catalog *catalog, void **state,
+                struct error *err);
+    /* Writes one reading per channel; all come in as invalid. */
+    void (*read)(void *state, struct reading *out);
+    /* Optional: called between readings, to catch short peaks. */
+    void (*poll)(void *state);
+    void (*close)(void *state);
+};
+
+/* Every source, in the order of reading; ends with NULL. */
+extern const struct source_ops *const source_list[];
+
+extern const struct source_ops source_rapl, source_perf, source_cray_pm, source_hwmon, source_nvml,
+    source_amdgpu, source_intel_gpu, source_cpu, source_cpufreq, source_memory, source_disk,
+    source_process;
+
+/* The job's value of a variable, or NULL. */
+const char *source_getenv(const struct source_context *context, const char *name);
+
+/* Whether a live process, by its id in our own namespace, is the job's. */
+bool job_processes_include(const struct job_processes *job, pid_t pid);

@@ -1,0 +1,14 @@
+jobwatt_dependency(cmocka cmocka.h)
+
+add_subdirectory(rig)
+
+# unit/LAYER_TOPIC.c is one test program, linked against jw_LAYER.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_*.c)
+foreach(path ${unit_tests})
+  get_filename_component(name ${path} NAME_WE)
+  string(REGEX REPLACE "_.*" "" layer ${name})
+  add_executable(${name} ${path})
+  target_link_libraries(${name} PRIVATE jw_${layer} dep::cmocka m)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
