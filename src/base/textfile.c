@@ -1,0 +1,225 @@
+#include "base/textfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* There is always room for a NUL after the data. */
+struct bytes {
+    unsigned char *data;
+    size_t length;
+};
+
+enum encoding {
+    UTF8,
+    UTF16_LITTLE,
+    UTF16_BIG
+};
+
+static int read_all(int fd, size_t max_bytes, struct bytes *file)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    if (expected > max_bytes)
+        return -EFBIG;
+    for (size_t capacity = 0;;) {
+        if (file->length == capacity) {
+            capacity = capacity ? capacity * 2 : expected + 4096;
+            if (capacity > max_bytes)
+                capacity = max_bytes + 1;
+            unsigned char *larger = realloc(file->data, capacity + 1);
+            if (!larger)
+                return -ENOMEM;
+            file->data = larger;
+        }
+        ssize_t got = read(fd, file->data + file->length, capacity - file->length);
+        if (got == 0)
+            return 0;
+        if (got < 0 && errno != EINTR)
+            return -errno;
+        file->length += got < 0 ? 0 : (size_t)got;
+        if (file->length > max_bytes)
+            return -EFBIG;
+    }
+}
+
+/* With no byte-order mark, UTF-16 shows by the zero half of each ASCII character. */
+static enum encoding find_encoding(const struct bytes *file)
+{
+    const unsigned char *data = file->data;
+    if (file->length < 2)
+        return UTF8;
+    if (data[0] == 0xff && data[1] == 0xfe)
+        return UTF16_LITTLE;
+    if (data[0] == 0xfe && data[1] == 0xff)
+        return UTF16_BIG;
+    size_t pairs = file->length < 512 ? file->length / 2 : 256, little = 0, big = 0;
+    for (size_t i = 0; i < pairs; i++) {
+        little += data[2 * i] && !data[2 * i + 1];
+        big += !data[2 * i] && data[2 * i + 1];
+    }
+    return little * 4 > pairs * 3 ? UTF16_LITTLE : big * 4 > pairs * 3 ? UTF16_BIG : UTF8;
+}
+
+static void put_utf8(struct bytes *to, uint32_t code)
+{
+    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    to->data[to->length++] = (unsigned char)(leads[more] | code >> (6 * more));
+    while (more--)
+        to->data[to->length++] = (unsigned char)(0x80 | (code >> (6 * more) & 0x3f));
+}
+
+static uint32_t utf16_unit(const unsigned char *at, enum encoding encoding)
+{
+    return encoding == UTF16_BIG ? (uint32_t)at[0] << 8 | at[1] : (uint32_t)at[1] << 8 | at[0];
+}
+
+static void from_utf16(const struct bytes *from, enum encoding encoding, struct bytes *to)
+{
+    for (size_t i = 0; i + 1 < from->length; i += 2) {
+        uint32_t code = utf16_unit(from->data + i, encoding);
+        if (code >> 10 == 0x36 && i + 3 < from->length) {
+            uint32_t low = utf16_unit(from->data + i + 2, encoding);
+            if (low >> 10 == 0x37) {
+                code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+                i += 2;
+            }
+        }
+        put_utf8(to, code >> 11 == 0x1b ? 0xfffd : code);
+    }
+}
+
+/* The length of the UTF-8 character here, or 0 if it is not one. A NUL follows the data. */
+static size_t utf8_length(const unsigned char *at)
+{
+    if (at[0] < 0x80)
+        return 1;
+    if (at[0] < 0xc2 || at[0] > 0xf4)
+        return 0;
+    size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+    }
+    bool overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
+    bool no_character = (at[0] == 0xed && at[1] >= 0xa0) || (at[0] == 0xf4 && at[1] >= 0x90);
+    return overlong || no_character ? 0 : length;
+}
+
+static size_t count_stray_bytes(const struct bytes *file)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < file->length;) {
+        size_t length = utf8_length(file->data + i);
+        count += !length;
+        i += length ? length : 1;
+    }
+    return count;
+}
+
+/* Byte by byte, so that a UTF-8 file with one line pasted from elsewhere keeps the rest. */
+static void from_windows_1252(const struct bytes *from, struct bytes *to)
+{
+    static const uint16_t from_0x80[32] = {
+        0x20ac, 0xfffd, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
+        0x2039, 0x0152, 0xfffd, 0x017d, 0xfffd, 0xfffd, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0xfffd, 0x017e, 0x0178};
+    for (size_t i = 0; i < from->length;) {
+        size_t length = utf8_length(from->data + i);
+        if (length) {
+            memcpy(to->data + to->length, from->data + i, length);
+            to->length += length;
+            i += length;
+        } else {
+            unsigned char byte = from->data[i++];
+            put_utf8(to, byte < 0xa0 ? from_0x80[byte - 0x80] : byte);
+        }
+    }
+}
+
+static int convert_to_utf8(struct bytes *file)
+{
+    file->data[file->length] = '\0';
+    enum encoding encoding = find_encoding(file);
+    size_t growth = encoding == UTF8 ? 2 * count_stray_bytes(file) : file->length / 2;
+    if (!growth)
+        return 0;
+    struct bytes converted = {.data = calloc(file->length + growth + 1, 1)};
+    if (!converted.data)
+        return -ENOMEM;
+    if (encoding == UTF8)
+        from_windows_1252(file, &converted);
+    else
+        from_utf16(file, encoding, &converted);
+    free(file->data);
+    *file = converted;
+    return 0;
+}
+
+static int tidy(struct bytes *file)
+{
+    unsigned char *data = file->data;
+    /* A crash leaves zeros at the end of a file, and DOS a Ctrl-Z. */
+    size_t end = file->length, used = 0;
+    while (end && (data[end - 1] == '\0' || data[end - 1] == 0x1a))
+        end--;
+    if (memchr(data, '\0', end) || (!end && file->length > 1))
+        return -EILSEQ;
+    data[end] = '\0';
+    for (size_t i = 0; i < end; i++) {
+        /* Files joined by cat have byte-order marks in the middle too. */
+        if (data[i] == 0xef && data[i + 1] == 0xbb && data[i + 2] == 0xbf)
+            i += 2;
+        else if (data[i] != '\r')
+            data[used++] = data[i];
+        else if (data[i + 1] != '\n')
+            data[used++] = '\n';
+    }
+    data[used] = '\0';
+    file->length = used;
+    return 0;
+}
+
+static int explain(int code, const char *path, size_t max_bytes, struct error *err)
+{
+    if (code == -EILSEQ)
+        return error_set(err, code, "%s is not a text file; unpack it, or save it as text", path);
+    if (code == -EFBIG && max_bytes >= 1 << 20)
+        return error_set(err, code, "%s is larger than the limit of %zu MiB", path,
+                         max_bytes >> 20);
+    if (code == -EFBIG)
+        return error_set(err, code, "%s is larger than the limit of %zu bytes", path, max_bytes);
+    return error_set(err, code, "cannot read %s: %s", path, strerror(-code));
+}
+
+int textfile_read(const char *path, size_t max_bytes, char **text, size_t *length,
+                  struct error *err)
+{
+    *text = NULL;
+    *length = 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return explain(-errno, path, max_bytes, err);
+    struct bytes file = {0};
+    int rc = read_all(fd, max_bytes, &file);
+    close(fd);
+    if (rc == 0)
+        rc = file.data ? convert_to_utf8(&file) : -EIO;
+    if (rc == 0)
+        rc = tidy(&file);
+    if (rc < 0) {
+        free(file.data);
+        return explain(rc, path, max_bytes, err);
+    }
+    *text = (char *)file.data;
+    *length = file.length;
+    return 0;
+}
