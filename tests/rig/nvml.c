@@ -45,11 +45,6 @@ static int number(const struct nvml_device *device)
     return (int)(device - scenario_now()->devices);
 }
 
-static bool in_mig_mode(const struct nvml_device *device)
-{
-    return device->parent >= 0 || child(number(device), 0);
-}
-
 /* Like the real library, a slice answers for its whole card where it has no sensor of its own. */
 static struct nvml_device *card_of(struct nvml_device *device)
 {
@@ -141,6 +136,11 @@ unsigned VERSIONED(nvmlDeviceGetComputeRunningProcesses, _v3)(struct nvml_device
 }
 
 #ifndef OLD_DRIVER
+static bool in_mig_mode(const struct nvml_device *device)
+{
+    return device->parent >= 0 || child(number(device), 0);
+}
+
 unsigned nvmlDeviceGetGraphicsRunningProcesses_v2(struct nvml_device *device, unsigned *count,
                                                   void *records)
 {
