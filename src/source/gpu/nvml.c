@@ -164,7 +164,7 @@ static int add_cards(struct state *state, const struct nvml_cards *found,
                      struct error *err)
 {
     struct gpu_node node = {.vendor = GPU_NVIDIA, .hides_units = found->hides_cards};
-    int minors[GPU_MAX_UNITS];
+    int minors[GPU_MAX_UNITS] = {0};
     for (size_t c = 0; c < found->count; c++) {
         const struct nvml_card *card = &found->cards[c];
         if (node.count + unit_count(card) > GPU_MAX_UNITS)
