@@ -9,6 +9,7 @@
 #include "format/number_column.h"
 
 #define MIB 1048576.0
+#define LARGEST_DEVICE_W 5000.0
 #define LARGEST_NODE_W 50000.0
 
 /* What meters and drivers write for "no reading": all ones, in watts or in milliwatts. */
@@ -35,13 +36,22 @@ static double find_unit_w(struct cell_unit *last, const char *suffix)
     return last->watts;
 }
 
-static int read_power(const struct table *table, const struct power_column *column, double *values,
-                      size_t *valid, struct text_list *warnings, struct error *err)
+static char presume_mark(const struct table *table, const struct power_columns *columns)
 {
-    struct number_column numbers = {.table = table,
-                                    .column = column->column,
-                                    .largest = LARGEST_NODE_W / column->unit_w,
-                                    .warnings = warnings};
+    char mark = 0;
+    for (size_t i = 0; i < columns->count && !mark; i++) {
+        const struct power_column *column = &columns->items[i];
+        double largest_w = column->one_device ? LARGEST_DEVICE_W : LARGEST_NODE_W;
+        mark = number_column_presume(table, column->column, largest_w / column->unit_w);
+    }
+    return mark;
+}
+
+static int read_power(const struct table *table, const struct power_column *column, char presumed,
+                      double *values, size_t *valid, struct text_list *warnings, struct error *err)
+{
+    struct number_column numbers = {
+        .table = table, .column = column->column, .presumed = presumed, .warnings = warnings};
     struct cell_unit unit = {0};
     size_t false_count = 0, false_row = 0;
     for (size_t row = 0; row < table->row_count; row++) {
@@ -156,10 +166,11 @@ int log_values_read(const struct table *table, const struct power_columns *colum
                     struct log_values *values, struct text_list *warnings, struct error *err)
 {
     size_t all_valid = 0, last = table->row_count - 1;
+    char presumed = presume_mark(table, columns);
     for (size_t i = 0; i < columns->count; i++) {
         size_t column = columns->items[i].column, valid = 0;
         double *to = add_column(table, values, column, METRIC_POWER);
-        int rc = to ? read_power(table, &columns->items[i], to, &valid, warnings, err)
+        int rc = to ? read_power(table, &columns->items[i], presumed, to, &valid, warnings, err)
                     : error_no_memory(err);
         if (rc == 0 && ends_torn(table, column, columns->nvidia_smi)) {
             to[last] = NAN;

@@ -65,11 +65,11 @@ static int settle(struct number_column *numbers, size_t row, const struct number
         return 0;
     const char *cell = table_cell(table, row, numbers->column);
     const char *name = table->columns[numbers->column].name;
-    if (numbers->largest > 0 && own.largest_doubtful * 1000 > numbers->largest)
+    if (numbers->presumed == doubtful->mark)
         return table_warn(numbers->warnings, err,
-                          "Read '%.40s' in column '%.60s' of %s as a decimal, since thousands "
+                          "Read each '%c' in the numbers of %s as a decimal mark, since thousands "
                           "would be too large.",
-                          cell, name, table->path);
+                          doubtful->mark, table->path);
     return table_fail(table, row, err,
                       "'%.40s' in column '%.60s' may be a decimal or thousands; save the file "
                       "without thousands marks, or with two or four decimals",
@@ -92,4 +92,15 @@ int number_column_get(struct number_column *numbers, size_t row, struct number *
         return fail_mixed(numbers, row, err);
     number->exponent += 3;
     return 1;
+}
+
+char number_column_presume(const struct table *table, size_t column, double largest)
+{
+    for (size_t row = 0; row < table->row_count && row < ENOUGH_CELLS; row++) {
+        struct number number;
+        if (number_scan(table_cell(table, row, column), &number) && number.doubtful &&
+            number_value(&number) * 1000 > largest)
+            return number.mark;
+    }
+    return 0;
 }

@@ -270,9 +270,12 @@ static int list_chosen(const struct choice *choice, struct power_columns *column
 {
     const struct table *table = choice->table;
     char list[400] = "";
+    size_t empty = NO_COLUMN;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct power_name *name = &choice->candidates[i].name;
         table_list_column(table, i, list, sizeof list);
+        if (name->empty && name->sign == POWER_STATED)
+            empty = i;
         if (!choice->candidates[i].counts)
             continue;
         if (name->unit_in_doubt && name->kind == DEVICE_NODE)
@@ -294,6 +297,9 @@ static int list_chosen(const struct choice *choice, struct power_columns *column
     }
     if (columns->count)
         return 0;
+    if (empty != NO_COLUMN)
+        return error_set(choice->err, -EINVAL, "column '%.60s' of %s has no readings",
+                         table->columns[empty].name, table->path);
     return error_set(choice->err, -EINVAL,
                      "%s:%u: no column of watts among %s; name one with --node-column, "
                      "--cpu-columns, --dram-columns or --gpu-columns",

@@ -50,9 +50,9 @@ static void describe_gpu(const struct reader *reader, size_t number, struct devi
         find_text(table, group, "memory total|memory total mi b|memory total mib"));
 }
 
-/* Sets sources[channel] to the values that the channel is made from. */
+/* Sets sources[channel] to the index of the values that the channel is made from. */
 static void build_catalog(const struct reader *reader, size_t number, struct catalog *catalog,
-                          const double **sources)
+                          size_t *sources)
 {
     const struct power_columns *columns = &reader->columns;
     bool described = !columns->nvidia_smi && (reader->groups.count == 1 || columns->count > 1);
@@ -63,7 +63,7 @@ static void build_catalog(const struct reader *reader, size_t number, struct cat
         struct device *device =
             catalog_add_device(catalog, column->kind, reader->table.columns[column->column].name);
         struct channel *channel = catalog_add_channel(catalog, METRIC_POWER, 1);
-        sources[count++] = reader->values.items[i].values;
+        sources[count++] = i;
         if (!column->one_device)
             channel->max_power_w = 0;
         if (described || column->kind != DEVICE_GPU)
@@ -72,7 +72,7 @@ static void build_catalog(const struct reader *reader, size_t number, struct cat
         describe_gpu(reader, number, device);
         for (size_t j = columns->count; j < reader->values.count; j++) {
             catalog_add_channel(catalog, reader->values.items[j].metric, 1);
-            sources[count++] = reader->values.items[j].values;
+            sources[count++] = j;
         }
     }
 }
@@ -94,8 +94,8 @@ static struct reading average(const double *values, const struct timed_row *rows
     return (struct reading){.raw = whole + (mean - (double)whole >= 0.5), .valid = true};
 }
 
-static int fill_series(const struct row_group *group, const double *const *sources,
-                       struct log_series *series)
+static int fill_series(const struct row_group *group, const struct log_values *values,
+                       const size_t *sources, struct log_series *series)
 {
     size_t width = series->catalog.channel_count;
     series->unix_ns = calloc(group->count, sizeof *series->unix_ns);
@@ -114,7 +114,8 @@ static int fill_series(const struct row_group *group, const double *const *sourc
         if (row)
             intervals_ns[row - 1] = rows[i].ns - rows[i - 1].ns;
         for (size_t j = 0; j < width; j++)
-            series->readings[row * width + j] = average(sources[j], rows + i, end - i);
+            series->readings[row * width + j] =
+                average(values->items[sources[j]].values, rows + i, end - i);
     }
     series->catalog.period_ns = time_median(intervals_ns, series->row_count - 1);
     free(intervals_ns);
@@ -130,12 +131,12 @@ static int add_series(const struct reader *reader, size_t number, struct power_l
         return table_warn(&log->warnings, err,
                           "Left out the GPU on line %u of %s, which was read only once.",
                           table->rows[group->rows[0].row].line, table->path);
-    const double **sources = calloc(reader->values.count, sizeof *sources);
+    size_t *sources = calloc(reader->values.count, sizeof *sources);
     struct log_series *series = sources ? ARRAY_ADD(log->series, log->series_count) : NULL;
     if (series)
         build_catalog(reader, number, &series->catalog, sources);
-    bool built =
-        series && !series->catalog.out_of_memory && fill_series(group, sources, series) == 0;
+    bool built = series && !series->catalog.out_of_memory &&
+                 fill_series(group, &reader->values, sources, series) == 0;
     free(sources);
     return built ? 0 : error_no_memory(err);
 }

@@ -116,9 +116,13 @@ void power_name_read(const struct table *table, size_t column, struct power_name
 
     bool other_quantity = words_have(&words, other_quantities) ||
                           (!says_power && words_have(&words, other_unless_power));
-    if (name->other_unit || words_have(&words, not_drawn) || (other_quantity && !unit_w) ||
-        (!name->numeric && !name->empty) || !words.text[0])
+    /* A component that may be power is left to be warned of, so that none goes missing unseen. */
+    bool may_be_power = name->kind != DEVICE_NODE && says_power;
+    bool text = !name->numeric && !name->empty;
+    if (name->other_unit || words_have(&words, not_drawn) || !words.text[0])
         name->sign = POWER_NEVER;
+    else if ((other_quantity || text) && !unit_w)
+        name->sign = may_be_power ? POWER_UNKNOWN : POWER_NEVER;
     else if (unit_w || says_power)
         name->sign = POWER_STATED;
     else if (name->kind == DEVICE_NODE ? words_have(&words, node_words) : !strange)

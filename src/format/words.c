@@ -101,7 +101,7 @@ bool words_begin(const struct words *words, const char *choices)
 
 bool words_have(const struct words *words, const char *choices)
 {
-    for (const char *at = words->text; at; at = strchr(at, ' ')) {
+    for (const char *at = words->text; *at; at += strcspn(at, " ")) {
         at += *at == ' ';
         if (matches(at, choices, false))
             return true;
