@@ -126,7 +126,6 @@ static int add_card(struct state *state, const struct amd_unit *units, struct ca
         add_metric(gpu, catalog, METRIC_ENERGY);
         add_metric(gpu, catalog, METRIC_POWER);
     }
-    gpu_require_meter(&gpu->channels, catalog);
     add_conditions(gpu, catalog);
     if (units->parts == 1) {
         add_use(gpu, units, catalog);

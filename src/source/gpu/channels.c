@@ -1,7 +1,6 @@
 #include "source/gpu/channels.h"
 
 #include <stdio.h>
-#include <string.h>
 
 struct channel *gpu_channels_add(struct gpu_channels *channels, struct catalog *catalog,
                                  enum metric metric, uint64_t scale)
@@ -48,14 +47,4 @@ struct device *gpu_add_part(struct catalog *catalog, unsigned number, uint32_t s
     part->share_num = share_num;
     part->share_den = card->share_den;
     return part;
-}
-
-void gpu_require_meter(const struct gpu_channels *channels, struct catalog *catalog)
-{
-    if (!catalog->out_of_memory && !gpu_channels_have(channels, METRIC_ENERGY) &&
-        !gpu_channels_have(channels, METRIC_POWER))
-        text_list_addf(
-            &catalog->warnings,
-            "The driver gives neither energy nor power for %s, so its energy is missing.",
-            catalog->devices[catalog->device_count - 1].name);
 }

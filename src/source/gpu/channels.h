@@ -26,6 +26,3 @@ struct device *gpu_add_card(struct catalog *catalog, unsigned number, uint32_t s
 
 /* Adds a part of the card added last, with that card's address, model and denominator. */
 struct device *gpu_add_part(struct catalog *catalog, unsigned number, uint32_t share_num);
-
-/* Warns, if the card added last has neither energy nor power. */
-void gpu_require_meter(const struct gpu_channels *channels, struct catalog *catalog);

@@ -83,7 +83,6 @@ static int watch(struct state *state, const struct sysroot *root, const struct d
     }
     if (rc == 0)
         gpu_channels_add(&gpu->channels, catalog, METRIC_ENERGY, 1);
-    gpu_require_meter(&gpu->channels, catalog);
     if (add_sensor(root, card, "temp", gpu->temperature_file, path) == 0)
         gpu_channels_add(&gpu->channels, catalog, METRIC_TEMPERATURE, 1);
     return 0;

@@ -135,7 +135,6 @@ static void add_card(struct state *state, const struct nvml_card *card,
     add_if_supported(&state->nvml, gpu, catalog, (struct gauge){METRIC_ENERGY, 1000});
     for (size_t i = 0; i < ARRAY_LENGTH(card_gauges); i++)
         add_if_supported(&state->nvml, gpu, catalog, card_gauges[i]);
-    gpu_require_meter(&gpu->channels, catalog);
     if (!card->slice_count)
         add_use(state, gpu, job, catalog);
     if (card->slice_count == 1 && !card->hides_slices && card->slices[0].gpu_size < card->size)

@@ -11,6 +11,6 @@ struct nvml_accounts *nvml_accounts_create(const struct nvml *nvml, struct nvml_
                                            const struct job_processes *job);
 
 /* Adds what is new since the last call. */
-void nvml_accounts_raise_peaks(struct nvml_accounts *accounts, struct gpu_memory *memory);
+void nvml_accounts_raise_peaks(struct nvml_accounts *all, struct gpu_memory *memory);
 
-void nvml_accounts_destroy(struct nvml_accounts *accounts);
+void nvml_accounts_destroy(struct nvml_accounts *all);
