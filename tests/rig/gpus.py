@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
 import struct
-import threading
-import time
-from contextlib import contextmanager
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterator, Sequence
+from typing import Any, Sequence
 
 GIB = 1 << 30
+UPTIME_S = 1000  # for which the counters in sysfs have run at first
 
 NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND, DRIVER_NOT_LOADED = 3, 4, 6, 9
 GPU_LOST, VERSION_MISMATCH = 15, 18
@@ -182,7 +182,7 @@ def _amd_table(card: Amd, seconds: float) -> bytes | None:
     struct.pack_into("<H", table, temperature, 71)
     struct.pack_into("<H", table, power, round(card.watts))
     struct.pack_into("<HH", table, activity, card.util, 41)
-    struct.pack_into("<Q", table, energy, int(watts * seconds * 65536))
+    struct.pack_into("<Q", table, energy, round(watts * seconds * 65536))
     struct.pack_into("<H", table, clock, 1700)
     if minor <= 3:
         struct.pack_into("<I", table, 68, card.throttled)
@@ -203,13 +203,11 @@ def amd_uuid(card: int) -> str:
     return f"GPU-{0xA0 + card:02x}00c0de12345678"
 
 
-def amd(sys: Path, cards: Sequence[Amd]) -> None:
-    """Writes the cards' files, or brings their counters up to date."""
+def amd(sys: Path, cards: Sequence[Amd], seconds: float = 0) -> None:
+    """Writes the cards' files as they are that long into a run."""
     for index, card in enumerate(cards):
-        _write(drm_device(sys, index), {"gpu_metrics": _amd_table(card, time.monotonic())})
-        if (drm_device(sys, index) / "vendor").exists():
-            continue
         files: dict[str, Any] = {
+            "gpu_metrics": _amd_table(card, UPTIME_S + seconds),
             "vendor": "0x1002", "mem_info_vram_used": card.mem_used,
             "mem_info_vram_total": 64 * GIB, "hwmon/hwmon3/name": "amdgpu",
             "hwmon/hwmon3/power1_average": round(card.watts * 1e6) if card.hwmon else None,
@@ -225,7 +223,7 @@ def amd(sys: Path, cards: Sequence[Amd]) -> None:
                 f"drm/renderD{128 + 8 * index}/dev": f"226:{128 + 8 * index}",
             })
         _write(drm_device(sys, index), files)
-        (sys / f"class/drm/card{index}-DP-1").mkdir()
+        (sys / f"class/drm/card{index}-DP-1").mkdir(exist_ok=True)
 
 
 def kfd_gpu_id(card: int, part: int = 0) -> int:
@@ -260,10 +258,10 @@ class Intel:
     tiles: int = 0
 
 
-def intel(sys: Path, cards: Sequence[Intel]) -> None:
-    """Writes the cards' files, or brings their counters up to date."""
+def intel(sys: Path, cards: Sequence[Intel], seconds: float = 0) -> None:
+    """Writes the cards' files as they are that long into a run."""
     def counter(watts: float | None) -> str | None:
-        return None if watts is None else f"{int(watts * time.monotonic() * 1e6):20}"
+        return None if watts is None else f"{round(watts * (UPTIME_S + seconds) * 1e6):20}"
 
     for index, card in enumerate(cards):
         files = {
@@ -278,24 +276,57 @@ def intel(sys: Path, cards: Sequence[Intel]) -> None:
         _write(drm_device(sys, index), files)
 
 
-@contextmanager
-def running(sys: Path, amds: Sequence[Amd] = (), intels: Sequence[Intel] = ()) -> Iterator[None]:
-    """Keeps the cards' energy counters growing."""
-    stop = threading.Event()
+def advance(sys: Path, seconds: float, amds: Sequence[Amd] = (),
+            intels: Sequence[Intel] = ()) -> str:
+    """A shell command that moves the cards' counters on by exactly that much of their power."""
+    later = sys.with_name(f"{sys.name}+{seconds}")
+    amd(later, amds, seconds)
+    intel(later, intels, seconds)
+    counters = [*later.rglob("gpu_metrics"), *later.rglob("energy?_input")]
+    return "; ".join(["true"] + [
+        f"dd conv=notrunc status=none bs=8k if={shlex.quote(str(path))} "
+        f"of={shlex.quote(str(sys / path.relative_to(later)))}" for path in counters])
 
-    def update() -> None:
-        amd(sys, amds)
-        intel(sys, intels)
 
-    def keep_updating() -> None:
-        while not stop.wait(0.002):
-            update()
+class Bench:
+    """A node that has nothing but the GPUs that a test gives it."""
 
-    update()
-    thread = threading.Thread(target=keep_updating)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.build = Path(os.environ.get("JW_BUILD", Path(__file__).parents[2] / "build")).resolve()
+        self.sys, self.proc, self.dev = folder / "sys", folder / "proc", folder / "dev"
+        for root in (self.sys, self.proc, self.dev):
+            root.mkdir()
+        kept = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+        self.environment = {**kept, "PATH": os.environ["PATH"], "HOME": str(folder)}
+        self.launcher: list[str] = []
+        self.nvidia([], init_error=DRIVER_NOT_LOADED)  # hides this machine's own GPUs
+
+    def nvidia(self, cards: list[Nvidia], **faults: float) -> None:
+        self.environment.update(nvidia(self.folder, self.build, cards, **faults))
+
+    def forbid(self, path: Path) -> None:
+        """Makes a file unreadable to jobwatt, even if the tests run as root."""
+        path.chmod(0)
+        if os.geteuid() == 0:
+            self.launcher = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+
+    def run(self, script: str = "sleep 0.3", period: Any = 0.05, **variables: Any) -> Any:
+        """Measures a shell script, and gives the JSON report."""
+        def jobwatt(*arguments: Any) -> str:
+            result = subprocess.run(
+                [*self.launcher, self.build / "bin/jobwatt", *map(str, arguments)],
+                cwd=self.folder, timeout=120,
+                env={**self.environment, **variables}, capture_output=True, text=True)
+            assert result.returncode == 0, result.stderr
+            return result.stdout
+
+        out = self.folder / f"run{len(list(self.folder.glob('run*')))}"
+        jobwatt("run", "--out", out, "--sysfs", self.sys, "--procfs", self.proc, "--no-model",
+                "--period", period, "--", "sh", "-ec", script)
+        return json.loads(jobwatt("report", out, "--format", "json"))
+
+
+def watts(report: dict[str, Any]) -> float:
+    """The GPUs' mean power, which unlike their energy does not depend on the machine's load."""
+    return float(report["energy_j"]["gpu"] / report["runtime_s"])

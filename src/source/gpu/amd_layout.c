@@ -167,11 +167,10 @@ static void select_units(struct amd_layout *layout, const struct source_context 
                          struct catalog *catalog, bool hides_units)
 {
     struct gpu_node node = {.vendor = GPU_AMD, .count = layout->count, .hides_units = hides_units};
-    size_t places[GPU_MAX_UNITS];
+    size_t places[GPU_MAX_UNITS] = {0};
     int minors[GPU_MAX_UNITS] = {0};
     for (size_t i = 0; i < node.count; i++) {
         const struct amd_unit *unit = &layout->units[i];
-        places[i] = 0;
         for (size_t k = 0; k < node.count; k++) {
             unsigned other = layout->units[k].order;
             places[i] += other < unit->order || (other == unit->order && k < i);

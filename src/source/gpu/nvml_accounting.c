@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -141,6 +142,8 @@ void nvml_accounts_raise_peaks(struct nvml_accounts *all, struct gpu_memory *mem
         update(all, &all->accounts[i], memory);
         all->pids_are_ours |= all->accounts[i].owner == OWNER_JOB;
     }
+    for (size_t i = 0; !all->pids_are_ours && i < memory->owner_count; i++)
+        all->pids_are_ours = getpgid(memory->owners[i].pid) >= 0;
     /*
      * In a container the job's own processes look like others', and a short one taken for the
      * job's would then pass for all of it.

@@ -104,6 +104,8 @@ static void divide(struct nvml_card *card)
     uint32_t divisor = card->share_den;
     for (size_t i = 0; i < card->slice_count; i++)
         divisor = common_divisor(divisor, card->slices[i].share);
+    if (divisor <= 1)
+        return;
     for (size_t i = 0; i < card->slice_count; i++)
         card->slices[i].share /= divisor;
     card->share_den /= divisor;
@@ -134,8 +136,7 @@ static void find_slices(const struct nvml *nvml, const struct sysroot *root, str
         card->slices[card->slice_count++] = slice;
     }
     card->hides_slices |= slices_in_kernel(root, card->minor) > card->slice_count;
-    if (card->slice_count)
-        divide(card);
+    divide(card);
 }
 
 static void describe(const struct nvml *nvml, const struct text_list *in_kernel,

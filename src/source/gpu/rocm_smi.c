@@ -21,19 +21,22 @@ static const struct symbol symbols[] = {
 
 static void load(struct rocm_smi *smi)
 {
-    /* ROCm 7 and Debian both number it 1. */
+    /* The number differs between releases and distributions. */
     static const char *const sonames[] = {
         "librocm_smi64.so.1", "librocm_smi64.so.7", "librocm_smi64.so.6",
         "librocm_smi64.so.5", "librocm_smi64.so",   "/opt/rocm/lib/librocm_smi64.so",
     };
-    smi->tried = true;
     for (size_t i = 0; !smi->library && i < ARRAY_LENGTH(sonames); i++) {
         void *library = symbols_load(sonames[i], symbols, ARRAY_LENGTH(symbols), &smi->calls);
         if (library && smi->calls.init && smi->calls.count && smi->calls.init(0) == 0)
             smi->library = library;
         else if (library)
             dlclose(library);
+        /* An old library may not know the card, where a newer one beside it does. */
+        if (smi->library && (smi->calls.count(&smi->count) != 0 || !smi->count))
+            rocm_smi_unload(smi);
     }
+    smi->tried = true;
 }
 
 bool rocm_smi_find(struct rocm_smi *smi, const char *pci, size_t place, size_t card_count,
@@ -41,13 +44,12 @@ bool rocm_smi_find(struct rocm_smi *smi, const char *pci, size_t place, size_t c
 {
     if (!smi->tried)
         load(smi);
-    uint32_t count = 0;
-    if (!smi->library || smi->calls.count(&count) != 0)
+    if (!smi->library)
         return false;
     *index = (uint32_t)place;
     if (!pci[0] || !smi->calls.pci_id)
-        return count == card_count;
-    for (*index = 0; *index < count; ++*index) {
+        return smi->count == card_count;
+    for (*index = 0; *index < smi->count; ++*index) {
         uint64_t id = 0;
         char address[32];
         if (smi->calls.pci_id(*index, &id) != 0)

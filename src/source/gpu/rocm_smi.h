@@ -18,6 +18,7 @@ struct rocm_smi {
     bool tried;
     void *library; /* NULL unless it started */
     struct rocm_smi_calls calls;
+    uint32_t count; /* of its devices */
 };
 
 /*
