@@ -28,12 +28,15 @@ static void load(struct rocm_smi *smi)
     };
     for (size_t i = 0; !smi->library && i < ARRAY_LENGTH(sonames); i++) {
         void *library = symbols_load(sonames[i], symbols, ARRAY_LENGTH(symbols), &smi->calls);
-        if (library && smi->calls.init && smi->calls.count && smi->calls.init(0) == 0)
-            smi->library = library;
-        else if (library)
+        if (!library)
+            continue;
+        if (!smi->calls.init || !smi->calls.count || smi->calls.init(0) != 0) {
             dlclose(library);
+            continue;
+        }
+        smi->library = library;
         /* An old library may not know the card, where a newer one beside it does. */
-        if (smi->library && (smi->calls.count(&smi->count) != 0 || !smi->count))
+        if (smi->calls.count(&smi->count) != 0 || !smi->count)
             rocm_smi_unload(smi);
     }
     smi->tried = true;
