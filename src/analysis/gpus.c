@@ -1,0 +1,95 @@
+/* A row for each of the job's GPUs, and for each slice or die of one. */
+#include <errno.h>
+
+#include "analysis/inventory.h"
+#include "base/array.h"
+#include "base/clock.h"
+
+static struct gpu_result describe(const struct unit *unit, struct energy energy, double runtime_s)
+{
+    struct tally *const *tallies = unit->tallies;
+    struct gpu_result gpu = {
+        .device = unit->device,
+        .energy = energy,
+        .power_w = energy_joules(energy) / runtime_s,
+        .util_pct = tally_mean(tallies[METRIC_UTIL]),
+        .mem_util_pct = tally_mean(tallies[METRIC_MEM_UTIL]),
+        .temp_max_c = tally_max(tallies[METRIC_TEMPERATURE]) / 1000,
+        .throttled_s = tally_mean(tallies[METRIC_THROTTLED]) * runtime_s,
+        .clock_mhz = tally_mean(tallies[METRIC_FREQUENCY]) / 1000,
+        .device_mem_peak_bytes = tally_max(tallies[METRIC_MEM_PEAK]),
+        .process_mem_peak_bytes = tally_max(tallies[METRIC_JOB_MEM_PEAK]),
+    };
+    figure_raise(&gpu.device_mem_peak_bytes, tally_max(tallies[METRIC_MEM_USED]));
+    /* No process may be recognised, as in a container; that is not a peak of 0. */
+    if (gpu.process_mem_peak_bytes == 0)
+        gpu.process_mem_peak_bytes = NAN;
+    gpu.mem_peak_bytes = gpu.process_mem_peak_bytes;
+    if (isnan(gpu.mem_peak_bytes) || !(tally_max(tallies[METRIC_OTHER_MEM_PEAK]) > 0))
+        figure_raise(&gpu.mem_peak_bytes, gpu.device_mem_peak_bytes);
+    return gpu;
+}
+
+/* A divided card's use and memory are those of the job's parts, where they have figures. */
+static void take_from_parts(struct gpu_result *card, size_t count)
+{
+    struct mean util = {0}, mem_util = {0};
+    double peak = NAN;
+    for (const struct gpu_result *part = card + 1; part <= card + count; part++) {
+        mean_add(&util, part->util_pct, part->device.share_num);
+        mean_add(&mem_util, part->mem_util_pct, part->device.share_num);
+        figure_raise(&peak, part->mem_peak_bytes);
+        figure_raise(&card->temp_max_c, part->temp_max_c);
+        figure_raise(&card->throttled_s, part->throttled_s);
+    }
+    card->util_pct = util.weight > 0 ? mean_value(util) : card->util_pct;
+    card->mem_util_pct = mem_util.weight > 0 ? mean_value(mem_util) : card->mem_util_pct;
+    card->mem_peak_bytes = isnan(peak) ? card->mem_peak_bytes : peak;
+}
+
+static int add_card(const struct inventory *inventory, const struct unit *card,
+                    struct host_result *result)
+{
+    double runtime_s = clock_seconds(inventory->runtime_ns);
+    size_t first = result->gpu_count;
+    struct gpu_result *row = ARRAY_ADD(result->gpus, result->gpu_count);
+    if (!row)
+        return -ENOMEM;
+    *row = describe(card, unit_share(card), runtime_s);
+
+    /* Each part gets the growth of a running share, so that the parts add up to the card exactly.
+     */
+    struct unit so_far = *card;
+    so_far.device.share_num = 0;
+    EACH_UNIT (part, inventory) {
+        if (part->device.kind != DEVICE_GPU_PART || inventory->units + part->device.parent != card)
+            continue;
+        uint64_t before_uj = unit_share(&so_far).uj;
+        so_far.device.share_num += part->device.share_num;
+        struct energy energy = {unit_share(&so_far).uj - before_uj, card->energy.basis};
+        if (!(row = ARRAY_ADD(result->gpus, result->gpu_count)))
+            return -ENOMEM;
+        *row = describe(part, energy, runtime_s);
+    }
+    take_from_parts(&result->gpus[first], result->gpu_count - first - 1);
+    figure_raise(&result->usage.gpu_mem_peak_bytes, result->gpus[first].mem_peak_bytes);
+    return 0;
+}
+
+int gpus_describe(const struct inventory *inventory, struct host_result *result)
+{
+    EACH_UNIT (unit, inventory) {
+        if (unit->device.kind != DEVICE_GPU || !unit->counted)
+            continue;
+        if (add_card(inventory, unit, result) < 0)
+            return -ENOMEM;
+        if (tally_max(unit->tallies[METRIC_OTHER_MEM_PEAK]) > 0 &&
+            tally_max(unit->tallies[METRIC_JOB_MEM_PEAK]) > 0)
+            text_list_addf(
+                &result->warnings,
+                "%s: other processes used it too. All of its energy is counted, but only "
+                "the command's memory.",
+                unit->device.name);
+    }
+    return 0;
+}

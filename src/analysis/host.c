@@ -1,0 +1,248 @@
+#include "analysis/host.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/inventory.h"
+#include "base/array.h"
+#include "base/clock.h"
+
+/*
+ * The first and last readings are taken just outside the run. So close to it, they count as taken
+ * at its ends: a counter's energy is then the plain difference of the two.
+ */
+#define SNAP_NS (5 * NS_PER_MS)
+
+#define HOLE_PERIODS 10
+#define SHORTEST_HOLE_NS (5 * NS_PER_S)
+
+struct feed {
+    struct catalog catalog;
+    struct tally *tallies;
+    struct reading *early; /* the last readings before the start */
+    bool has_early;
+    int64_t last_ns;
+};
+
+struct host_analysis {
+    struct host_info host;
+    struct analysis_options options;
+    struct window window;
+    bool started, stopped, out_of_memory;
+    int64_t end_ns;
+    struct feed *feeds[MAX_SOURCES];
+};
+
+static bool needs_timeline(const struct device *device, enum metric metric)
+{
+    if (device->kind == DEVICE_CPU || device->kind == DEVICE_DRAM)
+        return metric == METRIC_ENERGY || metric == METRIC_POWER;
+    return (device->kind == DEVICE_SYSTEM || device->kind == DEVICE_JOB) &&
+           (metric == METRIC_CPU_BUSY || metric == METRIC_CPU_TOTAL || metric == METRIC_MEM_USED);
+}
+
+static void free_feed(struct feed *feed)
+{
+    if (!feed)
+        return;
+    for (size_t i = 0; feed->tallies && i < feed->catalog.channel_count; i++)
+        timeline_clear(&feed->tallies[i].timeline);
+    catalog_clear(&feed->catalog);
+    free(feed->tallies);
+    free(feed->early);
+    free(feed);
+}
+
+static void on_source(void *self, unsigned source, const struct catalog *catalog)
+{
+    struct host_analysis *analysis = self;
+    if (analysis->feeds[source])
+        return;
+    struct feed *feed = calloc(1, sizeof *feed);
+    if (!feed || catalog_copy(&feed->catalog, catalog) < 0 ||
+        !(feed->tallies = calloc(catalog->channel_count + 1, sizeof *feed->tallies)) ||
+        !(feed->early = calloc(catalog->channel_count + 1, sizeof *feed->early))) {
+        free_feed(feed);
+        analysis->out_of_memory = true;
+        return;
+    }
+    int64_t hole_ns = HOLE_PERIODS * catalog->period_ns;
+    for (size_t i = 0; i < catalog->channel_count; i++) {
+        const struct channel *channel = &catalog->channels[i];
+        feed->tallies[i] = (struct tally){
+            .channel = *channel,
+            .hole_ns = hole_ns > SHORTEST_HOLE_NS ? hole_ns : SHORTEST_HOLE_NS,
+            .edge_slack_ns = analysis->options.staggered ? catalog->period_ns : 0,
+            .keeps_timeline = needs_timeline(&catalog->devices[channel->device], channel->metric),
+        };
+    }
+    feed->last_ns = INT64_MIN;
+    analysis->feeds[source] = feed;
+}
+
+static void take(struct host_analysis *analysis, struct feed *feed, int64_t time_ns,
+                 const struct reading *readings)
+{
+    int64_t start_ns = analysis->window.start_ns;
+    if (time_ns < start_ns && time_ns >= start_ns - SNAP_NS)
+        time_ns = start_ns;
+    if (time_ns > analysis->end_ns && !analysis->stopped)
+        analysis->end_ns = time_ns;
+    else if (time_ns > analysis->end_ns && time_ns <= analysis->end_ns + SNAP_NS)
+        time_ns = analysis->end_ns;
+    if (time_ns < feed->last_ns)
+        return;
+    feed->last_ns = time_ns;
+    for (size_t i = 0; i < feed->catalog.channel_count; i++)
+        tally_add(&feed->tallies[i], &analysis->window, time_ns, readings[i]);
+}
+
+static void on_samples(void *self, int64_t time_ns, const struct sample *samples, size_t count)
+{
+    struct host_analysis *analysis = self;
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        struct feed *feed = analysis->feeds[sample->source];
+        if (feed && analysis->started) {
+            take(analysis, feed, time_ns, sample->readings);
+        } else if (feed) {
+            memcpy(feed->early, sample->readings,
+                   feed->catalog.channel_count * sizeof *feed->early);
+            feed->has_early = true;
+            feed->last_ns = time_ns;
+        }
+    }
+}
+
+static void on_start(void *self, int64_t time_ns)
+{
+    struct host_analysis *analysis = self;
+    if (analysis->started || analysis->stopped)
+        return;
+    analysis->started = true;
+    analysis->end_ns = time_ns;
+    analysis->window = (struct window){
+        .start_ns = time_ns,
+        .from_ns = analysis->options.from_ns > time_ns ? analysis->options.from_ns : time_ns,
+        .to_ns = analysis->options.to_ns,
+    };
+    for (size_t i = 0; i < MAX_SOURCES; i++) {
+        struct feed *feed = analysis->feeds[i];
+        if (feed && feed->has_early)
+            take(analysis, feed, feed->last_ns, feed->early);
+    }
+}
+
+static void end_window(struct host_analysis *analysis)
+{
+    if (analysis->end_ns < analysis->window.to_ns)
+        analysis->window.to_ns = analysis->end_ns;
+}
+
+static void on_stop(void *self, int64_t time_ns)
+{
+    struct host_analysis *analysis = self;
+    analysis->stopped = true;
+    /* A tick can slip in between the command's end and this record of it. */
+    analysis->end_ns = time_ns > analysis->end_ns ? time_ns : analysis->end_ns;
+    end_window(analysis);
+}
+
+struct sink host_analysis_sink(struct host_analysis *analysis)
+{
+    return (struct sink){analysis, on_source, on_samples, on_start, on_stop};
+}
+
+struct host_analysis *host_analysis_create(const struct host_info *host,
+                                           const struct analysis_options *options)
+{
+    struct host_analysis *analysis = calloc(1, sizeof *analysis);
+    if (analysis) {
+        analysis->host = *host;
+        analysis->options = *options;
+    }
+    return analysis;
+}
+
+void host_analysis_destroy(struct host_analysis *analysis)
+{
+    for (size_t i = 0; analysis && i < MAX_SOURCES; i++)
+        free_feed(analysis->feeds[i]);
+    free(analysis);
+}
+
+bool host_analysis_span(const struct host_analysis *analysis, int64_t *start_ns, int64_t *end_ns)
+{
+    *start_ns = analysis->window.start_ns;
+    *end_ns = analysis->end_ns;
+    return analysis->started;
+}
+
+const struct tally *inventory_find(const struct inventory *inventory, enum device_kind kind,
+                                   enum metric metric)
+{
+    EACH_UNIT (unit, inventory) {
+        if (unit->device.kind == kind && unit->tallies[metric])
+            return unit->tallies[metric];
+    }
+    return NULL;
+}
+
+static int add_feed(struct host_analysis *analysis, struct feed *feed, struct inventory *inventory)
+{
+    const struct catalog *catalog = &feed->catalog;
+    inventory->catalogs[inventory->catalog_count++] = catalog;
+    size_t first = inventory->unit_count;
+    for (size_t i = 0; i < catalog->device_count; i++) {
+        struct unit *unit = ARRAY_ADD(inventory->units, inventory->unit_count);
+        if (!unit)
+            return -ENOMEM;
+        *unit = (struct unit){.device = catalog->devices[i], .catalog = catalog};
+        unit->device.parent += first;
+        inventory->end = unit + 1;
+    }
+    for (size_t i = 0; inventory->units && i < catalog->channel_count; i++) {
+        struct tally *tally = &feed->tallies[i];
+        /* A recording that was cut short ends at one source's last tick, not at every source's. */
+        if (!analysis->stopped)
+            tally->edge_slack_ns = catalog->period_ns + SNAP_NS;
+        tally_finish(tally, &analysis->window, analysis->end_ns);
+        if (tally->timeline.out_of_memory)
+            return -ENOMEM;
+        inventory->units[first + tally->channel.device].tallies[tally->channel.metric] = tally;
+    }
+    return 0;
+}
+
+static int describe(struct inventory *inventory, struct host_result *result)
+{
+    meters_choose(inventory, result);
+    struct load *load =
+        gpus_describe(inventory, result) < 0 ? NULL : load_create(inventory, result);
+    if (!load)
+        return -ENOMEM;
+    model_apply(inventory, load, result);
+    meters_total(inventory, result);
+    share_apply(inventory, load, result);
+    free(load);
+    return details_describe(inventory, result);
+}
+
+int host_analysis_finish(struct host_analysis *analysis, struct host_result *result)
+{
+    *result = (struct host_result){.info = analysis->host, .usage = usage_unknown};
+    end_window(analysis);
+    const struct window *window = &analysis->window;
+    struct inventory inventory = {.options = &analysis->options};
+    if (analysis->started && window->to_ns > window->from_ns)
+        inventory.runtime_ns = window->to_ns - window->from_ns;
+    result->usage.runtime_s = clock_seconds(inventory.runtime_ns);
+
+    int rc = analysis->out_of_memory ? -ENOMEM : 0;
+    for (size_t i = 0; rc == 0 && i < MAX_SOURCES; i++)
+        rc = analysis->feeds[i] ? add_feed(analysis, analysis->feeds[i], &inventory) : 0;
+    if (rc == 0)
+        rc = describe(&inventory, result);
+    free(inventory.units);
+    return rc;
+}

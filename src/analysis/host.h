@@ -1,0 +1,28 @@
+/* Turns one host's stream of samples into its figures, in one pass and bounded memory. */
+#pragma once
+
+#include "analysis/result.h"
+#include "channel/sink.h"
+
+struct analysis_options {
+    int64_t from_ns, to_ns; /* on the samples' clock; INT64_MIN and INT64_MAX for the whole run */
+    bool use_model;
+    bool whole_node;      /* charge the job all of the node, whoever else used it */
+    bool staggered;       /* sources begin and end up to a period apart, as in a log */
+    double cpu_rated_w;   /* for the model; NAN to take the host's */
+    double socket_idle_w; /* NAN to learn it */
+};
+
+struct host_analysis;
+
+struct host_analysis *host_analysis_create(const struct host_info *host,
+                                           const struct analysis_options *options);
+void host_analysis_destroy(struct host_analysis *analysis);
+
+struct sink host_analysis_sink(struct host_analysis *analysis);
+
+/* When the run began, and when it stopped or was last sampled. False if it never began. */
+bool host_analysis_span(const struct host_analysis *analysis, int64_t *start_ns, int64_t *end_ns);
+
+/* Call it once, and clear the result in any case. Fails only for want of memory. */
+int host_analysis_finish(struct host_analysis *analysis, struct host_result *result);

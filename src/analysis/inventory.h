@@ -1,0 +1,59 @@
+/* The analysis's insides: a host's devices, each with its tallies, and the steps that use them. */
+#pragma once
+
+#include "analysis/host.h"
+#include "analysis/tally.h"
+
+struct unit {
+    struct device device;
+    const struct catalog *catalog;
+    struct tally *tallies[METRIC_UNKNOWN + 1]; /* NULL where it has no such channel */
+    const struct tally *meter;                 /* the counter or the power, whichever is believed */
+    struct energy energy;                      /* the whole device's */
+    bool counted;
+};
+
+struct inventory {
+    const struct analysis_options *options;
+    int64_t runtime_ns;
+    struct unit *units, *end;
+    size_t unit_count;
+    const struct catalog *catalogs[MAX_SOURCES];
+    size_t catalog_count;
+};
+
+#define EACH_UNIT(name, inventory) \
+    for (struct unit * (name) = (inventory)->units; (name) != (inventory)->end; (name)++)
+
+/* The first such channel on a device of that kind, or NULL. */
+const struct tally *inventory_find(const struct inventory *inventory, enum device_kind kind,
+                                   enum metric metric);
+
+/* The job's part of a device's energy. */
+struct energy unit_share(const struct unit *unit);
+
+/* Whether a counted GPU is an APU, whose meter covers the CPU. */
+bool inventory_gpu_covers_cpu(const struct inventory *inventory);
+
+/* The node's load and energy over time. Times are in nanoseconds, memory in byte-nanoseconds. */
+struct load {
+    size_t count;
+    bool has_busy, has_own, has_memory;
+    double *span, *capacity, *busy, *own, *memory, *own_memory, *cpu_uj, *dram_uj;
+    double storage[];
+};
+
+double load_sum(const struct load *load, const double *series);
+
+/* The part of its rated power that a processor draws at rest (Cloud Carbon Footprint). */
+#define CPU_IDLE_FRACTION 0.21
+
+/* In this order. They fail only for want of memory. Free the load when done. */
+void meters_choose(struct inventory *inventory, struct host_result *result);
+int gpus_describe(const struct inventory *inventory, struct host_result *result);
+struct load *load_create(const struct inventory *inventory, struct host_result *result);
+void model_apply(const struct inventory *inventory, struct load *load, struct host_result *result);
+void meters_total(struct inventory *inventory, struct host_result *result);
+void share_apply(const struct inventory *inventory, const struct load *load,
+                 struct host_result *result);
+int details_describe(const struct inventory *inventory, struct host_result *result);

@@ -1,0 +1,244 @@
+#include "analysis/tally.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+
+/* A gap takes the mean of the rates over at least this long on either side of it. */
+#define NEIGHBOUR_NS (500 * NS_PER_MS)
+
+/* Narrows an interval to the window. False if nothing of it lies there. */
+static inline bool clip(const struct window *window, int64_t *begin_ns, int64_t *end_ns)
+{
+    bool instant = *begin_ns == *end_ns;
+    *begin_ns = *begin_ns > window->from_ns ? *begin_ns : window->from_ns;
+    *end_ns = *end_ns < window->to_ns ? *end_ns : window->to_ns;
+    return *begin_ns < *end_ns || (instant && *begin_ns == *end_ns);
+}
+
+static inline void add_to_timeline(struct tally *tally, const struct window *window,
+                                   int64_t begin_ns, int64_t end_ns, double amount)
+{
+    if (tally->keeps_timeline)
+        timeline_add(&tally->timeline, begin_ns - window->from_ns, end_ns - window->from_ns,
+                     amount);
+}
+
+static uint64_t whole(double amount)
+{
+    return amount < 1e18 ? (uint64_t)(amount + 0.5) : (uint64_t)1e18;
+}
+
+/* Rounds both ends from the interval's start, so that adjoining windows add up exactly. */
+static uint64_t part_until(uint64_t amount, int64_t elapsed_ns, int64_t span_ns)
+{
+    return (uint64_t)((unsigned __int128)amount * (uint64_t)elapsed_ns / (uint64_t)span_ns);
+}
+
+static inline void credit(struct tally *tally, const struct window *window, int64_t begin_ns,
+                          int64_t end_ns, uint64_t amount, int64_t *time_ns)
+{
+    int64_t from_ns = begin_ns, to_ns = end_ns;
+    if (!clip(window, &from_ns, &to_ns))
+        return;
+    if (to_ns - from_ns != end_ns - begin_ns)
+        amount = part_until(amount, to_ns - begin_ns, end_ns - begin_ns) -
+                 part_until(amount, from_ns - begin_ns, end_ns - begin_ns);
+    tally->amount += amount;
+    *time_ns += to_ns - from_ns;
+    add_to_timeline(tally, window, from_ns, to_ns, (double)amount);
+}
+
+static struct rate latest_rate(const struct tally *tally)
+{
+    return (struct rate){tally->older.amount + tally->recent.amount,
+                         tally->older.span_ns + tally->recent.span_ns};
+}
+
+static void close_gap(struct tally *tally, const struct window *window, bool at_edge)
+{
+    /* A neighbour too short to tell a rate weighs less. */
+    const struct rate sides[] = {tally->before_gap, latest_rate(tally)};
+    double weighted = 0, weights = 0;
+    for (int i = 0; i < 2; i++) {
+        double weight = (double)(sides[i].span_ns < NEIGHBOUR_NS ? sides[i].span_ns : NEIGHBOUR_NS);
+        weighted += weight > 0 ? weight * sides[i].amount / (double)sides[i].span_ns : 0;
+        weights += weight;
+    }
+    tally->has_gap = false;
+    if (weights <= 0)
+        return;
+    int64_t span_ns = tally->gap_end_ns - tally->gap_begin_ns;
+    bool slight = (at_edge || !tally->before_gap.span_ns) && span_ns <= tally->edge_slack_ns;
+    credit(tally, window, tally->gap_begin_ns, tally->gap_end_ns,
+           whole(weighted / weights * (double)span_ns),
+           slight ? &tally->measured_ns : &tally->bridged_ns);
+}
+
+static void open_gap(struct tally *tally, const struct window *window, int64_t end_ns)
+{
+    int64_t begin_ns = tally->has_measured ? tally->measured_to_ns : window->start_ns;
+    /* Bytes come in bursts, so their neighbours say nothing of a gap. */
+    bool steady =
+        tally->channel.metric != METRIC_READ_BYTES && tally->channel.metric != METRIC_WRITE_BYTES;
+    if (end_ns <= begin_ns || !steady)
+        return;
+    if (tally->has_gap)
+        close_gap(tally, window, false);
+    tally->has_gap = true;
+    tally->gap_begin_ns = begin_ns;
+    tally->gap_end_ns = end_ns;
+    tally->before_gap = latest_rate(tally);
+    tally->older = tally->recent = (struct rate){0};
+}
+
+/* Notes a measured interval, for the sake of the gaps beside it. */
+static inline void follow_rate(struct tally *tally, const struct window *window, int64_t begin_ns,
+                               int64_t end_ns, double amount)
+{
+    if (begin_ns != tally->measured_to_ns || !tally->has_measured)
+        open_gap(tally, window, begin_ns);
+    tally->has_measured = true;
+    tally->measured_to_ns = end_ns;
+    struct rate recent = {tally->recent.amount + amount, tally->recent.span_ns + end_ns - begin_ns};
+    if (recent.span_ns < NEIGHBOUR_NS) {
+        tally->recent = recent;
+        return;
+    }
+    tally->older = recent;
+    tally->recent = (struct rate){0};
+    if (tally->has_gap)
+        close_gap(tally, window, false);
+}
+
+static void note_trouble(struct tally *tally, const struct window *window, int64_t begin_ns,
+                         int64_t end_ns, enum trouble trouble)
+{
+    if (clip(window, &begin_ns, &end_ns))
+        tally->troubles |= trouble;
+}
+
+static void add_counter(struct tally *tally, const struct window *window, int64_t time_ns,
+                        uint64_t raw)
+{
+    int64_t begin_ns = tally->counter.read_ns;
+    uint64_t amount;
+    enum delta delta = counter_delta(&tally->counter, &tally->channel, time_ns, raw, &amount);
+    if (delta == DELTA_OK) {
+        credit(tally, window, begin_ns, time_ns, amount, &tally->measured_ns);
+        follow_rate(tally, window, begin_ns, time_ns, (double)amount);
+        int64_t still_ns = time_ns - tally->counter.changed_ns;
+        if (still_ns > tally->longest_still_ns && clip(window, &begin_ns, &time_ns))
+            tally->longest_still_ns = still_ns;
+    } else if (delta != DELTA_FIRST) {
+        note_trouble(tally, window, begin_ns, time_ns,
+                     delta == DELTA_RESET  ? TROUBLE_RESET
+                     : delta == DELTA_JUMP ? TROUBLE_JUMP
+                                           : TROUBLE_AMBIGUOUS);
+    }
+}
+
+static inline void raise_max(struct tally *tally, double value)
+{
+    if (!tally->has_max || value > tally->max)
+        tally->max = value;
+    tally->has_max = true;
+}
+
+/* The trapezoid between this reading and the last, as far as it lies in the window. */
+static inline void integrate(struct tally *tally, const struct window *window, int64_t time_ns,
+                             double value)
+{
+    int64_t span_ns = time_ns - tally->last_ns, from_ns = tally->last_ns, to_ns = time_ns;
+    double mean = (tally->last_value + value) / 2;
+    bool is_power = tally->channel.metric == METRIC_POWER;
+    if (is_power)
+        follow_rate(tally, window, from_ns, to_ns, mean * (double)span_ns * 1e-9);
+    if (!span_ns || !clip(window, &from_ns, &to_ns))
+        return;
+    if (to_ns - from_ns != span_ns) {
+        double middle = ((double)(from_ns - tally->last_ns) + (double)(to_ns - tally->last_ns)) / 2;
+        mean = tally->last_value + (value - tally->last_value) * middle / (double)span_ns;
+        raise_max(tally, tally->channel.kind == CHANNEL_PEAK ? value : mean);
+    }
+    double area = mean * (double)(to_ns - from_ns);
+    tally->integral += area;
+    if (tally->missed || span_ns > tally->hole_ns)
+        tally->bridged_ns += to_ns - from_ns;
+    else
+        tally->measured_ns += to_ns - from_ns;
+    if (is_power) {
+        area *= 1e-9;
+        uint64_t amount = whole(area + tally->fraction_uj);
+        tally->fraction_uj += area - (double)amount;
+        tally->amount += amount;
+    }
+    add_to_timeline(tally, window, from_ns, to_ns, area);
+}
+
+static void add_gauge(struct tally *tally, const struct window *window, int64_t time_ns,
+                      uint64_t raw)
+{
+    const struct channel *channel = &tally->channel;
+    double value = channel->metric == METRIC_TEMPERATURE ? (double)(int64_t)raw : (double)raw;
+    value *= (double)channel->scale_num;
+    if (channel->scale_den != 1)
+        value /= (double)channel->scale_den;
+    if (channel->max_power_w && value > (double)channel->max_power_w * 1e6) {
+        note_trouble(tally, window, time_ns, time_ns, TROUBLE_IMPOSSIBLE);
+        tally->missed = true;
+        return;
+    }
+    if (tally->has_last)
+        integrate(tally, window, time_ns, value);
+    /* A peak at the window's first moment belongs to the time before it. */
+    if (time_ns >= window->from_ns + (channel->kind == CHANNEL_PEAK) && time_ns <= window->to_ns)
+        raise_max(tally, value);
+    tally->has_last = true;
+    tally->missed = false;
+    tally->last_ns = time_ns;
+    tally->last_value = value;
+}
+
+void tally_add(struct tally *tally, const struct window *window, int64_t time_ns,
+               struct reading reading)
+{
+    if (!reading.valid)
+        tally->missed = true;
+    else if (tally->channel.kind == CHANNEL_COUNTER)
+        add_counter(tally, window, time_ns, reading.raw);
+    else
+        add_gauge(tally, window, time_ns, reading.raw);
+}
+
+void tally_finish(struct tally *tally, const struct window *window, int64_t end_ns)
+{
+    if (tally->has_gap)
+        close_gap(tally, window, false);
+    if (tally->has_measured)
+        open_gap(tally, window, end_ns);
+    if (tally->has_gap)
+        close_gap(tally, window, true);
+}
+
+bool tally_has_span(const struct tally *tally)
+{
+    return tally && tally->measured_ns + tally->bridged_ns > 0;
+}
+
+double tally_amount(const struct tally *tally)
+{
+    return tally_has_span(tally) ? (double)tally->amount : NAN;
+}
+
+double tally_mean(const struct tally *tally)
+{
+    return tally_has_span(tally)
+               ? tally->integral / (double)(tally->measured_ns + tally->bridged_ns)
+               : NAN;
+}
+
+double tally_max(const struct tally *tally)
+{
+    return tally && tally->has_max ? tally->max : NAN;
+}

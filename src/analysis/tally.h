@@ -1,0 +1,62 @@
+/* Adds up one channel's readings as they come, within a window of time. */
+#pragma once
+
+#include "analysis/timeline.h"
+#include "channel/delta.h"
+
+struct window {
+    int64_t start_ns;       /* of the run */
+    int64_t from_ns, to_ns; /* the part of it that counts */
+};
+
+enum trouble {
+    TROUBLE_RESET = 1,
+    TROUBLE_JUMP = 2,
+    TROUBLE_AMBIGUOUS = 4,
+    TROUBLE_IMPOSSIBLE = 8, /* a power reading above the device's limit */
+};
+
+struct rate {
+    double amount;
+    int64_t span_ns;
+};
+
+struct tally {
+    struct channel channel;
+    int64_t hole_ns; /* power readings further apart than this leave a gap between them */
+    bool keeps_timeline;
+
+    /* Results, for the window. */
+    uint64_t amount; /* a counter's growth; for power, microjoules */
+    double integral; /* a gauge's value times nanoseconds */
+    int64_t measured_ns, bridged_ns;
+    bool has_max;
+    double max;
+    int64_t longest_still_ns; /* that a counter stayed at one value */
+    unsigned troubles;
+    struct timeline timeline; /* of the amount, or of the integral */
+
+    struct counter counter;
+    bool has_last, missed;
+    int64_t last_ns;
+    double last_value, fraction_uj;
+
+    /* An unmeasured stretch waits here until the rate after it is known. */
+    bool has_measured, has_gap;
+    int64_t measured_to_ns, gap_begin_ns, gap_end_ns;
+    struct rate before_gap, older, recent;
+    int64_t edge_slack_ns; /* so much may be missing at either end without counting as a gap */
+};
+
+/* Times never fall. */
+void tally_add(struct tally *tally, const struct window *window, int64_t time_ns,
+               struct reading reading);
+
+/* Bridges whatever is still missing up to end_ns, where the run ended. */
+void tally_finish(struct tally *tally, const struct window *window, int64_t end_ns);
+
+/* These take NULL, for a channel that does not exist, and give NAN where there is no value. */
+bool tally_has_span(const struct tally *tally);
+double tally_amount(const struct tally *tally);
+double tally_mean(const struct tally *tally);
+double tally_max(const struct tally *tally);

@@ -1,0 +1,33 @@
+/* The one place where two readings of a counter become an amount. */
+#pragma once
+
+#include "channel/channel.h"
+
+/* No counter that can wrap goes unread for longer. */
+#define WRAP_GUARD_NS INT64_C(30000000000)
+
+/* All zero before the first reading. */
+struct counter {
+    bool started;
+    uint64_t raw;
+    int64_t read_ns;    /* when raw was read */
+    int64_t changed_ns; /* when it was first seen to have that value */
+    uint64_t remainder; /* what scaling has rounded off so far, so that no fraction is lost */
+    uint64_t last_amount;
+    int64_t last_span_ns;
+};
+
+enum delta {
+    DELTA_FIRST,     /* nothing to compare with yet */
+    DELTA_OK,        /* *amount accrued since the reading before */
+    DELTA_RESET,     /* it fell, and no wrap explains that */
+    DELTA_JUMP,      /* it rose faster than the device can draw power */
+    DELTA_AMBIGUOUS, /* it went unread for so long that a wrap may have been missed */
+};
+
+/* Takes the next valid reading. The amount is in the metric's unit, and 0 unless DELTA_OK. */
+enum delta counter_delta(struct counter *counter, const struct channel *channel, int64_t time_ns,
+                         uint64_t raw, uint64_t *amount);
+
+/* How long an energy or power channel may go unread; INT64_MAX for the others. */
+int64_t channel_longest_period_ns(const struct channel *channel);

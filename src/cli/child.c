@@ -1,0 +1,248 @@
+/*
+ * The command stays in our process group, so the terminal is its own. A signal sent to the whole
+ * group, or by a scheduler to every process of the job, therefore reaches it without us, and must
+ * not be passed on as well. Nothing in a signal says to whom else it went, so a third process, the
+ * witness, tells us of each one that it gets: a signal that it missed was sent to us alone.
+ */
+#include "cli/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+
+/* How far apart one sender's signals to the job's processes may arrive. */
+#define BROADCAST_NS (100 * NS_PER_MS)
+
+static sigset_t handled_signals(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t set;
+    sigfillset(&set);
+    for (size_t i = 0; i < ARRAY_LENGTH(faults); i++)
+        sigdelset(&set, faults[i]);
+    return set;
+}
+
+static _Noreturn void become_command(int gate_fd, char **argv, const sigset_t *mask,
+                                     const struct sigaction *on_child)
+{
+    char go;
+    if (read(gate_fd, &go, 1) != 1)
+        _exit(EXIT_FAILURE);
+    sigaction(SIGCHLD, on_child, NULL);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    execvp(argv[0], argv);
+    int failure = errno;
+    send(gate_fd, &failure, sizeof failure, MSG_NOSIGNAL);
+    _exit(failure == ENOENT || failure == ENOTDIR ? 127 : 126);
+}
+
+/* Under another name, so that "pkill jobwatt" does not pass for a signal to the whole job. */
+static void rename_witness(char **command)
+{
+    static const char name[] = "sigwitness";
+    prctl(PR_SET_NAME, name);
+    char *first = program_invocation_name;
+    if (command[0] > first && (size_t)(command[0] - first) > sizeof name) {
+        memset(first, ' ', (size_t)(command[0] - first) - 1);
+        memcpy(first, name, sizeof name - 1);
+    }
+}
+
+static _Noreturn void be_witness(int fd, pid_t parent, char **command)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    rename_witness(command);
+    sigset_t set = handled_signals();
+    while (getppid() == parent) {
+        int signal = sigwaitinfo(&set, NULL);
+        unsigned char byte = (unsigned char)signal;
+        if (signal > 0 && write(fd, &byte, 1) < 0)
+            break;
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+/* Without one, every signal is passed on. */
+static void start_witness(struct child *child, char **command)
+{
+    int ends[2];
+    pid_t parent = getpid();
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return;
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(child->gate_fd);
+        be_witness(ends[1], parent, command);
+    }
+    close(ends[1]);
+    child->witness = pid > 0 ? pid : 0;
+    child->witness_fd = ends[0];
+}
+
+int child_prepare(struct child *child, char **argv, struct error *err)
+{
+    *child = (struct child){.gate_fd = -1, .signal_fd = -1, .witness_fd = -1};
+    sigset_t handled = handled_signals(), inherited;
+    struct sigaction on_child;
+    sigprocmask(SIG_BLOCK, &handled, &inherited);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
+    /* Processes that the command leaves behind become our children, and so stay counted. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    int gate[2];
+    if ((child->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0 || (child->pid = fork()) < 0)
+        return error_set(err, -errno, "cannot start a process: %s", strerror(errno));
+    if (child->pid == 0) {
+        close(gate[0]);
+        become_command(gate[1], argv, &inherited, &on_child);
+    }
+    close(gate[1]);
+    child->gate_fd = gate[0];
+    start_witness(child, argv);
+    return 0;
+}
+
+void child_release(struct child *child)
+{
+    send(child->gate_fd, "", 1, MSG_NOSIGNAL);
+}
+
+static bool reap(struct child *child, struct child_end *end)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        bool ended = WIFEXITED(status) || WIFSIGNALED(status);
+        if (pid == child->witness && ended)
+            child->witness = 0;
+        if (pid != child->pid)
+            continue;
+        child->stopped = WIFSTOPPED(status);
+        if (!ended)
+            continue;
+        *end = (struct child_end){.time_ns = clock_monotonic_ns(),
+                                  .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+        end->exit_status = end->signal ? 128 + end->signal : WEXITSTATUS(status);
+        recv(child->gate_fd, &end->exec_errno, sizeof end->exec_errno, MSG_DONTWAIT);
+        return true;
+    }
+    return false;
+}
+
+static void take_signals(struct child *child, int64_t now_ns)
+{
+    struct signalfd_siginfo info;
+    while (read(child->signal_fd, &info, sizeof info) == sizeof info) {
+        int signal = (int)info.ssi_signo;
+        if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
+            child->stop_signal = signal;
+        else if (signal == SIGCONT)
+            child->stop_signal = 0;
+        /* Those that our own doings raise are not the command's. */
+        if (signal != SIGCHLD && (pid_t)info.ssi_pid != getpid() && !child->received_ns[signal])
+            child->received_ns[signal] = now_ns;
+    }
+}
+
+static void take_testimony(struct child *child, int64_t now_ns)
+{
+    unsigned char signals[64];
+    ssize_t count = read(child->witness_fd, signals, sizeof signals);
+    for (ssize_t i = 0; i < count; i++)
+        child->witnessed_ns[signals[i] % NSIG] = now_ns;
+    if (count <= 0) {
+        close(child->witness_fd);
+        child->witness_fd = -1;
+    }
+}
+
+/* Passes on what the command has not had, and returns when the next signal's wait is over. */
+static int64_t settle_signals(struct child *child, int64_t now_ns)
+{
+    int64_t next_ns = INT64_MAX;
+    for (int signal = 1; signal < NSIG; signal++) {
+        int64_t received_ns = child->received_ns[signal];
+        if (!received_ns)
+            continue;
+        bool in_our_group = getpgid(child->pid) == getpgrp();
+        bool had_it = in_our_group && child->witnessed_ns[signal] > received_ns - BROADCAST_NS;
+        if (!had_it && in_our_group && child->witness && now_ns < received_ns + BROADCAST_NS) {
+            next_ns = received_ns + BROADCAST_NS < next_ns ? received_ns + BROADCAST_NS : next_ns;
+            continue;
+        }
+        if (!had_it)
+            kill(child->pid, signal);
+        child->received_ns[signal] = 0;
+    }
+    return next_ns;
+}
+
+static void suffer(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
+bool child_wait(struct child *child, int64_t patience_ns, struct child_end *end)
+{
+    int64_t now_ns = clock_monotonic_ns(), deadline_ns = now_ns + patience_ns;
+    while (now_ns < deadline_ns) {
+        int64_t next_ns = settle_signals(child, now_ns);
+        /* The shell waits for us, so we stop when Ctrl-Z has stopped the command, and no sooner. */
+        if (child->stopped && child->stop_signal) {
+            child->received_ns[child->stop_signal] = 0;
+            suffer(child->stop_signal);
+            child->stop_signal = 0;
+            next_ns = now_ns;
+        }
+        struct pollfd fds[] = {{child->signal_fd, POLLIN, 0}, {child->witness_fd, POLLIN, 0}};
+        struct timespec timeout =
+            clock_timespec((next_ns < deadline_ns ? next_ns : deadline_ns) - now_ns);
+        ppoll(fds, ARRAY_LENGTH(fds), &timeout, NULL);
+        now_ns = clock_monotonic_ns();
+        if (fds[1].revents)
+            take_testimony(child, now_ns);
+        if (fds[0].revents) {
+            take_signals(child, now_ns);
+            if (reap(child, end))
+                return true;
+        }
+    }
+    return false;
+}
+
+void child_dismiss(struct child *child)
+{
+    close(child->gate_fd);
+    close(child->signal_fd);
+    close(child->witness_fd);
+    if (child->witness) {
+        kill(child->witness, SIGKILL);
+        waitpid(child->witness, NULL, 0);
+    }
+}
+
+void child_exit_alike(const struct child_end *end)
+{
+    if (end->signal) {
+        prctl(PR_SET_DUMPABLE, 0); /* our core would replace the command's */
+        suffer(end->signal);
+    }
+    _exit(end->exit_status);
+}

@@ -1,0 +1,122 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/sysroot.h"
+#include "base/timeparse.h"
+#include "cli/commands.h"
+#include "cli/folder.h"
+#include "cli/history.h"
+#include "cli/load.h"
+
+static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)
+{
+    int rc = setting->text ? time_parse(setting->text, unix_ns, err) : 0;
+    return rc < 0 ? error_set(err, rc, "%s: %s", setting->place, err->text) : 0;
+}
+
+static int check_options(const struct config *config, struct load_request *request,
+                         struct error *err)
+{
+    struct reckoning reckoning;
+    *request = (struct load_request){config, INT64_MIN, INT64_MAX};
+    int rc = reckoning_from_config(config, &reckoning, err);
+    if (rc == 0)
+        rc = parse_time(&config->settings[OPT_FROM], &request->from_unix_ns, err);
+    if (rc == 0)
+        rc = parse_time(&config->settings[OPT_TO], &request->to_unix_ns, err);
+    if (rc == 0 && request->from_unix_ns >= request->to_unix_ns)
+        rc = error_set(err, -EINVAL, "--from must come before --to");
+    return rc;
+}
+
+static int load_file(const char *path, const struct load_request *request, struct report *report,
+                     struct error *err)
+{
+    int fd = sysroot_open_path(path);
+    if (fd < 0)
+        return error_set(err, fd, "cannot read %s: %s", path, strerror(-fd));
+    const char *suffix = strrchr(path, '.');
+    int rc = recording_is_one(fd) || (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0)
+                 ? load_recording(&(struct recording_input){.fd = fd}, path, request, report, err)
+                 : load_power_log(path, request, report, err);
+    close(fd);
+    return rc;
+}
+
+static int load_path(const char *path, const struct load_request *request, struct report *report,
+                     struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_set(err, -errno, "cannot read %s: %s", path, strerror(errno));
+    if (S_ISREG(status.st_mode))
+        return load_file(path, request, report, err);
+    if (!S_ISDIR(status.st_mode))
+        return load_power_log(path, request, report, err);
+    char run[PATH_MAX];
+    int rc = folder_find_run(path, run, err);
+    if (rc == 0)
+        rc = load_run(run, request, report, err);
+    if (rc == 0)
+        history_total(run, report, false);
+    return rc;
+}
+
+static bool would_destroy_input(const char *output, const char *input)
+{
+    struct stat a, b;
+    if (stat(output, &a) < 0 || !S_ISREG(a.st_mode))
+        return false;
+    int fd = sysroot_open_path(output);
+    bool is_recording = fd >= 0 && recording_is_one(fd);
+    if (fd >= 0)
+        close(fd);
+    return is_recording || (stat(input, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}
+
+static int write_file(const char *path, const struct report_format *format,
+                      const struct report *report)
+{
+    FILE *out = fopen(path, "we");
+    if (out) {
+        format->write(report, out);
+        bool failed = ferror(out);
+        if (fclose(out) == 0 && !failed)
+            return EXIT_SUCCESS;
+    }
+    return complain(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
+}
+
+int command_report(const struct config *config, char **operands)
+{
+    const char *path = operands[0] ? operands[0] : option_text(config, OPT_OUT);
+    const char *output = option_text(config, OPT_OUTPUT);
+    const struct report_format *format = chosen_format(config);
+    struct load_request request;
+    struct error err;
+    if (!format)
+        return EXIT_USAGE;
+    if (check_options(config, &request, &err) < 0)
+        return complain(EXIT_USAGE, "%s", err.text);
+    if (output && would_destroy_input(output, path))
+        return complain(EXIT_USAGE, "-o %s would overwrite measurements", output);
+
+    struct report report = {0};
+    int status = EXIT_SUCCESS;
+    if (load_path(path, &request, &report, &err) < 0)
+        status = complain(EXIT_FAILURE, "%s", err.text);
+    else if (output && strcmp(output, "-") != 0)
+        status = write_file(output, format, &report);
+    else
+        format->write(&report, stdout);
+    /* A table has no place for them. */
+    for (size_t i = 0;
+         status == EXIT_SUCCESS && format->write == report_write_csv && i < report.warnings.count;
+         i++)
+        complain(status, "warning: %s", report.warnings.items[i]);
+    report_clear(&report);
+    return status;
+}

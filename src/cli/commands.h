@@ -1,0 +1,24 @@
+/* The subcommands. Each gets its options and operands, and returns the exit status. */
+#pragma once
+
+#include "cli/options.h"
+#include "report/report.h"
+
+#define EXIT_USAGE 2
+
+int command_run(const struct config *config, char **operands);
+int command_report(const struct config *config, char **operands);
+int command_sensors(const struct config *config, char **operands);
+int command_config(const struct config *config, char **operands);
+
+/* One line on standard error. Returns the status. */
+int complain(int status, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Flushes standard output. Returns the status, or a failure if the output was lost. */
+int finish_output(int status);
+
+/* What --format names; NULL after complaining. */
+const struct report_format *chosen_format(const struct config *config);
+
+/* For commands that have text and JSON only. False after complaining. */
+bool chosen_format_is_json(const struct config *config, bool *json);

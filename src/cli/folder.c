@@ -1,0 +1,194 @@
+#include "cli/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/sysroot.h"
+#include "cli/naming.h"
+#include "recording/reader.h"
+
+/* A project's folder, above DIR/APP/ID. */
+#define SEARCH_DEPTH 3
+
+bool folder_join(char path[PATH_MAX], const char *folder, const char *name)
+{
+    size_t length = strlen(folder), name_length = strlen(name);
+    while (length && folder[length - 1] == '/')
+        length--;
+    if (length + name_length + 1 >= PATH_MAX)
+        return false;
+    memmove(path, folder, length);
+    path[length] = '/';
+    memcpy(path + length + 1, name, name_length + 1);
+    return true;
+}
+
+static int make_folder(const char *path)
+{
+    return mkdir(path, 0777) == 0 ? 0 : -errno;
+}
+
+static int make_with_parents(char *path)
+{
+    int rc = make_folder(path);
+    if (rc != -ENOENT)
+        return rc;
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        rc = make_folder(path);
+        bool exists = rc == 0 || access(path, F_OK) == 0;
+        *slash = '/';
+        if (!exists)
+            return rc;
+    }
+    return make_folder(path);
+}
+
+int folder_create_run(const char *out, struct run_info *info, char path[PATH_MAX],
+                      struct error *err)
+{
+    char app[NAMING_FILE_BYTES], id[NAMING_FILE_BYTES];
+    naming_file(info->app, app);
+    naming_file(info->run_id, id);
+    for (unsigned attempt = 1;; attempt++) {
+        char suffix[16] = "", name[NAME_MAX + 1];
+        if (attempt > 1)
+            snprintf(suffix, sizeof suffix, "_%u", attempt);
+        snprintf(name, sizeof name, "%s%s", id, suffix);
+        int rc = folder_join(path, out, app) && folder_join(path, path, name)
+                     ? make_with_parents(path)
+                     : -ENAMETOOLONG;
+        if (rc == -EEXIST)
+            continue;
+        if (rc < 0)
+            return error_set(err, rc, "cannot make a folder for the results in %s: %s", out,
+                             strerror(-rc));
+        size_t length = strlen(info->run_id);
+        text_copy(info->run_id + length, sizeof info->run_id - length, suffix);
+        return 0;
+    }
+}
+
+static bool recording_path(const char *folder, const struct run_info *info, char path[PATH_MAX])
+{
+    char host[NAMING_FILE_BYTES], name[NAME_MAX + 1];
+    naming_file(info->host.name, host);
+    snprintf(name, sizeof name, "%s" RECORDING_SUFFIX, host);
+    return folder_join(path, folder, name);
+}
+
+int folder_create_recording(const char *folder, const struct run_info *info, struct error *err)
+{
+    char path[PATH_MAX];
+    errno = ENAMETOOLONG;
+    int fd = recording_path(folder, info, path)
+                 ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+                 : -1;
+    return fd >= 0 ? fd : error_set(err, -errno, "cannot write to %s: %s", folder, strerror(errno));
+}
+
+void folder_remove_run(const char *folder, const struct run_info *info)
+{
+    char path[PATH_MAX];
+    if (recording_path(folder, info, path))
+        unlink(path);
+    rmdir(folder);
+}
+
+int folder_list_recordings(const char *folder, struct text_list *names)
+{
+    struct text_list all;
+    int rc = sysroot_list(&sysroot_own, &all, "", "%s", folder);
+    *names = (struct text_list){0};
+    for (size_t i = 0; rc == 0 && i < all.count; i++) {
+        const char *suffix = strrchr(all.items[i], '.');
+        if (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0)
+            rc = text_list_add(names, all.items[i]);
+    }
+    text_list_clear(&all);
+    return rc;
+}
+
+/* A copy has new file times, so they serve only where the header cannot be read. */
+static int64_t start_of(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    int fd = folder_join(path, folder, name) ? sysroot_open_path(path) : -1;
+    if (fd < 0)
+        return 0;
+    struct run_info info;
+    struct recording_reader *reader = NULL;
+    struct stat status;
+    int64_t unix_ns = 0;
+    if (recording_reader_open(&(struct recording_input){.fd = fd}, &info, &reader, NULL) == 0)
+        unix_ns = info.anchor_unix_ns;
+    else if (fstat(fd, &status) == 0)
+        unix_ns = status.st_mtime * INT64_C(1000000000);
+    recording_reader_destroy(reader);
+    close(fd);
+    return unix_ns;
+}
+
+/* Notes the folder if it is the latest run so far; if it is no run, queues what is in it. */
+static int visit(const char *folder, struct text_list *deeper, int64_t *latest_ns,
+                 char path[PATH_MAX])
+{
+    struct text_list names;
+    int rc = folder_list_recordings(folder, &names);
+    int64_t start_ns = names.count ? start_of(folder, names.items[0]) : -1;
+    text_list_clear(&names);
+    if (start_ns >= 0 && start_ns >= *latest_ns) {
+        *latest_ns = start_ns;
+        snprintf(path, PATH_MAX, "%s", folder);
+    }
+    if (rc < 0 || start_ns >= 0 || !deeper)
+        return rc;
+    rc = sysroot_list(&sysroot_own, &names, "", "%s", folder);
+    for (size_t i = 0; rc == 0 && i < names.count; i++) {
+        char below[PATH_MAX];
+        rc = folder_join(below, folder, names.items[i]) ? text_list_add(deeper, below) : 0;
+    }
+    text_list_clear(&names);
+    return rc;
+}
+
+int folder_find_run(const char *top, char path[PATH_MAX], struct error *err)
+{
+    int64_t latest_ns = -1;
+    struct text_list level = {0};
+    int rc = visit(top, &level, &latest_ns, path);
+    for (int depth = 1; depth <= SEARCH_DEPTH; depth++) {
+        struct text_list deeper = {0};
+        for (size_t i = 0; i < level.count; i++)
+            visit(level.items[i], depth < SEARCH_DEPTH ? &deeper : NULL, &latest_ns, path);
+        text_list_clear(&level);
+        level = deeper;
+    }
+    if (rc < 0)
+        return error_set(err, rc, "cannot read %s: %s", top, strerror(-rc));
+    return latest_ns >= 0 ? 0 : error_set(err, -ENOENT, "no run of jobwatt is in or below %s", top);
+}
+
+int folder_replace_file(const char *folder, const char *name, const void *bytes, size_t count)
+{
+    char path[PATH_MAX], draft[PATH_MAX], draft_name[NAME_MAX + 1];
+    snprintf(draft_name, sizeof draft_name, ".%s.%d", name, getpid());
+    if (!folder_join(path, folder, name) || !folder_join(draft, folder, draft_name))
+        return -ENAMETOOLONG;
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return -errno;
+    ssize_t written = write(fd, bytes, count);
+    int rc = written < 0 ? -errno : (size_t)written < count ? -ENOSPC : 0;
+    if (close(fd) < 0 && rc == 0)
+        rc = -errno;
+    if (rc == 0 && rename(draft, path) < 0)
+        rc = -errno;
+    if (rc < 0)
+        unlink(draft);
+    return rc;
+}

@@ -1,0 +1,30 @@
+/* The results folder: DIR/APP/ID/, with a recording for each host. */
+#pragma once
+
+#include <limits.h>
+
+#include "recording/run_info.h"
+
+#define RECORDING_SUFFIX ".jwr"
+
+/* Joins two parts of a path. False if that is too long. path may be the first part. */
+bool folder_join(char path[PATH_MAX], const char *folder, const char *name);
+
+/* Makes a folder that no other run has; a run id that is taken gets "_2", "_3" and so on. */
+int folder_create_run(const char *out, struct run_info *info, char path[PATH_MAX],
+                      struct error *err);
+
+/* Returns a descriptor of this host's new recording, for writing and reading. */
+int folder_create_recording(const char *folder, const struct run_info *info, struct error *err);
+
+/* Takes back both, for a run that never began. */
+void folder_remove_run(const char *folder, const struct run_info *info);
+
+/* The names of the recordings in a folder, in order. */
+int folder_list_recordings(const char *folder, struct text_list *names);
+
+/* The folder itself if it is a run's, or else the run below it that started last. */
+int folder_find_run(const char *top, char path[PATH_MAX], struct error *err);
+
+/* Writes a file so that readers see all of it or none. */
+int folder_replace_file(const char *folder, const char *name, const void *bytes, size_t count);

@@ -1,0 +1,21 @@
+/* From files to a report. */
+#pragma once
+
+#include "cli/options.h"
+#include "recording/reader.h"
+#include "report/report.h"
+
+struct load_request {
+    const struct config *config;      /* NULL: with the run's own settings */
+    int64_t from_unix_ns, to_unix_ns; /* INT64_MIN and INT64_MAX for all of it */
+};
+
+#define LOAD_AS_RECORDED (&(const struct load_request){NULL, INT64_MIN, INT64_MAX})
+
+/* Each fills a report that the caller clears, even after a failure. */
+int load_run(const char *folder, const struct load_request *request, struct report *report,
+             struct error *err);
+int load_recording(const struct recording_input *input, const char *name,
+                   const struct load_request *request, struct report *report, struct error *err);
+int load_power_log(const char *path, const struct load_request *request, struct report *report,
+                   struct error *err);

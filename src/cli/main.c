@@ -1,0 +1,117 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/table.h"
+#include "cli/commands.h"
+
+#define HELP_COLUMN 26
+
+static const struct command {
+    const char *name, *operands, *summary;
+    enum command_bit bit;
+    int most_operands; /* -1: they are a command line */
+    int (*run)(const struct config *config, char **operands);
+} commands[] = {
+    {"run", " -- COMMAND...", "Run a command and report what it used and cost.", FOR_RUN, -1,
+     command_run},
+    {"report", " [PATH]",
+     "Report on a run's folder, the latest run below a folder, or a power log.", FOR_REPORT, 1,
+     command_report},
+    {"sensors", "", "List what can be measured here, what cannot, and why.", FOR_SENSORS, 0,
+     command_sensors},
+    {"config", "", "Show every setting and where it comes from.", FOR_CONFIG, 0, command_config},
+};
+
+static void print_overview(void)
+{
+    puts("Usage: jobwatt COMMAND [OPTION...]\n"
+         "Tells what a job used and cost: energy, carbon, money and GPUs.\n");
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
+        paragraph_print(stdout, 11, "  %-8s %s", commands[i].name, commands[i].summary);
+    puts("\nFor example: jobwatt run -- python train.py\n"
+         "See also jobwatt COMMAND --help, and jobwatt --version.");
+}
+
+static void print_help(const struct command *command)
+{
+    printf("Usage: jobwatt %s [OPTION...]%s\n%s\n\n", command->name, command->operands,
+           command->summary);
+    for (const struct option_spec *spec = option_specs; spec < option_specs + OPT_COUNT; spec++) {
+        if (!(spec->commands & command->bit))
+            continue;
+        char name[CONFIG_NAME_BYTES], letter[8] = "", flag[96];
+        if (spec->letter)
+            snprintf(letter, sizeof letter, "-%c, ", spec->letter);
+        snprintf(flag, sizeof flag, "%s%s %s", letter, config_flag_name(spec, name),
+                 spec->argument ? spec->argument : "");
+        paragraph_print(stdout, HELP_COLUMN, "  %-*s %s%s%s%s", HELP_COLUMN - 3, flag, spec->help,
+                        spec->fallback ? " [" : "", spec->fallback ? spec->fallback : "",
+                        spec->fallback ? "]" : "");
+    }
+    puts("\nEach option, such as --run-id, is also a variable (JOBWATT_RUN_ID) and a key\n"
+         "(run_id) in ./jobwatt.ini, ~/.config/jobwatt/config.ini or\n"
+         "/etc/jobwatt/config.ini. They take precedence in that order.");
+}
+
+static int dispatch(const struct command *command, int argc, char **argv)
+{
+    struct config config;
+    struct error err;
+    bool help = false;
+    int rc = config_init(&config, option_specs, OPT_COUNT, &err);
+    int first = rc < 0 ? rc
+                       : config_read_flags(&config, command->bit, command->most_operands < 0, argc,
+                                           argv, &help, &err);
+    rc = first < 0 || help ? first : config_read_surroundings(&config, &err);
+
+    int status = EXIT_SUCCESS;
+    if (rc < 0)
+        status = complain(rc == -EINVAL ? EXIT_USAGE : EXIT_FAILURE, "%s", err.text);
+    else if (help)
+        print_help(command);
+    else if (command->most_operands >= 0 && argc - first > command->most_operands)
+        status = complain(EXIT_USAGE, "unexpected argument \"%s\"; see jobwatt %s --help",
+                          argv[first + command->most_operands], command->name);
+    else
+        status = command->run(&config, argv + first);
+    config_clear(&config);
+    return status;
+}
+
+static int choose(int argc, char **argv)
+{
+    if (argc < 2)
+        return complain(EXIT_USAGE, "no command given; see jobwatt --help");
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return dispatch(&commands[i], argc - 1, argv + 1);
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
+        puts("jobwatt " JOBWATT_VERSION);
+    else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+             strcmp(argv[1], "help") == 0)
+        print_overview();
+    else
+        return complain(EXIT_USAGE, "unknown %s \"%.60s\"; see jobwatt --help",
+                        argv[1][0] == '-' ? "option" : "command", argv[1]);
+    return EXIT_SUCCESS;
+}
+
+/* Else a recording could become "standard error". The wrapped command still finds them closed. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    occupy_closed_streams();
+    return finish_output(choose(argc, argv));
+}

@@ -1,0 +1,163 @@
+#include "cli/options.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "analysis/country.h"
+#include "report/report.h"
+
+#define RUN (FOR_RUN | FOR_CONFIG)
+#define REPORT (FOR_REPORT | FOR_CONFIG)
+#define SAMPLING (FOR_RUN | FOR_SENSORS | FOR_CONFIG)
+
+const struct option_spec option_specs[OPT_COUNT] = {
+    [OPT_OUT] = {"out", OPTION_TEXT, RUN | REPORT, "DIR", "jobwatt_results", "folder for results"},
+    [OPT_NAME] = {"name", OPTION_TEXT, RUN, "APP", NULL,
+                  "name of the application; by default the program's or the script's"},
+    [OPT_RUN_ID] = {"run_id", OPTION_TEXT, RUN, "ID", NULL,
+                    "name of this run; by default the scheduler's job id, or the time", .max = 200},
+    [OPT_QUIET] = {"quiet", OPTION_SWITCH, RUN, NULL, NULL, "save the report without printing it",
+                   .letter = 'q'},
+    [OPT_FORMAT] = {"format", OPTION_TEXT, RUN | REPORT | FOR_SENSORS, "FORMAT", "text",
+                    REPORT_FORMAT_NAMES "; run saves it beside report.txt"},
+    [OPT_OUTPUT] = {"output", OPTION_TEXT, REPORT, "FILE", NULL, "write the report to a file",
+                    .letter = 'o', .personal = true},
+    [OPT_FROM] = {"from", OPTION_TEXT, REPORT, "TIME", NULL,
+                  "leave out what came before: ISO 8601 or Unix seconds"},
+    [OPT_TO] = {"to", OPTION_TEXT, REPORT, "TIME", NULL, "leave out what came after"},
+    [OPT_PUE] = {"pue", OPTION_NUMBER, RUN | REPORT, "X", "1",
+                 "PUE, the facility's energy over the computers'", 1, 10, .recorded = true},
+    [OPT_OVERHEAD] = {"overhead", OPTION_NUMBER, RUN | REPORT, "WATTS", "0",
+                      "fixed power per node that no meter sees", 0, 1e5, .recorded = true},
+    [OPT_COUNTRY] = {"country", OPTION_TEXT, RUN | REPORT, "CODE", NULL,
+                     "use this country's carbon intensity (FR, FRA); by default the world's",
+                     .max = 63, .recorded = true},
+    [OPT_CARBON_INTENSITY] = {"carbon_intensity", OPTION_NUMBER, RUN | REPORT, "G", NULL,
+                              "grams of CO2e per kWh", 0, 5000, .recorded = true},
+    [OPT_PRICE] = {"price", OPTION_NUMBER, RUN | REPORT, "X", "0.25", "price of a kWh", 0, 1e9,
+                   .recorded = true},
+    [OPT_CURRENCY] = {"currency", OPTION_TEXT, RUN | REPORT, "NAME", "\u20ac", "unit of the price",
+                      .max = 15, .recorded = true},
+    [OPT_NO_MODEL] = {"no_model", OPTION_SWITCH, RUN | REPORT, NULL, NULL,
+                      "with no CPU meter, give no CPU and DRAM energy", .recorded = true},
+    [OPT_RATED_POWER] = {"rated_power", OPTION_NUMBER, RUN | REPORT, "WATTS", NULL,
+                         "for the model: rated power of all the node's processors together", 0.1,
+                         1e5, .recorded = true},
+    [OPT_IDLE_POWER] = {"idle_power", OPTION_NUMBER, RUN | REPORT, "WATTS", NULL,
+                        "for shared nodes: idle power of one socket", 0, 2000, .recorded = true},
+    [OPT_WHOLE_NODE] = {"whole_node", OPTION_SWITCH, RUN | REPORT, NULL, NULL,
+                        "base the footprint on the whole node even if it was shared",
+                        .recorded = true},
+    [OPT_PERIOD] = {"period", OPTION_NUMBER, SAMPLING, "SECONDS", "1", "time between readings",
+                    0.001, 86400},
+    [OPT_PEAK_PERIOD] = {"peak_period", OPTION_NUMBER, SAMPLING, "SECONDS", "0.05",
+                         "time between looks at GPU memory", 0.001, 86400},
+    [OPT_SOURCES] = {"sources", OPTION_TEXT, SAMPLING, "NAMES", NULL,
+                     "use only these sources, as named by jobwatt sensors"},
+    [OPT_EXCLUDE] = {"exclude", OPTION_TEXT, SAMPLING, "NAMES", NULL, "leave these sources out"},
+    [OPT_HOST] = {"host", OPTION_TEXT, SAMPLING | REPORT, "NAME", NULL,
+                  "name of this node, or of a power log's", .max = 200},
+    [OPT_SYSFS] = {"sysfs", OPTION_TEXT, SAMPLING, "DIR", "/sys", "where /sys is"},
+    [OPT_PROCFS] = {"procfs", OPTION_TEXT, SAMPLING, "DIR", "/proc", "where /proc is"},
+    [OPT_DEVFS] = {"devfs", OPTION_TEXT, SAMPLING, "DIR", "/dev", "where /dev is"},
+    [OPT_TIME_COLUMN] = {"time_column", OPTION_TEXT, REPORT, "NAME", NULL,
+                         "power logs: the column of times"},
+    [OPT_CPU_COLUMNS] = {"cpu_columns", OPTION_TEXT, REPORT, "NAMES", NULL,
+                         "power logs: the CPUs' watts"},
+    [OPT_DRAM_COLUMNS] = {"dram_columns", OPTION_TEXT, REPORT, "NAMES", NULL,
+                          "power logs: the memory's watts"},
+    [OPT_GPU_COLUMNS] = {"gpu_columns", OPTION_TEXT, REPORT, "NAMES", NULL,
+                         "power logs: the GPUs' watts"},
+    [OPT_NODE_COLUMN] = {"node_column", OPTION_TEXT, REPORT, "NAME", NULL,
+                         "power logs: the whole node's watts"},
+    [OPT_DATE_ORDER] = {"date_order", OPTION_TEXT, REPORT, "ORDER", NULL,
+                        "power logs: dmy or mdy, for dates such as 01/02/2024"},
+};
+
+static int choose_intensity(const struct config *config, struct factors *factors, struct error *err)
+{
+    const struct setting *code = &config->settings[OPT_COUNTRY];
+    const struct setting *given = &config->settings[OPT_CARBON_INTENSITY];
+    const struct country *world = country_find("world");
+    const struct country *country = code->text ? country_find(code->text) : world;
+    if (!country)
+        return error_set(err, -EINVAL,
+                         "%s: no figure for the country \"%s\"; give an ISO 3166 code such as FR "
+                         "or FRA, or --carbon-intensity",
+                         code->place, code->text);
+    if (code->text && given->text && code->origin == given->origin)
+        return error_set(err, -EINVAL, "%s and %s: give a country or a carbon intensity, not both",
+                         code->place, given->place);
+    if (given->origin > code->origin) {
+        factors->carbon_g_per_kwh = given->number;
+        TEXT_COPY(factors->carbon_origin, "as given");
+    } else {
+        factors->carbon_g_per_kwh = country->g_per_kwh;
+        snprintf(factors->carbon_origin, sizeof factors->carbon_origin, "%s average, %s",
+                 country == world ? "world" : country->name, country_origin(country));
+    }
+    return 0;
+}
+
+int reckoning_from_config(const struct config *config, struct reckoning *reckoning,
+                          struct error *err)
+{
+    *reckoning = (struct reckoning){
+        .factors = {.pue = option_number(config, OPT_PUE),
+                    .overhead_w = option_number(config, OPT_OVERHEAD),
+                    .price_per_kwh = option_number(config, OPT_PRICE)},
+        .analysis = {.from_ns = INT64_MIN,
+                     .to_ns = INT64_MAX,
+                     .use_model = !option_is_on(config, OPT_NO_MODEL),
+                     .whole_node = option_is_on(config, OPT_WHOLE_NODE),
+                     .cpu_rated_w = option_number(config, OPT_RATED_POWER),
+                     .socket_idle_w = option_number(config, OPT_IDLE_POWER)},
+    };
+    TEXT_COPY(reckoning->factors.currency, option_text(config, OPT_CURRENCY));
+    return choose_intensity(config, &reckoning->factors, err);
+}
+
+/* A country and an intensity are two ways to set one thing, so either one replaces both. */
+static bool is_replaced(int index, int origin, const struct config *now)
+{
+    if (!now || (index != OPT_COUNTRY && index != OPT_CARBON_INTENSITY))
+        return false;
+    return (int)now->settings[OPT_COUNTRY].origin >= origin ||
+           (int)now->settings[OPT_CARBON_INTENSITY].origin >= origin;
+}
+
+int reckoning_from_recording(const struct run_info *info, const struct config *now,
+                             struct reckoning *reckoning, struct error *err)
+{
+    struct config merged;
+    int rc = config_init(&merged, option_specs, OPT_COUNT, err);
+    for (size_t i = 0; rc == 0 && i < info->setting_count; i++) {
+        const struct recorded_setting *setting = &info->settings[i];
+        int index = config_find(&merged, setting->key);
+        if (index >= 0 && !is_replaced(index, setting->origin, now))
+            rc = config_set(&merged, (size_t)index, setting->value, setting->origin,
+                            "the recording", err);
+    }
+    for (size_t i = 0; rc == 0 && now && i < OPT_COUNT; i++) {
+        const struct setting *setting = &now->settings[i];
+        if (option_specs[i].recorded && setting->origin != ORIGIN_DEFAULT)
+            rc = config_set(&merged, i, setting->text, setting->origin, setting->place, err);
+    }
+    if (rc == 0)
+        rc = reckoning_from_config(&merged, reckoning, err);
+    config_clear(&merged);
+    return rc;
+}
+
+void options_record(const struct config *config, struct run_info *info)
+{
+    for (size_t i = 0; i < OPT_COUNT; i++) {
+        const struct setting *setting = &config->settings[i];
+        if (!option_specs[i].recorded || setting->origin == ORIGIN_DEFAULT)
+            continue;
+        struct recorded_setting *recorded = &info->settings[info->setting_count++];
+        TEXT_COPY(recorded->key, option_specs[i].key);
+        TEXT_COPY(recorded->value, setting->text);
+        recorded->origin = (int)setting->origin;
+    }
+}

@@ -1,0 +1,85 @@
+/* The options of the jobwatt program, and what they come to. */
+#pragma once
+
+#include "analysis/footprint.h"
+#include "analysis/host.h"
+#include "base/config.h"
+#include "recording/run_info.h"
+
+enum command_bit {
+    FOR_RUN = 1,
+    FOR_REPORT = 2,
+    FOR_SENSORS = 4,
+    FOR_CONFIG = 8
+};
+
+enum option_id {
+    OPT_OUT,
+    OPT_NAME,
+    OPT_RUN_ID,
+    OPT_QUIET,
+    OPT_FORMAT,
+    OPT_OUTPUT,
+    OPT_FROM,
+    OPT_TO,
+    OPT_PUE,
+    OPT_OVERHEAD,
+    OPT_COUNTRY,
+    OPT_CARBON_INTENSITY,
+    OPT_PRICE,
+    OPT_CURRENCY,
+    OPT_NO_MODEL,
+    OPT_RATED_POWER,
+    OPT_IDLE_POWER,
+    OPT_WHOLE_NODE,
+    OPT_PERIOD,
+    OPT_PEAK_PERIOD,
+    OPT_SOURCES,
+    OPT_EXCLUDE,
+    OPT_HOST,
+    OPT_SYSFS,
+    OPT_PROCFS,
+    OPT_DEVFS,
+    OPT_TIME_COLUMN,
+    OPT_CPU_COLUMNS,
+    OPT_DRAM_COLUMNS,
+    OPT_GPU_COLUMNS,
+    OPT_NODE_COLUMN,
+    OPT_DATE_ORDER,
+    OPT_COUNT,
+};
+
+extern const struct option_spec option_specs[OPT_COUNT];
+
+static inline const char *option_text(const struct config *config, enum option_id id)
+{
+    return config->settings[id].text;
+}
+
+static inline double option_number(const struct config *config, enum option_id id)
+{
+    return config->settings[id].number;
+}
+
+static inline bool option_is_on(const struct config *config, enum option_id id)
+{
+    return config->settings[id].number == 1;
+}
+
+/* All that a report depends on besides the samples. */
+struct reckoning {
+    struct factors factors;
+    struct analysis_options analysis; /* for the whole run */
+};
+
+int reckoning_from_config(const struct config *config, struct reckoning *reckoning,
+                          struct error *err);
+
+/*
+ * As the run was made, except where `now` (which may be NULL) has a setting from a place that
+ * ranks at least as high: a site's file does not undo a flag that the run was given.
+ */
+int reckoning_from_recording(const struct run_info *info, const struct config *now,
+                             struct reckoning *reckoning, struct error *err);
+
+void options_record(const struct config *config, struct run_info *info);

@@ -1,0 +1,279 @@
+#include "recording/reader.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "recording/codec.h"
+#include "recording/events.h"
+#include "recording/layout.h"
+
+#define CHUNK_BYTES 32768
+
+struct recording_reader {
+    struct recording_input input;
+    off_t file_offset;
+    int failure;
+    uint8_t *buffer;
+    size_t capacity, at, filled;
+    uint64_t consumed; /* bytes before the buffer */
+    uint32_t checksum;
+    struct codec *codec;
+    bool started;
+};
+
+struct record {
+    const uint8_t *payload;
+    size_t length;
+    bool is_event;
+};
+
+enum next {
+    NEXT_RECORD,
+    NEXT_SYNC,
+    NEXT_NOTHING,
+    NEXT_DAMAGE
+};
+
+static size_t take_input(struct recording_reader *reader, uint8_t *to, size_t room)
+{
+    struct recording_input *input = &reader->input;
+    if (input->fd >= 0) {
+        ssize_t length = pread(input->fd, to, room, reader->file_offset);
+        if (length > 0) {
+            reader->file_offset += length;
+            return (size_t)length;
+        }
+        reader->failure = length < 0 ? -errno : 0;
+        input->fd = -1; /* a file that is still growing ends here for us */
+    }
+    size_t count = input->unsaved_count < room ? input->unsaved_count : room;
+    if (count) {
+        memcpy(to, input->unsaved, count);
+        input->unsaved += count;
+        input->unsaved_count -= count;
+    }
+    return count;
+}
+
+static bool refill(struct recording_reader *reader, size_t count)
+{
+    if (count > reader->capacity) {
+        size_t capacity = count > CHUNK_BYTES ? count : CHUNK_BYTES;
+        uint8_t *bigger = realloc(reader->buffer, capacity + CODEC_OVERREAD_BYTES);
+        if (!bigger) {
+            reader->failure = -ENOMEM;
+            return false;
+        }
+        reader->buffer = bigger;
+        reader->capacity = capacity;
+    }
+    reader->filled -= reader->at;
+    memmove(reader->buffer, reader->buffer + reader->at, reader->filled);
+    reader->consumed += reader->at;
+    reader->at = 0;
+    for (size_t taken = 1; taken && reader->filled < count; reader->filled += taken)
+        taken =
+            take_input(reader, reader->buffer + reader->filled, reader->capacity - reader->filled);
+    memset(reader->buffer + reader->filled, 0, CODEC_OVERREAD_BYTES);
+    return reader->filled >= count;
+}
+
+static inline bool have(struct recording_reader *reader, size_t count)
+{
+    return reader->filled - reader->at >= count || refill(reader, count);
+}
+
+static enum next next_record(struct recording_reader *reader, struct record *record)
+{
+    size_t head = 0, head_bytes = 0;
+    for (uint8_t byte = 0x80; byte & 0x80; head_bytes++) {
+        if (head_bytes == MAX_HEAD_BYTES)
+            return NEXT_DAMAGE;
+        if (!have(reader, head_bytes + 1))
+            return NEXT_NOTHING;
+        byte = reader->buffer[reader->at + head_bytes];
+        head |= (size_t)(byte & 0x7f) << 7 * head_bytes;
+    }
+    if (head == 0) {
+        if (!have(reader, SYNC_MARK_BYTES))
+            return NEXT_NOTHING;
+        if (memcmp(reader->buffer + reader->at, SYNC_MARK, SYNC_MARK_BYTES) != 0)
+            return NEXT_DAMAGE;
+        reader->at += SYNC_MARK_BYTES;
+        reader->checksum = 0;
+        return NEXT_SYNC;
+    }
+    *record = (struct record){.length = head >> 1, .is_event = head & 1};
+    if (!record->length || record->length > MAX_RECORD_BYTES)
+        return NEXT_DAMAGE;
+    size_t checked = head_bytes + record->length;
+    if (!have(reader, checked + CHECKSUM_BYTES))
+        return NEXT_NOTHING;
+    const uint8_t *bytes = reader->buffer + reader->at;
+    uint32_t stored;
+    memcpy(&stored, bytes + checked, sizeof stored);
+    reader->checksum = record_checksum(reader->checksum, bytes, checked);
+    if (reader->checksum != le32toh(stored))
+        return NEXT_DAMAGE;
+    record->payload = bytes + head_bytes;
+    reader->at += checked + CHECKSUM_BYTES;
+    return NEXT_RECORD;
+}
+
+static bool skip_to_sync(struct recording_reader *reader)
+{
+    while (have(reader, SYNC_MARK_BYTES)) {
+        const uint8_t *mark = memmem(reader->buffer + reader->at, reader->filled - reader->at,
+                                     SYNC_MARK, SYNC_MARK_BYTES);
+        if (mark) {
+            reader->at = (size_t)(mark - reader->buffer);
+            return true;
+        }
+        reader->at = reader->filled - (SYNC_MARK_BYTES - 1);
+    }
+    return false;
+}
+
+static json_object *parse_event(const struct record *record)
+{
+    json_tokener *tokener = json_tokener_new();
+    if (!tokener)
+        return NULL;
+    json_object *event =
+        json_tokener_parse_ex(tokener, (const char *)record->payload + 1, (int)record->length - 1);
+    json_tokener_free(tokener);
+    return event;
+}
+
+static bool play_source(struct recording_reader *reader, json_object *event,
+                        const struct sink *sink)
+{
+    unsigned source;
+    struct catalog catalog;
+    bool sound = event_to_source(event, &source, &catalog) &&
+                 codec_add_source(reader->codec, source, &catalog) == 0;
+    if (sound)
+        sink->source(sink->self, source, &catalog);
+    catalog_clear(&catalog);
+    return sound;
+}
+
+/* The start and the stop are repeated, in case damage has taken the first. */
+static bool play_event(struct recording_reader *reader, const struct record *record,
+                       const struct sink *sink, struct recording_outcome *outcome)
+{
+    int type = record->payload[0];
+    bool wanted = type == EVENT_SOURCE || (type == EVENT_START && !reader->started) ||
+                  ((type == EVENT_STOP || type == EVENT_END) && !outcome->end.known);
+    outcome->complete |= type == EVENT_END;
+    if (!wanted)
+        return true;
+    json_object *event = parse_event(record);
+    bool sound = event != NULL;
+    int64_t time_ns;
+    if (type == EVENT_SOURCE)
+        sound = sound && play_source(reader, event, sink);
+    else if (type == EVENT_START &&
+             (sound = reader->started = sound && event_to_time(event, &time_ns)))
+        sink->start(sink->self, time_ns);
+    else if (type != EVENT_START && (sound = sound && event_to_end(event, &outcome->end)))
+        sink->stop(sink->self, outcome->end.time_ns);
+    json_object_put(event);
+    return sound;
+}
+
+static bool play_samples(struct recording_reader *reader, const struct record *record,
+                         const struct sink *sink)
+{
+    struct sample samples[MAX_SOURCES];
+    int64_t time_ns;
+    size_t count = codec_decode(reader->codec, record->payload, record->length, &time_ns, samples);
+    if (!count || (uint64_t)time_ns > MAX_TIME_NS)
+        return false;
+    sink->samples(sink->self, time_ns, samples, count);
+    return true;
+}
+
+int recording_reader_replay(struct recording_reader *reader, const struct sink *sink,
+                            struct recording_outcome *outcome, struct error *err)
+{
+    *outcome = (struct recording_outcome){0};
+    while (!outcome->complete) {
+        uint64_t position = reader->consumed + reader->at;
+        struct record record;
+        enum next next = next_record(reader, &record);
+        if (next == NEXT_SYNC) {
+            codec_reset(reader->codec);
+            continue;
+        }
+        if (next == NEXT_RECORD && (record.is_event ? play_event(reader, &record, sink, outcome)
+                                                    : play_samples(reader, &record, sink)))
+            continue;
+        /* A record that runs past the end is a torn tail, unless something follows it after all. */
+        bool resumes = skip_to_sync(reader);
+        if ((resumes || next != NEXT_NOTHING) && !outcome->damaged_places++)
+            outcome->first_damage_at = position;
+        if (!resumes)
+            break;
+    }
+    return reader->failure ? error_set(err, reader->failure, "%s", strerror(-reader->failure)) : 0;
+}
+
+bool recording_is_one(int fd)
+{
+    char magic[RECORDING_MAGIC_BYTES];
+    return pread(fd, magic, sizeof magic, 0) == sizeof magic &&
+           memcmp(magic, RECORDING_MAGIC, sizeof magic - 1) == 0 &&
+           (unsigned char)magic[sizeof magic - 1] < '\t';
+}
+
+static int read_header(struct recording_reader *reader, struct run_info *info, struct error *err)
+{
+    bool whole = have(reader, RECORDING_MAGIC_BYTES);
+    if (reader->failure)
+        return error_set(err, reader->failure, "%s", strerror(-reader->failure));
+    if (whole && memcmp(reader->buffer, RECORDING_MAGIC, RECORDING_MAGIC_BYTES - 1) != 0)
+        return error_set(err, -EBADMSG, "not a jobwatt recording, or its start is damaged");
+    if (whole && reader->buffer[RECORDING_MAGIC_BYTES - 1] != RECORDING_VERSION)
+        return error_set(err, -EPROTO, "the recording has format %d, which needs a later jobwatt",
+                         reader->buffer[RECORDING_MAGIC_BYTES - 1]);
+    struct record record;
+    reader->at = whole ? RECORDING_MAGIC_BYTES : 0;
+    enum next next = whole ? next_record(reader, &record) : NEXT_NOTHING;
+    if (next == NEXT_NOTHING)
+        return error_set(err, -ENODATA, "the recording is cut off within its header");
+    bool sound = next == NEXT_RECORD && record.is_event && record.payload[0] == EVENT_HEADER;
+    json_object *event = sound ? parse_event(&record) : NULL;
+    sound = event && event_to_header(event, info);
+    json_object_put(event);
+    return sound ? 0 : error_set(err, -EBADMSG, "the recording's header is damaged");
+}
+
+int recording_reader_open(const struct recording_input *input, struct run_info *info,
+                          struct recording_reader **result, struct error *err)
+{
+    struct recording_reader *reader = calloc(1, sizeof *reader);
+    if (!reader || !(reader->codec = codec_create())) {
+        free(reader);
+        return error_no_memory(err);
+    }
+    reader->input = *input;
+    int rc = read_header(reader, info, err);
+    if (rc < 0)
+        recording_reader_destroy(reader);
+    else
+        *result = reader;
+    return rc;
+}
+
+void recording_reader_destroy(struct recording_reader *reader)
+{
+    if (!reader)
+        return;
+    codec_destroy(reader->codec);
+    free(reader->buffer);
+    free(reader);
+}

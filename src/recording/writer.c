@@ -1,0 +1,194 @@
+#include "recording/writer.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "recording/codec.h"
+#include "recording/events.h"
+#include "recording/layout.h"
+
+/* Weeks of a usual run. Past it the recording ends, rather than take the job's memory. */
+#define MAX_UNSAVED_BYTES (64U << 20)
+
+struct recording_writer {
+    int fd;
+    int write_errno;
+    bool given_up; /* a record is lost, so no later one could be decoded */
+    struct codec *codec;
+    uint32_t checksum;
+    unsigned since_sync;
+    bool started;
+    int64_t start_ns;
+    struct run_end end;
+    uint8_t *unsaved;
+    size_t unsaved_count, capacity;
+};
+
+/* Room at the end of the unsaved bytes, or NULL. */
+static uint8_t *reserve(struct recording_writer *writer, size_t count)
+{
+    size_t needed = writer->unsaved_count + count;
+    if (!writer->given_up && needed > writer->capacity) {
+        uint8_t *bigger = needed <= MAX_UNSAVED_BYTES ? realloc(writer->unsaved, needed * 2) : NULL;
+        writer->given_up = !bigger;
+        if (bigger) {
+            writer->unsaved = bigger;
+            writer->capacity = needed * 2;
+        }
+    }
+    return writer->given_up ? NULL : writer->unsaved + writer->unsaved_count;
+}
+
+static void add_bytes(struct recording_writer *writer, const void *bytes, size_t count)
+{
+    uint8_t *at = reserve(writer, count);
+    if (at) {
+        memcpy(at, bytes, count);
+        writer->unsaved_count += count;
+    }
+}
+
+static uint8_t *begin_record(struct recording_writer *writer, size_t most_bytes)
+{
+    writer->given_up |= most_bytes > MAX_RECORD_BYTES;
+    uint8_t *at = reserve(writer, MAX_HEAD_BYTES + most_bytes + CHECKSUM_BYTES);
+    return at ? at + MAX_HEAD_BYTES : NULL;
+}
+
+static void end_record(struct recording_writer *writer, size_t length, bool is_event)
+{
+    uint8_t *record = writer->unsaved + writer->unsaved_count, *at = record;
+    size_t head = length << 1 | is_event;
+    for (; head >= 0x80; head >>= 7)
+        *at++ = (uint8_t)(head | 0x80);
+    *at++ = (uint8_t)head;
+    at = (uint8_t *)memmove(at, record + MAX_HEAD_BYTES, length) + length;
+    writer->checksum = record_checksum(writer->checksum, record, (size_t)(at - record));
+    uint32_t stored = htole32(writer->checksum);
+    memcpy(at, &stored, CHECKSUM_BYTES);
+    writer->unsaved_count += (size_t)(at - record) + CHECKSUM_BYTES;
+}
+
+static void add_event(struct recording_writer *writer, enum event type, json_object *event)
+{
+    const char *text = json_object_to_json_string_ext(event, JSON_C_TO_STRING_PLAIN);
+    size_t length = strlen(text);
+    uint8_t *at = begin_record(writer, length + 2);
+    if (at) {
+        at[0] = (uint8_t)type;
+        memcpy(at + 1, text, length + 1);
+        end_record(writer, length + 1, true);
+    }
+    json_object_put(event);
+}
+
+static void save(struct recording_writer *writer)
+{
+    while (writer->unsaved_count && writer->fd >= 0) {
+        ssize_t written = write(writer->fd, writer->unsaved, writer->unsaved_count);
+        if (written <= 0) {
+            writer->write_errno = written < 0 ? errno : EIO;
+            return;
+        }
+        writer->unsaved_count -= (size_t)written;
+        memmove(writer->unsaved, writer->unsaved + written, writer->unsaved_count);
+    }
+}
+
+static void on_source(void *self, unsigned source, const struct catalog *catalog)
+{
+    struct recording_writer *writer = self;
+    /* No report needs the list of what a node does not have. */
+    if (catalog->state == SOURCE_ABSENT)
+        return;
+    writer->given_up |= codec_add_source(writer->codec, source, catalog) < 0;
+    add_event(writer, EVENT_SOURCE, event_from_source(source, catalog));
+}
+
+static void on_samples(void *self, int64_t time_ns, const struct sample *samples, size_t count)
+{
+    struct recording_writer *writer = self;
+    if (++writer->since_sync > RECORDS_PER_SYNC && writer->started) {
+        add_bytes(writer, SYNC_MARK, SYNC_MARK_BYTES);
+        writer->since_sync = 1;
+        writer->checksum = 0;
+        codec_reset(writer->codec);
+        add_event(writer, EVENT_START, event_from_time(writer->start_ns));
+    }
+    uint8_t *at = begin_record(writer, codec_max_bytes(writer->codec));
+    if (at)
+        end_record(writer, codec_encode(writer->codec, time_ns, samples, count, at), false);
+    /* Samples before the start go out with it, and those after the stop with the end. */
+    if (writer->started && !writer->end.known)
+        save(writer);
+}
+
+static void on_start(void *self, int64_t time_ns)
+{
+    struct recording_writer *writer = self;
+    writer->started = true;
+    writer->start_ns = time_ns;
+    add_event(writer, EVENT_START, event_from_time(time_ns));
+    save(writer);
+}
+
+static void on_stop(void *self, int64_t time_ns)
+{
+    struct recording_writer *writer = self;
+    writer->end.known = true;
+    writer->end.time_ns = time_ns;
+    add_event(writer, EVENT_STOP, event_from_end(&writer->end));
+}
+
+struct sink recording_writer_sink(struct recording_writer *writer)
+{
+    return (struct sink){writer, on_source, on_samples, on_start, on_stop};
+}
+
+struct recording_writer *recording_writer_create(int fd, const struct run_info *info)
+{
+    struct recording_writer *writer = calloc(1, sizeof *writer);
+    if (!writer || !(writer->codec = codec_create())) {
+        free(writer);
+        return NULL;
+    }
+    writer->fd = fd;
+    uint8_t magic[RECORDING_MAGIC_BYTES] = RECORDING_MAGIC;
+    magic[RECORDING_MAGIC_BYTES - 1] = RECORDING_VERSION;
+    add_bytes(writer, magic, sizeof magic);
+    add_event(writer, EVENT_HEADER, event_from_header(info));
+    return writer;
+}
+
+void recording_writer_set_exit(struct recording_writer *writer, int exit_status, int signal)
+{
+    writer->end.exit_status = exit_status;
+    writer->end.signal = signal;
+}
+
+int recording_writer_finish(struct recording_writer *writer)
+{
+    add_event(writer, EVENT_END, event_from_end(&writer->end));
+    save(writer);
+    if (!writer->unsaved_count && !writer->given_up)
+        return 0;
+    return writer->write_errno ? -writer->write_errno : writer->fd < 0 ? -EBADF : -ENOMEM;
+}
+
+const uint8_t *recording_writer_unsaved(const struct recording_writer *writer, size_t *count)
+{
+    *count = writer->unsaved_count;
+    return writer->unsaved;
+}
+
+void recording_writer_destroy(struct recording_writer *writer)
+{
+    if (!writer)
+        return;
+    codec_destroy(writer->codec);
+    free(writer->unsaved);
+    free(writer);
+}

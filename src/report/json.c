@@ -1,0 +1,148 @@
+/* The JSON report. Programs rely on its keys: add to them, and rename none. */
+#include "report/columns.h"
+#include "report/json_build.h"
+#include "report/report.h"
+
+#define SCHEMA 1
+
+static void put_columns(json_object *object, const struct column *columns, const void *figures)
+{
+    for (const struct column *column = columns; column->key; column++) {
+        if (!column->csv_only)
+            (column->whole ? json_put_whole : json_put_number)(object, column->key,
+                                                               column_value(column, figures));
+    }
+}
+
+static void put_usage(json_object *object, const struct usage *usage)
+{
+    json_object *energy = json_put_object(object, "energy_j");
+    json_object *basis = json_put_object(object, "basis");
+    json_put_number(energy, "total", energy_joules(usage->total));
+    for (int i = 0; i < COMPONENT_COUNT; i++) {
+        json_put_number(energy, component_names[i], energy_joules(usage->components[i]));
+        json_put_text(basis, component_names[i], basis_names[usage->components[i].basis]);
+    }
+    put_columns(object, usage_columns, usage);
+}
+
+static void put_gpus(json_object *object, const struct host_result *host)
+{
+    json_object *cards = json_put_array(object, "gpus"), *parts = NULL;
+    for (size_t i = 0; i < host->gpu_count; i++) {
+        const struct gpu_result *gpu = &host->gpus[i];
+        const struct device *device = &gpu->device;
+        bool is_card = device->kind == DEVICE_GPU;
+        json_object *item = json_add_object(is_card ? cards : parts);
+        json_put_text(item, "uuid", device->id);
+        json_put_text(item, "name", device->name);
+        json_put_text(item, "pci", device->pci);
+        json_put_text(item, "model", device->model);
+        json_put_number(item, "share", (double)device->share_num / device->share_den);
+        json_put_text(item, "basis", basis_names[gpu->energy.basis]);
+        put_columns(item, gpu_columns, gpu);
+        json_put_whole(item, "mem_total_bytes",
+                       device->mem_total_bytes ? (double)device->mem_total_bytes : NAN);
+        if (is_card)
+            parts = json_put_array(item, "parts");
+    }
+}
+
+static void put_details(json_object *object, const struct host_result *host)
+{
+    json_object *sensors = json_put_array(object, "sensors");
+    for (size_t i = 0; i < host->sensor_count; i++) {
+        const struct sensor_result *sensor = &host->sensors[i];
+        json_object *item = json_add_object(sensors);
+        json_put_text(item, "source", sensor->source);
+        json_put_text(item, "name", sensor->name);
+        json_put_text(item, "kind", device_kind_names[sensor->kind]);
+        json_put_bool(item, "counted", sensor->counted);
+        json_put_number(item, "energy_j", energy_joules(sensor->energy));
+        json_put_text(item, "basis", basis_names[sensor->energy.basis]);
+        json_put_number(item, "temp_max_c", sensor->temp_max_c);
+    }
+    json_object *cores = json_put_array(object, "cores");
+    for (size_t i = 0; i < host->core_count; i++) {
+        const struct core_result *core = &host->cores[i];
+        json_object *item = json_add_object(cores);
+        json_put_whole(item, "cpu", core->number);
+        json_put_number(item, "util_pct", core->util_pct);
+        json_put_number(item, "frequency_mhz", core->frequency_mhz);
+        json_put_number(item, "energy_j", core->energy_j);
+    }
+}
+
+static void fill_host(json_object *item, const struct host_result *host)
+{
+    static const char *const sharing_names[] = {NULL, "allocation", "others"};
+    const struct host_info *info = &host->info;
+    json_put_text(item, "name", info->name);
+    json_put_whole(item, "round", host->round);
+    json_put_bool(item, "complete", host->complete);
+    put_usage(item, &host->usage);
+    json_put_number(item, "node_energy_j", energy_joules(host->node));
+    json_put_text(item, "shared", sharing_names[host->sharing]);
+    json_put_number(item, "others_cpu_pct", host->others_cpu_pct);
+    json_put_number(item, "cpu_idle_power_w", host->idle_w);
+    json_put_text(item, "cpu_model", info->cpu_model);
+    json_put_whole(item, "cpus", info->cpu_count ? (double)info->cpu_count : NAN);
+    json_put_whole(item, "allocated_cpus",
+                   info->allocated_cpus ? (double)info->allocated_cpus : NAN);
+    put_gpus(item, host);
+    json_put_array(item, "nics");
+    put_details(item, host);
+}
+
+static void put_footprint(json_object *object, const struct footprint *footprint)
+{
+    json_put_number(object, "facility_energy_j", footprint->facility_j);
+    json_put_number(object, "co2e_g", footprint->co2e_g);
+    json_put_number(object, "cost", footprint->cost);
+}
+
+static void put_factors(json_object *object, const struct factors *factors)
+{
+    json_put_number(object, "pue", factors->pue);
+    json_put_number(object, "overhead_w", factors->overhead_w);
+    json_put_number(object, "carbon_intensity_g_per_kwh", factors->carbon_g_per_kwh);
+    json_put_text(object, "carbon_source", factors->carbon_origin);
+    json_put_number(object, "price_per_kwh", factors->price_per_kwh);
+    json_put_text(object, "currency", factors->currency);
+}
+
+void report_write_json(const struct report *report, FILE *out)
+{
+    char time[UNITS_TEXT];
+    json_object *root = json_object_new_object();
+    json_put_whole(root, "schema", SCHEMA);
+    json_put_text(root, "app", report->app);
+    json_put_text(root, "run_id", report->run_id);
+    json_put_text(root, "command", report->command);
+    json_put_bool(root, "complete", report->complete);
+    json_put_whole(root, "exit_status", report->has_exit ? (double)report->exit_status : NAN);
+    json_put_text(root, "start",
+                  report->has_dates ? time_for_programs(time, report->from_unix_ns) : NULL);
+    json_put_text(root, "end",
+                  report->has_dates ? time_for_programs(time, report->to_unix_ns) : NULL);
+    put_usage(root, &report->usage);
+    json_put(root, "wall_energy_j", NULL);
+    put_footprint(root, &report->footprint);
+    put_factors(json_put_object(root, "factors"), &report->factors);
+    if (report->all_runs.runs) {
+        json_object *all = json_put_object(root, "all_runs");
+        json_put_whole(all, "runs", report->all_runs.runs);
+        put_footprint(all, &report->all_runs.footprint);
+    } else {
+        json_put(root, "all_runs", NULL);
+    }
+    json_object *hosts = json_put_array(root, "hosts");
+    for (size_t i = 0; i < report->host_count; i++)
+        fill_host(json_add_object(hosts), &report->hosts[i]);
+    json_put_array(root, "regions");
+    json_put_array(root, "advice");
+    json_object *warnings = json_put_array(root, "warnings");
+    for (size_t i = 0; i < report->warnings.count; i++)
+        json_object_array_add(warnings, json_object_new_string(report->warnings.items[i]));
+    json_print(root, out);
+}

@@ -1,0 +1,183 @@
+/* The text report: plain lines of at most 79 columns, alike on a terminal and in a log. */
+#include "report/text.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "base/clock.h"
+
+#define MOST_WARNINGS 20
+#define COMMAND_COLUMNS 140
+
+static const char *local_time(char *text, size_t size, int64_t unix_ns)
+{
+    time_t seconds = unix_ns / NS_PER_S;
+    struct tm parts;
+    strftime(text, size, "%Y-%m-%d %H:%M:%S %z", localtime_r(&seconds, &parts));
+    return text;
+}
+
+static void print_heading(const struct report *report, FILE *out)
+{
+    if (report->is_log)
+        paragraph_print(out, 2, "jobwatt report: power log %s", report->app);
+    else
+        paragraph_print(out, 2, "jobwatt report: %s, run %s", report->app, report->run_id);
+    size_t shown = text_fit(report->command, COMMAND_COLUMNS);
+    if (shown)
+        paragraph_print(out, 2, "Command: %.*s%s", (int)shown, report->command,
+                        report->command[shown] ? "..." : "");
+
+    char when[160] = "", ending[128] = "", from[64], to[64];
+    if (report->has_dates)
+        local_time(from, sizeof from, report->from_unix_ns);
+    if (report->has_dates && (report->windowed || report->is_log))
+        snprintf(when, sizeof when, "From %s to %s. ", from,
+                 local_time(to, sizeof to, report->to_unix_ns));
+    else if (report->has_dates)
+        snprintf(when, sizeof when, "Started %s. ", from);
+    if (report->has_exit && report->signal)
+        snprintf(ending, sizeof ending, "Ended by signal %d (%s). ", report->signal,
+                 strsignal(report->signal));
+    else if (report->has_exit)
+        snprintf(ending, sizeof ending, "Exit status %d. ", report->exit_status);
+    char line[320];
+    snprintf(line, sizeof line, "%s%s%s", when, ending, report->complete ? "" : "INCOMPLETE.");
+    paragraph_print(out, 2, "%s", text_trim(line));
+    fputc('\n', out);
+}
+
+struct list {
+    char text[1024];
+    size_t used;
+};
+
+static void list_add(struct list *list, const char *before, const char *mark, const char *figure,
+                     const char *after)
+{
+    int length = snprintf(list->text + list->used, sizeof list->text - list->used, "%s%s%s%s%s",
+                          list->used ? ", " : "", before, mark, figure, after);
+    if (list->used + (size_t)length < sizeof list->text)
+        list->used += (size_t)length;
+    list->text[list->used] = '\0';
+}
+
+static void list_add_known(struct list *list, const char *(*format)(char *, double), double value,
+                           const char *after)
+{
+    char text[UNITS_TEXT];
+    if (!isnan(value))
+        list_add(list, "", "", format(text, value), after);
+}
+
+static void list_print(const struct list *list, const char *label, FILE *out)
+{
+    if (list->used)
+        paragraph_print(out, 2, "%s: %s.", label, list->text);
+}
+
+static void print_components(const struct usage *usage, FILE *out)
+{
+    static const char *const labels[COMPONENT_COUNT] = {"CPU ", "DRAM ", "GPU ",
+                                                        "rest of the node "};
+    struct list list = {0};
+    char text[UNITS_TEXT], basis[32];
+    for (int i = 0; i < COMPONENT_COUNT; i++) {
+        struct energy energy = usage->components[i];
+        if (!energy.basis)
+            continue;
+        snprintf(basis, sizeof basis, " (%s)", basis_names[energy.basis]);
+        bool alone = i == COMPONENT_OTHER && !list.used;
+        list_add(&list, alone ? "whole node " : labels[i], text_mark(energy),
+                 units_energy(text, energy_joules(energy)), basis);
+    }
+    if (usage->coverage < 1) {
+        /* Rounded down, so that a gap never shows as 100%. */
+        snprintf(text, sizeof text, "%.1f%%", (double)(int)(usage->coverage * 1000) / 10);
+        list_add(&list, "coverage ", "", text, "");
+    }
+    list_print(&list, "Energy", out);
+}
+
+static void print_details(const struct host_result *host, FILE *out)
+{
+    struct list list = {0};
+    double hottest_c = NAN;
+    char text[UNITS_TEXT], name[64];
+    for (size_t i = 0; i < host->sensor_count; i++) {
+        const struct sensor_result *sensor = &host->sensors[i];
+        if (sensor->kind != DEVICE_DETAIL)
+            continue;
+        figure_raise(&hottest_c, sensor->temp_max_c);
+        snprintf(name, sizeof name, "%s ", sensor->name);
+        if (sensor->energy.basis)
+            list_add(&list, name, "",
+                     units_power(text, energy_joules(sensor->energy) / host->usage.runtime_s), "");
+    }
+    list_print(&list, "Overlapping meters, added to nothing", out);
+
+    struct mean clock = {0};
+    for (size_t i = 0; i < host->core_count; i++)
+        mean_add(&clock, host->cores[i].frequency_mhz, 1);
+    list = (struct list){0};
+    snprintf(text, sizeof text, "%.2f GHz", mean_value(clock) / 1000);
+    if (clock.weight > 0)
+        list_add(&list, "mean clock ", "", text, "");
+    snprintf(text, sizeof text, "%.0f C", hottest_c);
+    if (!isnan(hottest_c))
+        list_add(&list, "peak temperature ", "", text, "");
+    list_print(&list, "CPUs", out);
+}
+
+static void print_activity(const struct usage *usage, FILE *out)
+{
+    struct list list = {0};
+    list_add_known(&list, units_duration, usage->job_cpu_s, " of CPU time");
+    list_add_known(&list, units_bytes, usage->job_mem_peak_bytes, " peak memory");
+    list_add_known(&list, units_bytes, usage->job_read_bytes, " read");
+    list_add_known(&list, units_bytes, usage->job_write_bytes, " written");
+    list_print(&list, "The command", out);
+    list = (struct list){0};
+    list_add_known(&list, units_bytes, usage->disk_read_bytes, " read");
+    list_add_known(&list, units_bytes, usage->disk_write_bytes, " written");
+    list_print(&list, "Disk traffic of the whole node", out);
+}
+
+static void print_model_note(const struct report *report, FILE *out)
+{
+    for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
+         host++) {
+        char rating[UNITS_TEXT];
+        if (host->usage.total.basis != BASIS_MODELLED)
+            continue;
+        paragraph_print(
+            out, 2,
+            "~ Modelled, not measured: no CPU meter could be read, so this is a rough figure "
+            "from CPU time, memory and a rated power of %s (%s). \"jobwatt sensors\" says why.",
+            units_power(rating, host->info.cpu_rated_w), host->info.cpu_rated_origin);
+        return;
+    }
+}
+
+static void print_warnings(const struct text_list *warnings, FILE *out)
+{
+    for (size_t i = 0; i < warnings->count && i < MOST_WARNINGS; i++)
+        paragraph_print(out, 2, "Warning: %s", warnings->items[i]);
+    if (warnings->count > MOST_WARNINGS)
+        fprintf(out, "%zu more warnings are in --format json.\n", warnings->count - MOST_WARNINGS);
+}
+
+void report_write_text(const struct report *report, FILE *out)
+{
+    print_heading(report, out);
+    text_print_hosts(report, out);
+    text_print_gpus(report, out);
+    fputc('\n', out);
+    print_components(&report->usage, out);
+    if (report->host_count == 1)
+        print_details(&report->hosts[0], out);
+    print_activity(&report->usage, out);
+    print_model_note(report, out);
+    print_warnings(&report->warnings, out);
+    text_print_footprint(report, out);
+}

@@ -1,0 +1,46 @@
+/*
+ * Reads sources on absolute deadlines, on threads of its own, and passes the readings to a sink.
+ * No call here waits for a source longer than a stated time.
+ */
+#pragma once
+
+#include "base/clock.h"
+#include "channel/sink.h"
+#include "source/source.h"
+
+struct sampler_config {
+    const struct source_ops *const *sources; /* ends with NULL; a source's index is its number */
+    uint64_t excluded;                       /* 1 << number */
+    const struct source_context *context;
+    const struct clock *clock;
+    struct sink sink;
+    int64_t period_ns;
+    int64_t poll_period_ns; /* for sources that watch for peaks */
+};
+
+struct sampler;
+
+/* Starts opening the sources. Signals that the threads should not take are blocked beforehand. */
+int sampler_create(const struct sampler_config *config, struct sampler **sampler,
+                   struct error *err);
+
+/*
+ * Waits up to patience_ns for the sources to open and give a first reading, and starts the ticks.
+ * Slower sources join when they are ready. Returns the time of the start.
+ */
+int64_t sampler_start(struct sampler *sampler, int64_t patience_ns);
+
+/* Call now and then: if a source has hung, those that shared its thread move to a new one. */
+void sampler_watch(struct sampler *sampler);
+
+/* Marks the end, waits up to patience_ns for last readings, and never calls the sink again. */
+void sampler_stop(struct sampler *sampler, int64_t end_ns, int64_t patience_ns);
+
+/* After sampler_stop. While a source hangs, its thread, the context and this memory stay in use. */
+void sampler_destroy(struct sampler *sampler);
+
+/*
+ * For a handler of SIGSEGV and its like. If the calling thread is inside a source, it sleeps for
+ * ever, as a hung source would; otherwise this returns.
+ */
+void sampler_park_if_in_source(void);

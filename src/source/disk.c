@@ -1,0 +1,131 @@
+/* Traffic of the node's local disks, from /proc/diskstats. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "source/proc_file.h"
+#include "source/source.h"
+
+#define SECTOR_BYTES 512 /* in this file, whatever the device's own */
+
+struct disks {
+    struct proc_file stats;
+    struct text_list names; /* fixed at the start: a disk that came later would look like traffic */
+};
+
+/* Copies a line's device name, and returns what follows it. */
+static const char *take_name(const char *line, char *name, size_t size)
+{
+    uint64_t number;
+    text_scan_u64(&line, &number);
+    text_scan_u64(&line, &number);
+    line += strspn(line, " ");
+    size_t length = strcspn(line, " \n");
+    size_t kept = length < size ? length : size - 1;
+    memcpy(name, line, kept);
+    name[kept] = '\0';
+    return line + length;
+}
+
+static bool is_partition_of(const char *name, const char *disk)
+{
+    const char *rest = text_after(name, disk);
+    if (!rest)
+        return false;
+    if (isdigit((unsigned char)rest[-1]))
+        return *rest == 'p';
+    return isdigit((unsigned char)*rest);
+}
+
+/* Devices in memory, and those stacked on others, whose traffic the disks below show again. */
+static bool is_virtual(const char *name)
+{
+    static const char *const prefixes[] = {"loop", "ram",    "zram", "dm-",
+                                           "md",   "bcache", "drbd", "zd"};
+    for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++) {
+        if (text_after(name, prefixes[i]))
+            return true;
+    }
+    return text_after(name, "nvme") && strchr(name, 'c'); /* one path of a multipath namespace */
+}
+
+static int find_disks(struct disks *disks)
+{
+    for (const char *line = proc_file_read(&disks->stats); *line;
+         line = proc_file_next_line(line)) {
+        char name[40];
+        take_name(line, name, sizeof name);
+        bool skip = !name[0] || is_virtual(name);
+        for (size_t i = 0; !skip && i < disks->names.count; i++)
+            skip = is_partition_of(name, disks->names.items[i]);
+        if (!skip && text_list_add(&disks->names, name) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static void disk_read(void *state, struct reading *out)
+{
+    struct disks *disks = state;
+    size_t found = 0;
+    uint64_t sectors_read = 0, sectors_written = 0;
+    for (const char *line = proc_file_read(&disks->stats); *line && found < disks->names.count;
+         line = proc_file_next_line(line)) {
+        char name[40];
+        line = take_name(line, name, sizeof name);
+        if (strcmp(name, disks->names.items[found]) != 0)
+            continue;
+        uint64_t fields[7];
+        for (size_t i = 0; i < ARRAY_LENGTH(fields); i++) {
+            if (!text_scan_u64(&line, &fields[i]))
+                return;
+        }
+        sectors_read += fields[2];
+        sectors_written += fields[6];
+        found++;
+    }
+    out[0] = (struct reading){sectors_read, found == disks->names.count};
+    out[1] = (struct reading){sectors_written, found == disks->names.count};
+}
+
+static void disk_close(void *state)
+{
+    struct disks *disks = state;
+    proc_file_close(&disks->stats);
+    text_list_clear(&disks->names);
+    free(disks);
+}
+
+static int disk_open(const struct source_context *context, struct catalog *catalog, void **state,
+                     struct error *err)
+{
+    struct disks *disks = calloc(1, sizeof *disks);
+    if (!disks)
+        return error_no_memory(err);
+    int rc = proc_file_open(&disks->stats, &context->root, "diskstats", err);
+    if (rc == 0 && find_disks(disks) < 0)
+        rc = error_no_memory(err);
+    if (rc == 0 && !disks->names.count)
+        rc = error_set(err, -ENODEV, "the node has no local disk");
+    if (rc < 0) {
+        disk_close(disks);
+        return rc;
+    }
+    catalog_add_device(catalog, DEVICE_SYSTEM, "disks");
+    catalog_add_channel(catalog, METRIC_READ_BYTES, SECTOR_BYTES);
+    catalog_add_channel(catalog, METRIC_WRITE_BYTES, SECTOR_BYTES);
+    *state = disks;
+    return 0;
+}
+
+const struct source_ops source_disk = {
+    .name = "disk",
+    .summary = "local disk traffic",
+    .min_period_ns = 20 * NS_PER_MS,
+    .open = disk_open,
+    .read = disk_read,
+    .close = disk_close,
+};

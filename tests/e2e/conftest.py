@@ -1,0 +1,54 @@
+"""Runs the built jobwatt as a user would, in a folder and an environment of its own."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from node import Node
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("JW_BUILD", ROOT / "build")).resolve()
+
+
+class Jobwatt:
+    def __init__(self, folder):
+        self.folder = folder
+        self.build = BUILD
+        self.program = str(BUILD / "bin/jobwatt")
+        self.results = folder / "jobwatt_results"
+        kept = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
+        self.env = {name: os.environ[name] for name in kept if name in os.environ}
+        self.env.update(HOME=str(folder / "home"), TZ="UTC")
+
+    def __call__(self, *arguments, env=None, **options):
+        done = subprocess.run([self.program, *map(str, arguments)], cwd=self.folder,
+                              env={**self.env, **(env or {})}, capture_output=True,
+                              encoding="utf-8", timeout=60, **options)
+        assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+        return done
+
+    def report(self, *arguments, env=None):
+        """The JSON report; of the latest run, unless a path is given."""
+        done = self("report", "--format", "json", *arguments, env=env)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def measure(self, node, *arguments, env=None):
+        """Runs a command on the simulated node. The JSON report comes with the text as "text"."""
+        with node:
+            done = self("run", *node.flags, *arguments, env=env)
+        assert done.returncode == 0, done.stderr
+        return {**self.report(), "text": done.stderr}
+
+
+@pytest.fixture
+def jobwatt(tmp_path):
+    return Jobwatt(tmp_path)
+
+
+@pytest.fixture
+def node(tmp_path):
+    return Node(tmp_path / "node")
