@@ -1,0 +1,4 @@
+add_executable(jobwatt-bench main.c harness.c wrap.c ticks.c memory.c size.c)
+target_link_libraries(jobwatt-bench PRIVATE jw_cli m)
+
+add_executable(floor floor.c)

@@ -1,0 +1,54 @@
+/* What the benchmarks share. They run in a scratch folder, and end the program if they cannot. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "recording/reader.h"
+
+struct bench {
+    char jobwatt[PATH_MAX], floor[PATH_MAX];
+    int misses;
+};
+
+struct cost {
+    double cpu_s, wall_s; /* with all that it waited for */
+};
+
+_Noreturn void give_up(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Output is thrown away, and any status but 0 ends the benchmark. */
+pid_t start_program(const char *const *argv);
+double finish_program(pid_t pid); /* its CPU time */
+struct cost run_program(const char *const *argv);
+
+double peak_rss_mib(const char *const *argv);
+
+/* Sorts the values. */
+double median(double *values, size_t count);
+
+/* Makes ./sys with the RAPL zones of two sockets; these are their energy files. */
+#define RAPL_ZONE(zone) "sys/class/powercap/intel-rapl:" zone
+#define RAPL_FILES                                                                  \
+    RAPL_ZONE("0/energy_uj"), RAPL_ZONE("0:0/energy_uj"), RAPL_ZONE("1/energy_uj"), \
+        RAPL_ZONE("1:0/energy_uj")
+void make_rapl_tree(void);
+
+/* Replays a recording's samples and start. */
+void replay(const char *path, void *self,
+            void (*samples)(void *self, int64_t time_ns, const struct sample *samples,
+                            size_t count),
+            void (*start)(void *self, int64_t time_ns));
+
+/* One row of the table. A limit of NAN is for information. */
+void judge(struct bench *bench, const char *work, double ours, double reference, const char *unit,
+           double limit);
+
+void bench_wrap(struct bench *bench);
+void bench_tick_cost(struct bench *bench);
+void bench_drift(struct bench *bench);
+void bench_memory(struct bench *bench);
+void bench_size(struct bench *bench);
