@@ -1,51 +1,72 @@
 /* What a tick costs, and whether ticks keep time. */
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "harness.h"
 
-#define TRIALS 5
-#define TICKS 60
 #define PERIOD_NS (100 * NS_PER_MS)
+#define WINDOWS 5
+#define WINDOW_TICKS 50 /* so that each window has one of jobwatt's own five-second checks */
+#define TICKS (WINDOWS * WINDOW_TICKS + 10)
 
-static double ours_cpu_s(const struct bench *bench, const char *sources, int ticks)
+static void sleep_ns(int64_t span_ns)
 {
-    char period[32], seconds[32];
-    snprintf(period, sizeof period, "%g", clock_seconds(PERIOD_NS));
-    snprintf(seconds, sizeof seconds, "%g", (ticks + 0.5) * clock_seconds(PERIOD_NS));
-    return run_program((const char *[]){bench->jobwatt, "run", "--sysfs", "sys", "--period", period,
-                                        "--sources", sources, "--", "sleep", seconds, NULL})
-        .cpu_s;
+    struct timespec span = clock_timespec(span_ns);
+    nanosleep(&span, NULL);
 }
 
-static double floor_cpu_s(const struct bench *bench, int ticks)
+static double cpu_us(pid_t pid)
 {
-    char period[32], count[32];
-    snprintf(period, sizeof period, "%lld", (long long)PERIOD_NS);
-    snprintf(count, sizeof count, "%d", ticks);
-    return run_program((const char *[]){bench->floor, period, count, RAPL_FILES, "/proc/stat",
-                                        "/proc/meminfo", "/proc/diskstats", NULL})
-        .cpu_s;
+    clockid_t id;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &id) != 0 || clock_gettime(id, &used) < 0)
+        give_up("a measured program ended early");
+    return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
 }
 
-/* A run of one tick is taken from a long one, which leaves the ticks alone. */
+/* All three run together, a quarter of a period apart, so that they meet the same machine. */
 void bench_tick_cost(struct bench *bench)
 {
-    static const char counters[] = "rapl,cpu,memory,disk",
-                      with_tree[] = "rapl,cpu,memory,disk,process";
-    double ours[TRIALS], floor[TRIALS];
-    for (int i = 0; i < TRIALS; i++) {
-        ours[i] =
-            (ours_cpu_s(bench, counters, TICKS + 1) - ours_cpu_s(bench, counters, 1)) / TICKS * 1e6;
-        floor[i] = (floor_cpu_s(bench, TICKS + 1) - floor_cpu_s(bench, 1)) / TICKS * 1e6;
+    enum {
+        FLOOR,
+        COUNTERS,
+        WITH_TREE,
+        PROGRAMS
+    };
+    char period_ns[32], period_s[32], ticks[32], seconds[32];
+    snprintf(period_ns, sizeof period_ns, "%lld", (long long)PERIOD_NS);
+    snprintf(period_s, sizeof period_s, "%g", clock_seconds(PERIOD_NS));
+    snprintf(ticks, sizeof ticks, "%d", TICKS);
+    snprintf(seconds, sizeof seconds, "%g", TICKS * clock_seconds(PERIOD_NS));
+    const char *floor[] = {bench->floor,    period_ns,         ticks, RAPL_FILES, "/proc/stat",
+                           "/proc/meminfo", "/proc/diskstats", NULL};
+    const char *ours[] = {bench->jobwatt, "run",    "--sources", "",      "--sysfs", "sys",
+                          "--period",     period_s, "--",        "sleep", seconds,   NULL};
+    pid_t pids[PROGRAMS];
+    for (int i = 0; i < PROGRAMS; i++) {
+        ours[3] = i == COUNTERS ? "rapl,cpu,memory,disk" : "rapl,cpu,memory,disk,process";
+        pids[i] = start_program(i == FLOOR ? floor : ours);
+        sleep_ns(PERIOD_NS / 4);
     }
-    judge(bench, "Tick, RAPL and node counters, CPU / floor", median(ours, TRIALS),
-          median(floor, TRIALS), "us", 1.3);
-    double tree =
-        (ours_cpu_s(bench, with_tree, TICKS + 1) - ours_cpu_s(bench, with_tree, 1)) / TICKS * 1e6;
-    judge(bench, "  with the process tree too / same floor", tree, median(floor, TRIALS), "us",
-          NAN);
+    sleep_ns(2 * PERIOD_NS);
+
+    double per_tick_us[PROGRAMS][WINDOWS], before_us[PROGRAMS];
+    for (int window = 0; window < WINDOWS; window++) {
+        for (int i = 0; i < PROGRAMS; i++)
+            before_us[i] = cpu_us(pids[i]);
+        sleep_ns(WINDOW_TICKS * PERIOD_NS);
+        for (int i = 0; i < PROGRAMS; i++)
+            per_tick_us[i][window] = (cpu_us(pids[i]) - before_us[i]) / WINDOW_TICKS;
+    }
+    for (int i = 0; i < PROGRAMS; i++)
+        finish_program(pids[i]);
+    double floor_us = median(per_tick_us[FLOOR], WINDOWS);
+    judge(bench, "Tick, RAPL and node counters, CPU / floor",
+          median(per_tick_us[COUNTERS], WINDOWS), floor_us, "us", 1.3);
+    judge(bench, "  with the process tree too / same floor",
+          median(per_tick_us[WITH_TREE], WINDOWS), floor_us, "us", NAN);
 }
 
 #define FAST_PERIOD_NS NS_PER_MS

@@ -81,7 +81,9 @@ int sysroot_pread_integer(int fd, uint64_t *value)
     ssize_t length = sysroot_pread_text(fd, text, sizeof text);
     if (length < 0)
         return (int)length;
-    const char *digits = text + strspn(text, " ");
+    const char *digits = text;
+    while (*digits == ' ')
+        digits++;
     bool negative = *digits == '-';
     if (!text_to_u64(digits + negative, value))
         return -ENODATA;

@@ -54,8 +54,11 @@ void text_copy(char *to, size_t size, const char *from)
 
 const char *text_after(const char *text, const char *prefix)
 {
-    size_t length = strlen(prefix);
-    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+    while (*prefix && *text == *prefix) {
+        text++;
+        prefix++;
+    }
+    return *prefix ? NULL : text;
 }
 
 char *text_trim(char *text)
@@ -125,7 +128,11 @@ bool text_scan_u64(const char **cursor, uint64_t *value)
 
 bool text_to_u64(const char *text, uint64_t *value)
 {
-    return text_scan_u64(&text, value) && text[strspn(text, blanks)] == '\0';
+    if (!text_scan_u64(&text, value))
+        return false;
+    while (*text == ' ' || (*text >= '\t' && *text <= '\r'))
+        text++;
+    return *text == '\0';
 }
 
 bool text_to_double(const char *text, double *value)

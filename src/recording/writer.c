@@ -94,7 +94,8 @@ static void save(struct recording_writer *writer)
             return;
         }
         writer->unsaved_count -= (size_t)written;
-        memmove(writer->unsaved, writer->unsaved + written, writer->unsaved_count);
+        if (writer->unsaved_count)
+            memmove(writer->unsaved, writer->unsaved + written, writer->unsaved_count);
     }
 }
 
