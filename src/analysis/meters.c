@@ -1,4 +1,6 @@
 /* Which readings to believe, which meters to count, and how they add up. */
+#include <string.h>
+
 #include "analysis/inventory.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -28,16 +30,24 @@ static const char *counter_fault(const struct tally *counter, const struct tally
     return NULL;
 }
 
+/* Firmware with no sensor behind it answers 0 W. A GPU that sleeps, or a log, may mean it. */
+static bool reads_nothing(const struct unit *unit)
+{
+    const struct tally *power = unit->tallies[METRIC_POWER];
+    return unit->device.rank != RANK_BEST && tally_has_span(power) && !power->amount;
+}
+
 static void believe(struct unit *unit)
 {
     const struct tally *counter = unit->tallies[METRIC_ENERGY],
                        *power = unit->tallies[METRIC_POWER];
     bool counts = tally_has_span(counter);
-    if (tally_has_span(power))
+    bool has_power = tally_has_span(power) && !reads_nothing(unit);
+    if (has_power)
         counts = counts && !(power->amount && counter_fault(counter, power));
     else if (counts && !counter->amount && counter->longest_still_ns >= STILL_IS_SUSPECT_NS)
         counts = false;
-    unit->meter = counts ? counter : tally_has_span(power) ? power : NULL;
+    unit->meter = counts ? counter : has_power ? power : NULL;
     if (unit->meter)
         unit->energy =
             (struct energy){unit->meter->amount, counts ? BASIS_COUNTER : BASIS_INTEGRATED};
@@ -66,6 +76,7 @@ static void warn_of_meter(const struct unit *unit, struct host_result *result)
         text_list_addf(&result->warnings, "%s (%s): %s, so its energy is not counted.", name,
                        source,
                        tally_has_span(counter) ? "its counter does not move"
+                       : reads_nothing(unit)   ? "it reads 0 W"
                        : counter || power      ? gap_cause(counter ? counter : power)
                                                : "it has no readable meter");
         return;
@@ -91,10 +102,18 @@ static bool is_candidate(const struct unit *unit, enum device_kind kind, enum ra
     return unit->device.kind == kind && unit->device.rank == rank && unit->device.share_num;
 }
 
+/* A driver that hung or crashed while it was opened could not say which cards it has. */
+static bool is_failed_gpu_driver(const struct catalog *catalog)
+{
+    return catalog->state == SOURCE_FAILED &&
+           (strcmp(catalog->source, "nvml") == 0 || strstr(catalog->source, "gpu"));
+}
+
 static bool is_unseen(const struct inventory *inventory, enum device_kind kind)
 {
     for (size_t i = 0; i < inventory->catalog_count; i++) {
-        if (inventory->catalogs[i]->unseen & 1U << kind)
+        const struct catalog *catalog = inventory->catalogs[i];
+        if (catalog->unseen & 1U << kind || (kind == DEVICE_GPU && is_failed_gpu_driver(catalog)))
             return true;
     }
     return false;

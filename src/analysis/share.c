@@ -1,4 +1,6 @@
 /* The command's share of a node: idle power by what it holds, the rest by what it uses. */
+#include <string.h>
+
 #include "analysis/inventory.h"
 #include "base/clock.h"
 
@@ -74,11 +76,25 @@ static double node_memory_bytes(const struct inventory *inventory)
     return 0;
 }
 
+static bool is_metered_cpu(const struct unit *unit)
+{
+    return unit->counted && unit->meter && unit->device.kind == DEVICE_CPU;
+}
+
+/* The sockets whose energy is in the figures. The dies of one are named package-N-die-M. */
 static unsigned count_sockets(const struct inventory *inventory)
 {
     unsigned count = 0;
-    EACH_UNIT (unit, inventory)
-        count += unit->counted && unit->device.kind == DEVICE_CPU;
+    EACH_UNIT (unit, inventory) {
+        if (!is_metered_cpu(unit))
+            continue;
+        const char *name = unit->device.name, *die = strstr(name, "-die-");
+        bool seen = false;
+        for (const struct unit *other = inventory->units; die && other < unit; other++)
+            seen |= is_metered_cpu(other) &&
+                    strncmp(other->device.name, name, (size_t)(die - name) + 1) == 0;
+        count += !seen;
+    }
     return count ? count : 1;
 }
 

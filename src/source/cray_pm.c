@@ -11,13 +11,13 @@
 
 #define FOLDER "/sys/cray/pm_counters"
 #define ATTEMPTS 3
-#define STALE_AFTER_REPEATS 4
+#define STALE_AFTER_NS (250 * NS_PER_MS) /* the controller scans ten times a second */
 
 struct cray {
     int freshness_fd, startup_fd; /* negative if absent */
     struct reading startup;
     uint64_t fingerprint; /* of the last reading */
-    unsigned repeats;
+    int64_t changed_ns;   /* when that was first seen */
     int *fds;
     size_t count;
 };
@@ -48,12 +48,14 @@ static void cray_read(void *state, struct reading *out)
     uint64_t fingerprint = scan.raw;
     for (size_t i = 0; i < cray->count; i++)
         fingerprint += out[i].raw;
-    cray->repeats = scan.valid && fingerprint == cray->fingerprint ? cray->repeats + 1 : 0;
+    int64_t now_ns = clock_monotonic_ns();
+    if (!scan.valid || fingerprint != cray->fingerprint || !cray->changed_ns)
+        cray->changed_ns = now_ns;
     cray->fingerprint = fingerprint;
 
     /* A controller that has stopped scanning, or is restarting, gives old values. */
     struct reading startup = read_value(cray->startup_fd);
-    if (cray->repeats >= STALE_AFTER_REPEATS ||
+    if (now_ns - cray->changed_ns > STALE_AFTER_NS ||
         (startup.valid && cray->startup.valid && startup.raw != cray->startup.raw))
         memset(out, 0, cray->count * sizeof *out);
     cray->startup = startup;

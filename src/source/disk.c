@@ -49,22 +49,42 @@ static bool is_virtual(const char *name)
         if (text_after(name, prefixes[i]))
             return true;
     }
-    return text_after(name, "nvme") && strchr(name, 'c'); /* one path of a multipath namespace */
+    return false;
+}
+
+/*
+ * With NVMe multipath, nvme0c1n2 is a path to nvme0n2. The paths are counted, because kernels
+ * before 6.2 keep no figures for the namespace.
+ */
+static bool is_path_to(const char *path, const char *name)
+{
+    const char *controller = text_after(path, "nvme") ? strchr(path, 'c') : NULL;
+    const char *namespace = controller ? strchr(controller, 'n') : NULL;
+    return namespace && strncmp(path, name, (size_t)(controller - path)) == 0 &&
+           strcmp(name + (controller - path), namespace) == 0;
 }
 
 static int find_disks(struct disks *disks)
 {
-    for (const char *line = proc_file_read(&disks->stats); *line;
+    struct text_list all = {0};
+    int rc = 0;
+    for (const char *line = proc_file_read(&disks->stats); rc == 0 && *line;
          line = proc_file_next_line(line)) {
         char name[40];
         take_name(line, name, sizeof name);
-        bool skip = !name[0] || is_virtual(name);
-        for (size_t i = 0; !skip && i < disks->names.count; i++)
-            skip = is_partition_of(name, disks->names.items[i]);
-        if (!skip && text_list_add(&disks->names, name) < 0)
-            return -ENOMEM;
+        if (name[0] && !is_virtual(name))
+            rc = text_list_add(&all, name);
     }
-    return 0;
+    for (size_t i = 0; rc == 0 && i < all.count; i++) {
+        bool skip = false;
+        for (size_t j = 0; !skip && j < all.count; j++)
+            skip = is_partition_of(all.items[i], all.items[j]) ||
+                   is_path_to(all.items[j], all.items[i]);
+        if (!skip)
+            rc = text_list_add(&disks->names, all.items[i]);
+    }
+    text_list_clear(&all);
+    return rc;
 }
 
 static void disk_read(void *state, struct reading *out)

@@ -23,13 +23,22 @@ static uint64_t number_in(const struct source_context *context, const char *vari
     return text && text_scan_u64(&text, &value) && value <= UINT32_MAX ? value : 0;
 }
 
-/* In cgroup v2 the file exists only where the controller is on, so the parents are tried too. */
-static unsigned cpus_of_cgroup(const struct sysroot *root, char *group, bool v2)
+/*
+ * In cgroup v2 the files exist only where the controller is on, so the parents are tried too.
+ * With `assigned`, only a set that Slurm wrote for the job counts, not one that it inherited.
+ */
+static unsigned cpus_of_cgroup(const struct sysroot *root, char *group, bool v2, bool assigned)
 {
+    const char *file = assigned ? "cpuset.cpus"
+                       : v2     ? "cpuset.cpus.effective"
+                                : "cpuset.effective_cpus";
     for (;;) {
         char list[4096];
-        if (sysroot_read_text(root, list, sizeof list, "/sys/fs/cgroup%s%s/%s", v2 ? "" : "/cpuset",
-                              group, v2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus") == 0)
+        if (assigned && !strstr(group, "/job_") && !strstr(group, "/step_"))
+            return 0;
+        sysroot_read_text(root, list, sizeof list, "/sys/fs/cgroup%s%s/%s", v2 ? "" : "/cpuset",
+                          group, file);
+        if (list[0])
             return cpu_list_count(list);
         char *slash = strrchr(group, '/');
         if (!slash)
@@ -38,7 +47,7 @@ static unsigned cpus_of_cgroup(const struct sysroot *root, char *group, bool v2)
     }
 }
 
-static unsigned cpus_of_cpuset(const struct sysroot *root)
+static unsigned cpus_of_cpuset(const struct sysroot *root, bool assigned)
 {
     char text[4096], *rest;
     sysroot_read_text(root, text, sizeof text, "/proc/self/cgroup");
@@ -48,7 +57,8 @@ static unsigned cpus_of_cpuset(const struct sysroot *root)
             continue;
         *group++ = '\0';
         bool v2 = strcmp(line, "0:") == 0;
-        unsigned count = v2 || strstr(line, "cpuset") ? cpus_of_cgroup(root, group, v2) : 0;
+        unsigned count =
+            v2 || strstr(line, "cpuset") ? cpus_of_cgroup(root, group, v2, assigned) : 0;
         if (count)
             return count;
     }
@@ -75,8 +85,9 @@ void host_find_allocation(const struct source_context *context, struct host_info
 
     /* A cpuset counts hardware threads, which some schedulers' figures leave out. */
     unsigned stated = (unsigned)number_in(context, scheduler->cpus_variable);
-    unsigned confined = cpus_of_cpuset(&context->root);
-    if (confined >= host->cpu_count || (stated && confined > 4 * stated))
+    unsigned confined = cpus_of_cpuset(&context->root, false);
+    if ((confined >= host->cpu_count && !cpus_of_cpuset(&context->root, true)) ||
+        (stated && confined > 4 * stated))
         confined = 0; /* the whole node's, or all jobs' together */
     host->allocated_cpus = confined > stated ? confined : stated ? stated : cpus_of_affinity();
     if (host->allocated_cpus > host->cpu_count)

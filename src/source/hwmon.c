@@ -46,15 +46,18 @@ static bool add_sensor(struct probe *probe, const char *file, enum device_kind k
     if (!find_file(probe, file, path))
         return false;
     int rc = file_set_add(probe->files, path);
-    if (rc < 0) {
-        if (kind < METERED_KINDS && !probe->failure)
-            probe->failure = error_set(probe->err, rc, "cannot read %s: %s", path, strerror(-rc));
-        probe->catalog->unseen |= kind < METERED_KINDS ? 1U << kind : 0;
+    if (rc < 0 && kind >= METERED_KINDS)
         return false;
-    }
+    /* An unreadable meter is listed too, or the other sockets would pass for all of them. */
     catalog_add_device(probe->catalog, kind, name)->rank =
         metric == METRIC_ENERGY ? RANK_HWMON_COUNTER : RANK_HWMON_GAUGE;
-    catalog_add_channel(probe->catalog, metric, 1);
+    if (rc == 0) {
+        catalog_add_channel(probe->catalog, metric, 1);
+        return true;
+    }
+    if (!probe->failure)
+        probe->failure = error_set(probe->err, rc, "cannot read %s: %s", path, strerror(-rc));
+    probe->catalog->unseen |= 1U << kind;
     return true;
 }
 

@@ -13,12 +13,25 @@ static bool field_kib(const char *text, const char *label, uint64_t *value)
     return at && (at += strlen(label), text_scan_u64(&at, value));
 }
 
+/* Sandboxes that imitate /proc may lack MemAvailable. */
+static bool available_kib(const char *text, uint64_t *available)
+{
+    if (field_kib(text, "MemAvailable:", available))
+        return true;
+    uint64_t buffers = 0, cached = 0;
+    field_kib(text, "\nBuffers:", &buffers);
+    field_kib(text, "\nCached:", &cached);
+    if (!field_kib(text, "MemFree:", available))
+        return false;
+    *available += buffers + cached;
+    return true;
+}
+
 static void memory_read(void *state, struct reading *out)
 {
     const char *text = proc_file_read(state);
     uint64_t total, available;
-    if (field_kib(text, "MemTotal:", &total) &&
-        (field_kib(text, "MemAvailable:", &available) || field_kib(text, "MemFree:", &available)))
+    if (field_kib(text, "MemTotal:", &total) && available_kib(text, &available))
         out[0] = (struct reading){total - available, available <= total};
 }
 

@@ -40,12 +40,25 @@ static bool identify(const struct sysroot *root, const char *folder, struct zone
     return true;
 }
 
+/* AMD has one register for a socket, which some kernels list again for each of its dies. */
+static bool repeats_socket(const struct sysroot *root, const struct catalog *catalog,
+                           const struct zone *zone)
+{
+    const char *die = strstr(zone->name, "-die-");
+    for (size_t i = 0; die && zone->kind == DEVICE_CPU && i < catalog->device_count; i++) {
+        if (catalog->devices[i].kind == DEVICE_CPU &&
+            strncmp(catalog->devices[i].name, zone->name, (size_t)(die - zone->name) + 1) == 0)
+            return cpu_is_amd(root);
+    }
+    return false;
+}
+
 static int add_zone(const struct sysroot *root, const char *folder, struct catalog *catalog,
                     struct file_set *files, struct error *err)
 {
     struct zone zone;
     char path[PATH_MAX];
-    if (!identify(root, folder, &zone))
+    if (!identify(root, folder, &zone) || repeats_socket(root, catalog, &zone))
         return 0;
     sysroot_path(root, path, POWERCAP "/%s/energy_uj", folder);
     int rc = file_set_add(files, path);

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import os
-import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 import gpus
-from gpus import GIB, Bench, Nvidia, Process, Slice, nvidia_uuid, watts
+from gpus import GIB, Bench, Nvidia, Process, Slice, nvidia_uuid, warns, watts
 
 STRANGER = os.getpid()  # jobwatt's parent, so no part of the job
 EIGHT = [Nvidia(watts=100 + 10 * i, energy_error=gpus.NOT_SUPPORTED) for i in range(8)]
 
 
 @pytest.fixture
-def bench(tmp_path: Path) -> Bench:
-    return Bench(tmp_path)
+def bench(jobwatt: Any, node: Any) -> Bench:
+    return Bench(jobwatt, node)
 
 
 def only_gpu(report: dict[str, Any]) -> dict[str, Any]:
@@ -29,10 +27,6 @@ def only_gpu(report: dict[str, Any]) -> dict[str, Any]:
 
 def uuids(report: dict[str, Any]) -> list[str]:
     return [gpu["uuid"] for gpu in report["hosts"][0]["gpus"]]
-
-
-def warns(report: dict[str, Any], text: str) -> bool:
-    return any(text in warning for warning in report["warnings"])
 
 
 def story(bench: Bench, card: Nvidia, *steps: dict[str, Any], **faults: float) -> str:
@@ -276,13 +270,38 @@ def test_a_slow_library_still_gives_the_power(bench: Bench) -> None:
 
 @pytest.mark.parametrize("hangs_in", ["init", "read"])
 def test_a_hung_library_holds_up_nothing_else(bench: Bench, hangs_in: str) -> None:
-    hang_s = 600
+    hang_s = 600  # far beyond the time that a test's command is given
     gpus.amd(bench.sys, [gpus.Amd(watts=200, table=None)])
     bench.nvidia([Nvidia()], init_delay_s=hang_s * (hangs_in == "init"))
     hang = gpus.nvidia_change(bench.folder, [Nvidia()], call_delay_s=hang_s)
-    started = time.monotonic()
     report = bench.run(f"sleep 0.3; {hang}; sleep 0.3")
-    assert time.monotonic() - started < hang_s / 10
     (amd,) = [gpu for gpu in report["hosts"][0]["gpus"] if gpu["uuid"] == gpus.amd_uuid(0)]
     assert amd["energy_j"] / report["runtime_s"] == pytest.approx(200, rel=1e-3)
     assert report["complete"] and warns(report, "nvml")
+
+
+@pytest.mark.parametrize("crashes_in", ["init", "read"])
+def test_a_crashing_library_takes_nothing_with_it(bench: Bench, crashes_in: str) -> None:
+    package = bench.node.rapl("0", "package-0", start=0)
+    bench.node.hwmon(0, "power_meter", power1_average=2_000_000_000)
+    bench.nvidia([EIGHT[0]], init_crashes=crashes_in == "init")
+    crash = gpus.nvidia_change(bench.folder, [EIGHT[0]], call_crashes=True)
+    report = bench.run(f"sleep 0.3; {crash}; sleep 0.3; {bench.node.put(package, 50_000_000)}; "
+                       "sleep 0.3; exit 7", status=7)
+    assert (report["complete"], report["exit_status"]) == (True, 7)
+    assert report["energy_j"]["cpu"] == pytest.approx(50)
+    assert warns(report, "nvml")
+    if crashes_in == "init":
+        assert report["energy_j"]["gpu"] is None and report["energy_j"]["other"] is None
+    else:
+        assert watts(report) == pytest.approx(100, rel=1e-3) and report["coverage"] < 1
+
+
+def test_a_slurm_job_with_some_cpus_and_no_gpu(bench: Bench) -> None:
+    bench.node.hwmon(0, "amd_hsmp_hwmon", power1_input=100_000_000)
+    bench.node.hwmon(1, "power_meter", power1_average=2_000_000_000)
+    bench.nvidia(EIGHT)
+    report = bench.run(SLURM_JOB_ID="7", SLURM_CPUS_ON_NODE="1")
+    assert uuids(report) == []
+    assert report["energy_j"]["gpu"] is None and report["energy_j"]["other"] is None
+    assert report["energy_j"]["total"] / report["runtime_s"] == pytest.approx(100, rel=1e-3)

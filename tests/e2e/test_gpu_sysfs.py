@@ -19,8 +19,8 @@ DIES = [89, 0, 93, 0, 88, 0, 88, 0]
 
 
 @pytest.fixture
-def bench(tmp_path: Path) -> Bench:
-    return Bench(tmp_path)
+def bench(jobwatt: Any, node: Any) -> Bench:
+    return Bench(jobwatt, node)
 
 
 def cards(report: dict[str, Any]) -> list[dict[str, Any]]:

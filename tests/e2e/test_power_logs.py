@@ -1,16 +1,14 @@
 """`jobwatt report` on power logs: published totals, and logs whose energy is known."""
 
 import csv
-import json
-import os
-import subprocess
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+from gpus import balanced
+
 ROOT = Path(__file__).resolve().parents[2]
-JOBWATT = Path(os.environ.get("JW_BUILD", ROOT / "build")) / "bin" / "jobwatt"
 PUBLISHED = ROOT.parent / "shared" / "data" / "power"
 PARIS = "CET-1CEST,M3.5.0,M10.5.0/3"
 START = 1710928800  # 2024-03-20T10:00:00Z
@@ -19,23 +17,20 @@ J_PER_KWH = 3.6e6
 needs_published = pytest.mark.skipif(not PUBLISHED.is_dir(), reason="no published power logs")
 
 
-def run(path, *options, zone="UTC"):
-    return subprocess.run(
-        [JOBWATT, "report", path, "--format", "json", *map(str, options)],
-        env={**os.environ, "TZ": zone}, capture_output=True, text=True, timeout=60, check=False)
+@pytest.fixture
+def report(jobwatt):
+    return lambda path, *options, zone="UTC": balanced(
+        jobwatt.report(path, *options, env={"TZ": zone}))
 
 
-def report(path, *options, zone="UTC"):
-    result = run(path, *options, zone=zone)
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
-
-
-def refusal(path, *options):
-    result = run(path, *options)
-    assert result.returncode == 1 and result.stdout == ""
-    assert len(result.stderr.splitlines()) == 1 and path.name in result.stderr
-    return result.stderr
+@pytest.fixture
+def refusal(jobwatt):
+    def refused(path):
+        result = jobwatt("report", path, "--format", "json")
+        assert result.returncode == 1 and result.stdout == ""
+        assert len(result.stderr.splitlines()) == 1 and path.name in result.stderr
+        return result.stderr
+    return refused
 
 
 @pytest.fixture
@@ -50,7 +45,7 @@ def save(tmp_path):
 @needs_published
 @pytest.mark.parametrize("phase", ["idle", "mg", "lu", "ep"])
 @pytest.mark.parametrize("meter", ["components", "wall"])
-def test_published_node_totals(meter, phase):
+def test_published_node_totals(report, meter, phase):
     folder = PUBLISHED / "v100-node"
     with open(folder / "published.csv", newline="") as file:
         row = next(row for row in csv.DictReader(file) if row["phase"] == phase)
@@ -60,7 +55,7 @@ def test_published_node_totals(meter, phase):
 
 
 @needs_published
-def test_published_a100_total():
+def test_published_a100_total(report):
     result = report(PUBLISHED / "a100" / "nvidia-smi.csv")
     assert result["runtime_s"] == pytest.approx(12.678)
     assert result["energy_j"]["gpu"] == pytest.approx(1308.8, rel=0.005)
@@ -97,7 +92,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_saved_forms_give_the_known_energy(save, form):
+def test_saved_forms_give_the_known_energy(report, save, form):
     lines, how = SAVED[form]
     path = save(lines, **how)
     energy = report(path)["energy_j"]
@@ -108,7 +103,7 @@ def test_saved_forms_give_the_known_energy(save, form):
     assert window["energy_j"]["gpu"] == pytest.approx(10.5 * 215.25)
 
 
-def test_missing_and_false_readings_are_not_zero(save):
+def test_missing_and_false_readings_are_not_zero(report, save):
     cells = {3: "", 5: "n/a", 7: "4294967295"}
     result = report(save(["time,power"] + [f"{t},{cells.get(t, 100)}" for t in range(21)]))
     assert result["energy_j"]["total"] == pytest.approx(2000)
@@ -116,27 +111,27 @@ def test_missing_and_false_readings_are_not_zero(save):
     assert any("line 9" in warning for warning in result["warnings"])
 
 
-def test_two_meters_need_an_option(save):
+def test_two_meters_need_an_option(report, refusal, save):
     path = save(["time,pdu_w,BMC (kW)", "0,500,0.4", "10,500,0.4"])
     assert all(word in refusal(path) for word in ("pdu_w", "BMC (kW)", "--node-column"))
     assert report(path, "--node-column", "bmc")["energy_j"]["total"] == pytest.approx(4000)
 
 
-def test_options_name_the_columns(save):
+def test_options_name_the_columns(report, save):
     path = save(["n,a,b,c,d", "0,1,2,4,8", "10,1,2,4,8"])
     energy = report(path, "--time-column", "n", "--cpu-columns", "a,b", "--dram-columns", "c",
                     "--gpu-columns", "d")["energy_j"]
     assert [energy[part] for part in ("cpu", "dram", "gpu")] == pytest.approx([30, 40, 80])
 
 
-def test_doubtful_dates_need_an_option(save):
+def test_doubtful_dates_need_an_option(report, refusal, save):
     path = save(["time,power", "01/02/2024 00:00,1", "01/03/2024 00:00,1"])
     assert all(word in refusal(path) for word in (":2:", "01/02/2024", "--date-order"))
     assert report(path, "--date-order", "mdy")["runtime_s"] == 86400
     assert report(path, "--date-order", "dmy")["runtime_s"] == 29 * 86400
 
 
-def test_the_repeated_hour_counts_twice(save):
+def test_the_repeated_hour_counts_twice(report, refusal, save):
     path = save(["time,power"] + [f"2025-10-26 {hour:02}:{minute:02},100"
                                   for hour in (1, 2, 2, 3) for minute in range(60)])
     assert report(path, zone=PARIS)["energy_j"]["total"] == pytest.approx(100 * 239 * 60)
@@ -150,7 +145,7 @@ def nvidia_smi(*fields):
     return [", ".join(fields)] + [", ".join(row[field] for field in fields) for row in rows]
 
 
-def test_nvidia_smi_gpus_are_added(save):
+def test_nvidia_smi_gpus_are_added(report, save):
     result = report(save(nvidia_smi(
         "timestamp", "uuid", "power.limit [W]", "power.draw [W]", "memory.used [MiB]")))
     assert result["energy_j"]["gpu"] == pytest.approx(4000, rel=0.001)
@@ -159,5 +154,5 @@ def test_nvidia_smi_gpus_are_added(save):
     assert gpus["GPU-0"]["mem_peak_bytes"] == 1034 << 20
 
 
-def test_nvidia_smi_gpus_are_never_averaged(save):
+def test_nvidia_smi_gpus_are_never_averaged(refusal, save):
     assert "2 GPUs" in refusal(save(nvidia_smi("timestamp", "power.draw [W]")))

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 import struct
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Sequence
@@ -83,7 +81,8 @@ def _line(kind: str, values: dict[str, Any]) -> str:
 
 
 def _scenario(cards: Sequence[Nvidia], faults: dict[str, float]) -> str:
-    known = {"init_error": 0, "init_delay_s": 0.0, "call_delay_s": 0.0, "record_bytes": 24}
+    known = {"init_error": 0, "init_delay_s": 0.0, "call_delay_s": 0.0, "record_bytes": 24,
+             "init_crashes": 0, "call_crashes": 0}
     if faults.keys() - known.keys():
         raise TypeError(f"unknown faults among {sorted(faults)}")
     devices: list[dict[str, Any]] = []
@@ -118,8 +117,8 @@ def _library_path(folder: Path) -> dict[str, str]:
 def nvidia(folder: Path, build: Path, cards: list[Nvidia], **faults: float) -> dict[str, str]:
     """The environment in which NVML shows these cards.
 
-    Faults: init_error, init_delay_s, call_delay_s, record_bytes (of the process lists), and
-    old_driver for a library with few calls.
+    Faults: init_error, init_delay_s, call_delay_s, init_crashes, call_crashes, record_bytes (of
+    the process lists), and old_driver for a library with few calls.
     """
     libraries = build / "rig" / "old" if faults.pop("old_driver", False) else build / "rig"
     _write(folder, {"nvml": _scenario(cards, faults)})
@@ -289,18 +288,14 @@ def advance(sys: Path, seconds: float, amds: Sequence[Amd] = (),
 
 
 class Bench:
-    """A node that has nothing but the GPUs that a test gives it."""
+    """Gives GPUs to conftest's node, and measures shell scripts on it."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.build = Path(os.environ.get("JW_BUILD", Path(__file__).parents[2] / "build")).resolve()
-        self.sys, self.proc, self.dev = folder / "sys", folder / "proc", folder / "dev"
-        for root in (self.sys, self.proc, self.dev):
-            root.mkdir()
-        kept = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
-        self.environment = {**kept, "PATH": os.environ["PATH"], "HOME": str(folder)}
-        self.launcher: list[str] = []
-        self.nvidia([], init_error=DRIVER_NOT_LOADED)  # hides this machine's own GPUs
+    def __init__(self, jobwatt: Any, node: Any) -> None:
+        self.jobwatt, self.node = jobwatt, node
+        self.folder, self.build, self.environment = jobwatt.folder, jobwatt.build, jobwatt.env
+        self.sys, self.proc, self.dev = node.sys, node.proc, node.dev
+        self.confined = False
+        self.nvidia([], init_error=DRIVER_NOT_LOADED)  # hides the real GPUs
 
     def nvidia(self, cards: list[Nvidia], **faults: float) -> None:
         self.environment.update(nvidia(self.folder, self.build, cards, **faults))
@@ -308,23 +303,35 @@ class Bench:
     def forbid(self, path: Path) -> None:
         """Makes a file unreadable to jobwatt, even if the tests run as root."""
         path.chmod(0)
-        if os.geteuid() == 0:
-            self.launcher = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+        self.confined = os.geteuid() == 0
 
-    def run(self, script: str = "sleep 0.3", period: Any = 0.05, **variables: Any) -> Any:
-        """Measures a shell script, and gives the JSON report."""
-        def jobwatt(*arguments: Any) -> str:
-            result = subprocess.run(
-                [*self.launcher, self.build / "bin/jobwatt", *map(str, arguments)],
-                cwd=self.folder, timeout=120,
-                env={**self.environment, **variables}, capture_output=True, text=True)
-            assert result.returncode == 0, result.stderr
-            return result.stdout
-
+    def run(self, script: str = "sleep 0.3", period: Any = 0.05, status: int = 0,
+            **variables: Any) -> Any:
+        """Gives the JSON report. The node's counters move only if the script moves them."""
         out = self.folder / f"run{len(list(self.folder.glob('run*')))}"
-        jobwatt("run", "--out", out, "--sysfs", self.sys, "--procfs", self.proc, "--no-model",
-                "--period", period, "--", "sh", "-ec", script)
-        return json.loads(jobwatt("report", out, "--format", "json"))
+        launcher = ["--bounding-set=-dac_override,-dac_read_search", self.jobwatt.program]
+        done = self.jobwatt(*launcher * self.confined, "run", "--out", out, *self.node.flags,
+                            "--no-model", "--period", period, "--", "sh", "-ec", script,
+                            env=variables, executable="setpriv" if self.confined else None)
+        assert done.returncode == status, done.stderr
+        return balanced(self.jobwatt.report(out))
+
+
+def balanced(report: Any) -> Any:
+    """Checks that the books balance, and hands the report back."""
+    for figures in report, *report["hosts"]:
+        energy = figures["energy_j"]
+        parts = [energy[part] for part in figures["basis"] if energy[part] is not None]
+        assert all((energy[part] is None) == (not basis)
+                   for part, basis in figures["basis"].items())
+        assert all(part >= 0 for part in parts)
+        assert abs(energy["total"] - sum(parts)) < 1e-5 if parts else energy["total"] is None
+        assert (figures["own_energy_j"] or 0) <= (energy["total"] or 0)
+    return report
+
+
+def warns(report: Any, *words: str) -> bool:
+    return any(all(word in warning for word in words) for warning in report["warnings"])
 
 
 def watts(report: dict[str, Any]) -> float:

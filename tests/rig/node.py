@@ -6,6 +6,7 @@ program, this measures a command on a node with two sockets and two GPUs.
 """
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -46,6 +47,11 @@ class Node:
         path.write_text(f"{value}\n")
         return path
 
+    @staticmethod
+    def put(path, value):
+        """A shell command that overwrites a file in place, so that a job can move a counter."""
+        return f"printf '%-24s\\n' {shlex.quote(str(value))} 1<>{shlex.quote(str(path))}"
+
     def follow(self, path, value_at, width=24):
         """Keeps the file at value_at(seconds since the `with` block began)."""
         self.write(path, str(value_at(0.0)).ljust(width))
@@ -69,6 +75,14 @@ class Node:
         self.write(folder / "name", name)
         for file, value in files.items():
             (self.follow if callable(value) else self.write)(folder / file, value)
+        return folder
+
+    def cray(self, line="{} {}", **files):
+        """Writes pm_counters' files, and returns their folder."""
+        folder = self.sys / "cray/pm_counters"
+        for name, value in files.items():
+            unit = {"energy": "J", "power": "W", "temp": "C"}.get(name.split("_")[-1])
+            self.write(folder / name, line.format(value, unit) if unit else value)
         return folder
 
     def disk(self, read_per_s, written_per_s):
@@ -97,6 +111,17 @@ class Node:
     def __exit__(self, *_):
         self._stop.set()
         self._thread.join()
+
+
+def acts(*steps, pause=0.15):
+    """Arguments for `run`: a job that makes each step's changes, {file: value}, between readings.
+
+    Counters that move only in this way give exact energies, however loaded the machine is.
+    """
+    commands = [step if isinstance(step, str) else
+                "; ".join(Node.put(path, value) for path, value in step.items()) for step in steps]
+    script = "".join(f"sleep {pause}; {command}; " for command in commands) + f"sleep {pause}"
+    return ["--period", "0.01", "--", "sh", "-ec", script]
 
 
 def stat_text(cpus, busy_cpus, seconds):

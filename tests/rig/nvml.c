@@ -2,6 +2,7 @@
  */
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "nvml_scenario.h"
@@ -30,6 +31,13 @@ static void delay(double seconds)
         continue;
 }
 
+/* A true fault, unlike raise(): it comes again if its handler returns. */
+static void crash_if(unsigned wanted)
+{
+    if (wanted)
+        *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 0;
+}
+
 static struct nvml_device *child(int parent, unsigned index)
 {
     struct scenario *scenario = scenario_now();
@@ -54,6 +62,7 @@ static struct nvml_device *card_of(struct nvml_device *device)
 static unsigned enter(const struct nvml_device *device)
 {
     delay(scenario_now()->call_delay_s);
+    crash_if(scenario_now()->call_crashes);
     return starts ? device->error : NV_ERROR_UNINITIALIZED;
 }
 
@@ -71,6 +80,7 @@ unsigned VERSIONED(nvmlInit, _v2)(void)
 {
     const struct scenario *scenario = scenario_now();
     delay(scenario->init_delay_s);
+    crash_if(scenario->init_crashes);
     unsigned status = scenario->record_bytes ? scenario->init_error : NV_ERROR_DRIVER_NOT_LOADED;
     starts += !status;
     return status;
@@ -156,6 +166,7 @@ unsigned nvmlDeviceGetMPSComputeRunningProcesses_v3(struct nvml_device *device, 
 unsigned nvmlShutdown(void)
 {
     delay(scenario_now()->call_delay_s);
+    crash_if(scenario_now()->call_crashes);
     return starts-- ? NV_SUCCESS : NV_ERROR_UNINITIALIZED;
 }
 

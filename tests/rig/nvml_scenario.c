@@ -56,6 +56,7 @@ static void parse(const char *line)
 {
     if (strncmp(line, "faults", 6) == 0) {
         INTEGER(&scenario, init_error), INTEGER(&scenario, record_bytes);
+        INTEGER(&scenario, init_crashes), INTEGER(&scenario, call_crashes);
         REAL(&scenario, init_delay_s), REAL(&scenario, call_delay_s);
     } else if (strncmp(line, "device", 6) == 0 && scenario.device_count < MAX_DEVICES) {
         size_t index = scenario.device_count++;

@@ -31,7 +31,7 @@ struct nvml_device {
 };
 
 struct scenario {
-    unsigned init_error, record_bytes;
+    unsigned init_error, record_bytes, init_crashes, call_crashes;
     double init_delay_s, call_delay_s;
     struct nvml_device devices[MAX_DEVICES];
     size_t device_count;
