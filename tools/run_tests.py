@@ -1,0 +1,83 @@
+"""Runs the unit and end-to-end tests on each build, and counts their cases. For ./dev test."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+UNIT_LIMIT_S = 600
+
+
+def count_tap(text: str) -> Counter[str]:
+    """A case that was planned and never reported, as after a crash, has failed."""
+    planned = sum(map(int, re.findall(r"^1\.\.(\d+)$", text, re.MULTILINE)))
+    counts = Counter(
+        "skipped" if "# SKIP" in line else "passed" if line.startswith("ok") else "failed"
+        for line in re.findall(r"^(?:not )?ok \d+.*", text, re.MULTILINE))
+    return counts + Counter(failed=planned - sum(counts.values()))
+
+
+def count_junit(path: Path) -> Counter[str]:
+    if not path.exists():
+        return Counter()
+    outcomes = ({child.tag for child in case} for case in ElementTree.parse(path).iter("testcase"))
+    return Counter(
+        "failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"
+        for tags in outcomes)
+
+
+def settle(counts: Counter[str], status: int) -> Counter[str]:
+    """A program can fail outside any case: a leak found at exit, or no case at all."""
+    return counts | Counter(failed=1) if status or not counts else counts
+
+
+def summary(counts: Counter[str]) -> str:
+    return ", ".join(f"{counts[word]} {word}" for word in ("passed", "failed", "skipped"))
+
+
+def run_unit(program: Path) -> Counter[str]:
+    done = subprocess.run(["timeout", str(UNIT_LIMIT_S), program], stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, encoding="utf-8", errors="replace",
+                          env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "TAP"})
+    counts = settle(count_tap(done.stdout), done.returncode)
+    if counts["failed"]:
+        print(done.stdout)
+    print(f"{program} ({summary(counts)})", flush=True)
+    return counts
+
+
+def run_pytest(build: Path, full: bool) -> Counter[str]:
+    # pytest reads its own pythonpath setting only from release 7.
+    path = [str(Path("tests/rig").resolve()), *filter(None, [os.environ.get("PYTHONPATH")])]
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder, "results.xml")
+        status = subprocess.call(
+            [sys.executable, "-m", "pytest", "-q", "-rfEs", f"--junitxml={results}",
+             "-m", "" if full else "not full"],
+            env={**os.environ, "JW_BUILD": str(build.resolve()), "PYTHONPATH": ":".join(path)})
+        return settle(count_junit(results), status)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--full", action="store_true", help="add slow tests, on the first build")
+    parser.add_argument("builds", nargs="+", type=Path)
+    arguments = parser.parse_args()
+    counts: Counter[str] = Counter()
+    for build in arguments.builds:
+        for source in sorted(Path("tests/unit").glob("*_*.c")):
+            counts += run_unit(build / "unit" / source.stem)
+        counts += run_pytest(build, arguments.full and build == arguments.builds[0])
+    print(summary(counts))
+    return 1 if counts["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
