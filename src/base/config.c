@@ -100,6 +100,16 @@ static int check(const struct option_spec *spec, const char *text, double *numbe
                      spec->max, text);
 }
 
+static char *copy_value(const struct option_spec *spec, const char *text)
+{
+    const char *home = getenv("HOME");
+    bool at_home = spec->is_path && text[0] == '~' && (text[1] == '/' || !text[1]);
+    if (!at_home || !home || !home[0])
+        return strdup(text);
+    char *path;
+    return asprintf(&path, "%s%s", home, text + 1) < 0 ? NULL : path;
+}
+
 int config_set(struct config *config, size_t index, const char *text, enum origin origin,
                const char *place, struct error *err)
 {
@@ -107,7 +117,7 @@ int config_set(struct config *config, size_t index, const char *text, enum origi
     int rc = check(&config->specs[index], text, &fresh.number, place, err);
     if (rc < 0 || origin < setting->origin)
         return rc;
-    fresh.text = strdup(text);
+    fresh.text = copy_value(&config->specs[index], text);
     fresh.place = strdup(place);
     if (!fresh.text || !fresh.place) {
         free(fresh.text);
@@ -185,6 +195,14 @@ static void fill_flags(const struct config *config, unsigned command, struct fla
     *option = (struct option){"help", no_argument, NULL, 'h'};
 }
 
+static size_t flags_beginning(const struct flag_table *table, const char *word)
+{
+    size_t count = 0, length = strcspn(word + 2, "=");
+    for (const struct option *option = table->options; option->name; option++)
+        count += strncmp(option->name, word + 2, length) == 0;
+    return count;
+}
+
 static int take_flag(struct config *config, const struct flag_table *table, int code, char **argv,
                      struct error *err)
 {
@@ -194,11 +212,15 @@ static int take_flag(struct config *config, const struct flag_table *table, int 
         return error_set(err, -EINVAL, "unknown option -%c; see jobwatt %s --help", optopt,
                          argv[0]);
     if (code == '?')
-        return error_set(err, -EINVAL, "unknown option %.60s; see jobwatt %s --help",
+        return error_set(err, -EINVAL, "%s option %.60s; see jobwatt %s --help",
+                         flags_beginning(table, argv[optind - 1]) > 1 ? "ambiguous" : "unknown",
                          argv[optind - 1], argv[0]);
     size_t index = 0;
     while (code != FIRST_LONG_CODE + (int)index && code != config->specs[index].letter)
         index++;
+    /* In "--name -- python x" the value was forgotten, or was an empty shell variable. */
+    if (optarg && optarg == argv[optind - 1] && text_after(optarg, "--"))
+        return error_set(err, -EINVAL, "%s needs a value", table->names[index]);
     return config_set(config, index, optarg ? optarg : "yes", ORIGIN_FLAG, table->names[index],
                       err);
 }

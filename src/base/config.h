@@ -22,6 +22,7 @@ struct option_spec {
     const char *help;
     double min, max; /* of a number; for a text, max is its length in bytes */
     char letter;
+    bool is_path;  /* a leading ~/ is the home folder, as in a shell */
     bool recorded; /* reports depend on it, so a recording keeps it */
     bool personal; /* never taken from ./jobwatt.ini, which someone else may have written */
 };

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/config.h"
@@ -48,6 +49,17 @@ static char *next_line(char *buffer, int size, void *user)
     return buffer;
 }
 
+/* The first like the opening one that only a comment follows; NULL if the value is not quoted. */
+static char *closing_quote(char *value)
+{
+    if (*value != '"' && *value != '\'')
+        return NULL;
+    char *quote = strchr(value + 1, *value);
+    while (quote && !strchr(";#", quote[1 + strspn(quote + 1, " \t")]))
+        quote = strchr(quote + 1, *value);
+    return quote;
+}
+
 static const char *value_of(char *line)
 {
     char *value = line + strcspn(line, "=:;#");
@@ -55,7 +67,7 @@ static const char *value_of(char *line)
         return "";
     value++;
     char *start = value + strspn(value, " \t");
-    char *quote = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
+    char *quote = closing_quote(start);
     if (quote) {
         *quote = '\0';
         return start + 1;
@@ -94,6 +106,10 @@ static int on_key(void *user, const char *section, const char *key, const char *
 
 int config_read_file(struct config *config, const char *path, enum origin origin, struct error *err)
 {
+    struct stat status;
+    /* Opening one would hold the job up for ever. */
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return error_set(err, -ESPIPE, "cannot read %s: it is a pipe, not a file", path);
     char *text;
     size_t length;
     int rc = textfile_read(path, MAX_FILE_BYTES, &text, &length, err);

@@ -3,7 +3,17 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/sampling.h"
 #include "report/json_build.h"
+
+/* Of a country and an intensity, only the one from the higher place is in force. */
+static bool is_overridden(const struct config *config, size_t index)
+{
+    if (index != OPT_COUNTRY && index != OPT_CARBON_INTENSITY)
+        return false;
+    size_t rival = index == OPT_COUNTRY ? OPT_CARBON_INTENSITY : OPT_COUNTRY;
+    return config->settings[index].origin < config->settings[rival].origin;
+}
 
 /* As a configuration file, so that it can be saved as one. */
 static void print_text(const struct config *config)
@@ -18,6 +28,10 @@ static void print_text(const struct config *config)
         char value[CONFIG_MAX_TEXT + 1], place[CONFIG_MAX_TEXT + 1];
         TEXT_COPY(value, setting->text);
         TEXT_COPY(place, setting->place);
+        if (is_overridden(config, i)) {
+            printf("# %s = %s, from %s, is overridden\n", key, value, place);
+            continue;
+        }
         bool plain = !strpbrk(value, "#;\"'") && value[0] != ' ' && value[strlen(value) - 1] != ' ';
         const char *quote = plain ? "" : strchr(value, '"') ? "'" : "\"";
         size_t width = strlen(key) + 3 + 2 * strlen(quote) + text_width(value);
@@ -65,10 +79,13 @@ int command_config(const struct config *config, char **operands)
     (void)operands;
     bool json;
     struct reckoning reckoning;
+    struct sampling sampling;
+    struct host_info host;
     struct error err;
     if (!chosen_format_is_json(config, &json))
         return EXIT_USAGE;
-    if (reckoning_from_config(config, &reckoning, &err) < 0)
+    if (reckoning_from_config(config, &reckoning, &err) < 0 ||
+        sampling_prepare(config, &sampling, &host, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
     (json ? print_json : print_text)(config);
     mention_unknown_variables(config);

@@ -1,6 +1,7 @@
 #include "cli/load.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,11 +11,19 @@
 #include "format/power_log.h"
 #include "report/columns.h"
 
+/* What tells one recording from another, whatever its file is called. */
+struct identity {
+    int64_t anchor_unix_ns;
+    char host[sizeof((struct host_info *)0)->name];
+};
+
 struct loading {
     const struct load_request *request;
     struct report *report;
     bool has_span;
     int64_t first_unix_ns, last_unix_ns; /* whatever the window */
+    struct identity *seen;
+    size_t seen_count;
 };
 
 static int64_t to_host_clock(int64_t unix_ns, int64_t offset_ns)
@@ -94,6 +103,37 @@ static void note_outcome(const struct recording_outcome *outcome, const char *na
             "The figures go up to the last reading.");
 }
 
+/* A copy beside the original would double the host's energy. */
+static int claim(struct loading *loading, const struct run_info *info, struct error *err)
+{
+    for (size_t i = 0; i < loading->seen_count; i++) {
+        if (loading->seen[i].anchor_unix_ns == info->anchor_unix_ns &&
+            strcmp(loading->seen[i].host, info->host.name) == 0)
+            return error_set(err, -EEXIST, "a copy of another recording of %s", info->host.name);
+    }
+    struct identity *slot = ARRAY_ADD(loading->seen, loading->seen_count);
+    if (!slot)
+        return error_no_memory(err);
+    slot->anchor_unix_ns = info->anchor_unix_ns;
+    TEXT_COPY(slot->host, info->host.name);
+    return 0;
+}
+
+static bool same_factors(const struct factors *a, const struct factors *b)
+{
+    return a->pue == b->pue && a->overhead_w == b->overhead_w &&
+           a->carbon_g_per_kwh == b->carbon_g_per_kwh && a->price_per_kwh == b->price_per_kwh &&
+           strcmp(a->currency, b->currency) == 0;
+}
+
+static bool is_repriced(const struct run_info *info, const struct factors *factors)
+{
+    struct reckoning recorded;
+    struct error ignored;
+    return reckoning_from_recording(info, NULL, &recorded, &ignored) == 0 &&
+           !same_factors(&recorded.factors, factors);
+}
+
 static int add_recording(struct loading *loading, const struct recording_input *input,
                          const char *name, struct error *err)
 {
@@ -104,6 +144,8 @@ static int add_recording(struct loading *loading, const struct recording_input *
     struct host_analysis *analysis = NULL;
     struct recording_outcome outcome;
     int rc = recording_reader_open(input, &info, &reader, err);
+    if (rc == 0)
+        rc = claim(loading, &info, err);
     if (rc == 0)
         rc = reckoning_from_recording(&info, loading->request->config, &reckoning, err);
     int64_t offset_ns = rc == 0 ? info.anchor_unix_ns - info.anchor_ns : 0;
@@ -128,6 +170,11 @@ static int add_recording(struct loading *loading, const struct recording_input *
         TEXT_COPY(report->run_id, info.run_id);
         TEXT_COPY(report->command, info.command);
         report->factors = reckoning.factors;
+        report->repriced = loading->request->config && is_repriced(&info, &report->factors);
+    } else if (!same_factors(&report->factors, &reckoning.factors)) {
+        text_list_addf(&report->warnings,
+                       "The hosts were run with different factors; those of %s are used for all.",
+                       report->hosts[0].info.name);
     }
     note_outcome(&outcome, name, host, report);
     return 0;
@@ -139,6 +186,7 @@ int load_recording(const struct recording_input *input, const char *name,
     *report = (struct report){.complete = true};
     struct loading loading = {.request = request, .report = report};
     int rc = add_recording(&loading, input, name, err);
+    free(loading.seen);
     return rc < 0 ? rc : conclude(&loading, err);
 }
 
@@ -164,11 +212,12 @@ int load_run(const char *folder, const struct load_request *request, struct repo
     int rc = error_set(err, -ENOENT, "no recording is in %s", folder);
     for (size_t i = 0; i < names.count && rc != -ENOMEM; i++) {
         if ((rc = add_file(&loading, folder, names.items[i], err)) < 0) {
-            text_list_addf(&report->warnings, "%s; that host is left out.", err->text);
-            report->complete = false;
+            text_list_addf(&report->warnings, "%s; it is left out.", err->text);
+            report->complete &= rc == -EEXIST;
         }
     }
     text_list_clear(&names);
+    free(loading.seen);
     return rc == -ENOMEM || !report->host_count ? rc : conclude(&loading, err);
 }
 

@@ -52,9 +52,12 @@ static void print_help(const struct command *command)
                         spec->fallback ? " [" : "", spec->fallback ? spec->fallback : "",
                         spec->fallback ? "]" : "");
     }
-    puts("\nEach option, such as --run-id, is also a variable (JOBWATT_RUN_ID) and a key\n"
-         "(run_id) in ./jobwatt.ini, ~/.config/jobwatt/config.ini or\n"
-         "/etc/jobwatt/config.ini. They take precedence in that order.");
+    puts("\nDefaults are in brackets. Each option, such as --rated-power, is also a\n"
+         "variable (JOBWATT_RATED_POWER) and a key (rated_power) in ./jobwatt.ini,\n"
+         "~/.config/jobwatt/config.ini or /etc/jobwatt/config.ini. The first of these\n"
+         "that is set wins.");
+    if (command->bit == FOR_REPORT)
+        puts("A run keeps the factors that it was made with, unless they are given again.");
 }
 
 static int dispatch(const struct command *command, int argc, char **argv)

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "cli/folder.h"
 
 static const char *last_part(const char *path)
 {
@@ -40,11 +41,12 @@ void naming_app(char *const *argv, char *app, size_t size)
             return;
         }
         /* Code on the command line has no name. */
-        if (is_flag &&
-            (word[strlen(word) - 1] == 'c' || (strcmp(word, "-e") == 0 && !strstr(app, "sh"))))
+        int last = is_flag ? word[strlen(word) - 1] : '\0';
+        bool is_shell = strstr(app, "sh");
+        if (last == 'c' || (last == 'e' && !is_shell && strlen(word) <= 4))
             return;
         if (arg[1] &&
-            (strcmp(word, "-X") == 0 || strcmp(word, "-W") == 0 || strcmp(word, "-o") == 0))
+            (strcmp(word, "-X") == 0 || strcmp(word, "-W") == 0 || (last == 'o' && is_shell)))
             arg++;
         if (word[0] == '-' || !word[0])
             continue;
@@ -105,4 +107,8 @@ void naming_file(const char *name, char file[NAMING_FILE_BYTES])
         if (*at == '/' || (*at == '.' && at == file))
             *at = '_';
     }
+    /* A folder must not pass for a recording. */
+    char *suffix = strrchr(file, '.');
+    if (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0)
+        *suffix = '_';
 }

@@ -35,7 +35,7 @@ const struct column usage_columns[] = {
      USAGE(components[COMPONENT_DRAM])},
     {"gpu_power_w", {"GPU", "power"}, units_power, FIELD_POWER, USAGE(components[COMPONENT_GPU])},
     {"cpu_util_pct", {"CPU", "util"}, units_percent, USAGE(cpu_util_pct)},
-    {"mem_peak_bytes", {"Peak", "memory"}, units_bytes, USAGE(mem_peak_bytes), .whole = true},
+    {"mem_peak_bytes", {"Peak host", "memory"}, units_bytes, USAGE(mem_peak_bytes), .whole = true},
     {"gpu_mem_peak_bytes",
      {"Peak GPU", "memory"},
      units_bytes,

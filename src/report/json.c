@@ -132,6 +132,9 @@ void report_write_json(const struct report *report, FILE *out)
     if (report->all_runs.runs) {
         json_object *all = json_put_object(root, "all_runs");
         json_put_whole(all, "runs", report->all_runs.runs);
+        json_put_whole(all, "runs_without_energy", report->all_runs.runs_without_energy);
+        json_put_whole(all, "runs_in_other_currency", report->all_runs.runs_in_other_currency);
+        json_put_bool(all, "modelled", report->all_runs.modelled);
         put_footprint(all, &report->all_runs.footprint);
     } else {
         json_put(root, "all_runs", NULL);

@@ -28,11 +28,32 @@ static int compare_hosts(const void *left, const void *right)
     return strverscmp(a->info.name, b->info.name);
 }
 
+/* A sum over hosts looks whole even where it is not. */
+static void warn_of_partial_sums(struct report *report)
+{
+    for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
+         host++) {
+        const struct usage *usage = &host->usage;
+        bool lacks_all = !usage->total.basis && report->usage.total.basis;
+        bool lacks_cpu = !usage->components[COMPONENT_CPU].basis &&
+                         !usage->components[COMPONENT_OTHER].basis &&
+                         report->usage.components[COMPONENT_CPU].basis;
+        if (usage->runtime_s > 0 && (lacks_all || lacks_cpu))
+            text_list_addf(&report->warnings, "%s gave no %senergy figure, so the totals lack it.",
+                           host->info.name, lacks_all ? "" : "CPU ");
+        if (host > report->hosts && compare_hosts(host - 1, host) == 0)
+            text_list_addf(&report->warnings,
+                           "%s has several recordings; time that they share is counted in each.",
+                           host->info.name);
+    }
+}
+
 void report_conclude(struct report *report)
 {
     qsort(report->hosts, report->host_count, sizeof *report->hosts, compare_hosts);
     report->usage = usage_of_hosts(report->hosts, report->host_count);
     report->footprint = footprint_of(&report->usage, &report->factors);
+    warn_of_partial_sums(report);
     for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
          host++) {
         for (size_t i = 0; i < host->warnings.count; i++) {

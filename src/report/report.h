@@ -18,6 +18,7 @@ struct report {
     char app[256], run_id[256], command[2048];
     bool is_log;   /* a power log, not a run of ours */
     bool windowed; /* --from or --to left some of it out */
+    bool repriced; /* the factors are not those that it was run with */
     bool complete;
     bool has_dates;
     int64_t from_unix_ns, to_unix_ns;

@@ -8,6 +8,8 @@
 
 #define MOST_WARNINGS 20
 #define COMMAND_COLUMNS 140
+/* The slowest counters in use, NVIDIA's and Cray's, move ten times a second. */
+#define METER_STEP_S 0.1
 
 static const char *local_time(char *text, size_t size, int64_t unix_ns)
 {
@@ -129,8 +131,9 @@ static void print_details(const struct host_result *host, FILE *out)
     list_print(&list, "CPUs", out);
 }
 
-static void print_activity(const struct usage *usage, FILE *out)
+static void print_activity(const struct report *report, FILE *out)
 {
+    const struct usage *usage = &report->usage;
     struct list list = {0};
     list_add_known(&list, units_duration, usage->job_cpu_s, " of CPU time");
     list_add_known(&list, units_bytes, usage->job_mem_peak_bytes, " peak memory");
@@ -140,7 +143,10 @@ static void print_activity(const struct usage *usage, FILE *out)
     list = (struct list){0};
     list_add_known(&list, units_bytes, usage->disk_read_bytes, " read");
     list_add_known(&list, units_bytes, usage->disk_write_bytes, " written");
-    list_print(&list, "Disk traffic of the whole node", out);
+    list_print(&list,
+               report->host_count > 1 ? "Disk traffic of the whole nodes"
+                                      : "Disk traffic of the whole node",
+               out);
 }
 
 static void print_model_note(const struct report *report, FILE *out)
@@ -157,6 +163,17 @@ static void print_model_note(const struct report *report, FILE *out)
             units_power(rating, host->info.cpu_rated_w), host->info.cpu_rated_origin);
         return;
     }
+}
+
+static void print_brevity_note(const struct usage *usage, FILE *out)
+{
+    bool counted = false;
+    for (int i = 0; i < COMPONENT_COUNT; i++)
+        counted |= usage->components[i].basis == BASIS_COUNTER;
+    if (counted && usage->runtime_s < METER_STEP_S)
+        paragraph_print(
+            out, 2,
+            "Meters move in steps of up to 0.1 s, so figures for so short a time are rough.");
 }
 
 static void print_warnings(const struct text_list *warnings, FILE *out)
@@ -176,8 +193,9 @@ void report_write_text(const struct report *report, FILE *out)
     print_components(&report->usage, out);
     if (report->host_count == 1)
         print_details(&report->hosts[0], out);
-    print_activity(&report->usage, out);
+    print_activity(report, out);
     print_model_note(report, out);
+    print_brevity_note(&report->usage, out);
     print_warnings(&report->warnings, out);
     text_print_footprint(report, out);
 }

@@ -19,7 +19,8 @@ static void print_share(const struct report *report, FILE *out)
 
     char why[128], idle[128] = "", text[UNITS_TEXT];
     if (report->host_count > 1)
-        snprintf(why, sizeof why, "%zu of the %zu nodes were shared", shared, report->host_count);
+        snprintf(why, sizeof why, "the job had only part of %zu of its %zu nodes", shared,
+                 report->host_count);
     else if (first->sharing == SHARING_ALLOCATION)
         snprintf(why, sizeof why, "%s gave the job %u of the node's %u CPUs", first->info.scheduler,
                  first->info.allocated_cpus, first->info.cpu_count);
@@ -41,7 +42,7 @@ static void print_factors(const struct report *report, FILE *out)
     char overhead[64] = "", job[UNITS_TEXT], facility[UNITS_TEXT];
     if (factors->overhead_w > 0)
         snprintf(overhead, sizeof overhead, ", %g W of overhead per node", factors->overhead_w);
-    paragraph_print(out, 2, "Factors: PUE %g%s, %g g CO2e/kWh (%s), %g %s/kWh.", factors->pue,
+    paragraph_print(out, 2, "Factors: PUE %g%s, %g g CO2e/kWh (%s), %.10g %s/kWh.", factors->pue,
                     overhead, factors->carbon_g_per_kwh, factors->carbon_origin,
                     factors->price_per_kwh, factors->currency);
     struct energy charged = report->usage.charged;
@@ -73,11 +74,14 @@ static void describe_all_runs(char *text, size_t size, const struct report *repo
     if (all->runs_in_other_currency)
         snprintf(foreign, sizeof foreign, " (less the cost of %u priced in another currency)",
                  all->runs_in_other_currency);
+    const char *factors = !report->repriced  ? ""
+                          : report->windowed ? " (with the factors given at the time)"
+                                             : " (the others with the factors given at the time)";
     if (all->runs == 1 && !report->windowed)
         snprintf(text, size, " It is the only run of %s so far.", report->app);
     else if (all->runs > all->runs_without_energy)
-        snprintf(text, size, " All %u run%s of %s so far%s %s%s.", all->runs,
-                 all->runs == 1 ? "" : "s", report->app, unmeasured,
+        snprintf(text, size, " All %u run%s of %s so far%s%s %s%s.", all->runs,
+                 all->runs == 1 ? "" : "s", report->app, unmeasured, factors,
                  describe(figures, sizeof figures, &all->footprint, all->modelled ? "~" : "",
                           report->factors.currency),
                  foreign);

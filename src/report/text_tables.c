@@ -75,7 +75,7 @@ void text_print_gpus(const struct report *report, FILE *out)
         table_print(&table, out);
     }
     for (size_t i = 0; i < models.count; i++)
-        paragraph_print(out, 2, "Model: %s", models.items[i]);
+        paragraph_print(out, 2, "GPU model: %s", models.items[i]);
     text_list_clear(&table.cells);
     text_list_clear(&models);
 }
