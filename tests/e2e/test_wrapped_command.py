@@ -45,6 +45,13 @@ def test_a_command_that_cannot_start_leaves_no_run(jobwatt, command, status):
     assert not list(jobwatt.results.glob("*/*"))
 
 
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may search any folder")
+def test_a_missing_command_with_a_forbidden_folder_on_the_path(jobwatt):
+    forbidden = jobwatt.folder / "forbidden"
+    forbidden.mkdir(0o600)
+    assert jobwatt("run", "--", "missing", env={"PATH": str(forbidden)}).returncode == 127
+
+
 @pytest.mark.parametrize("ending, status", [
     ("sys.exit(0)", 0), ("sys.exit('no data')", 1), ("raise ValueError('bad shape')", 1)])
 def test_python_keeps_its_status_and_traceback(jobwatt, ending, status):
