@@ -5,8 +5,23 @@
 #include "base/array.h"
 #include "base/clock.h"
 
-static struct gpu_result describe(const struct unit *unit, struct energy energy, double runtime_s)
+/*
+ * AMD's newer cards tell of throttling only since the reading before. A run shorter than the
+ * period therefore has one reading, the last, and it stands for the whole run.
+ */
+static double throttled_fraction(const struct inventory *inventory, const struct tally *tally)
 {
+    bool whole_run =
+        inventory->options->from_ns == INT64_MIN && inventory->options->to_ns == INT64_MAX;
+    if (whole_run && tally && !tally_has_span(tally) && tally->has_last && !tally->missed)
+        return tally->last_value;
+    return tally_mean(tally);
+}
+
+static struct gpu_result describe(const struct inventory *inventory, const struct unit *unit,
+                                  struct energy energy)
+{
+    double runtime_s = clock_seconds(inventory->runtime_ns);
     struct tally *const *tallies = unit->tallies;
     struct gpu_result gpu = {
         .device = unit->device,
@@ -15,7 +30,7 @@ static struct gpu_result describe(const struct unit *unit, struct energy energy,
         .util_pct = tally_mean(tallies[METRIC_UTIL]),
         .mem_util_pct = tally_mean(tallies[METRIC_MEM_UTIL]),
         .temp_max_c = tally_max(tallies[METRIC_TEMPERATURE]) / 1000,
-        .throttled_s = tally_mean(tallies[METRIC_THROTTLED]) * runtime_s,
+        .throttled_s = throttled_fraction(inventory, tallies[METRIC_THROTTLED]) * runtime_s,
         .clock_mhz = tally_mean(tallies[METRIC_FREQUENCY]) / 1000,
         .device_mem_peak_bytes = tally_max(tallies[METRIC_MEM_PEAK]),
         .process_mem_peak_bytes = tally_max(tallies[METRIC_JOB_MEM_PEAK]),
@@ -50,12 +65,11 @@ static void take_from_parts(struct gpu_result *card, size_t count)
 static int add_card(const struct inventory *inventory, const struct unit *card,
                     struct host_result *result)
 {
-    double runtime_s = clock_seconds(inventory->runtime_ns);
     size_t first = result->gpu_count;
     struct gpu_result *row = ARRAY_ADD(result->gpus, result->gpu_count);
     if (!row)
         return -ENOMEM;
-    *row = describe(card, unit_share(card), runtime_s);
+    *row = describe(inventory, card, unit_share(card));
 
     /* Each part gets the growth of a running share, so that the parts add up to the card exactly.
      */
@@ -69,7 +83,7 @@ static int add_card(const struct inventory *inventory, const struct unit *card,
         struct energy energy = {unit_share(&so_far).uj - before_uj, card->energy.basis};
         if (!(row = ARRAY_ADD(result->gpus, result->gpu_count)))
             return -ENOMEM;
-        *row = describe(part, energy, runtime_s);
+        *row = describe(inventory, part, energy);
     }
     take_from_parts(&result->gpus[first], result->gpu_count - first - 1);
     figure_raise(&result->usage.gpu_mem_peak_bytes, result->gpus[first].mem_peak_bytes);

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tarfile
-from pathlib import Path
 from typing import Any
 
 import pytest
 
+import captures
 import gpus
 from gpus import GIB, Amd, Bench, Intel, amd_uuid, watts
 
-CAPTURES = Path(__file__).resolve().parents[3] / "shared/data/sysfs/amdgpu-sysfs-rs.tar.gz"
 MI250X, MI300A, MI300X = 0x740C, 0x74A0, 0x74A1
 DIES = [89, 0, 93, 0, 88, 0, 88, 0]
 
@@ -28,12 +25,12 @@ def cards(report: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def one_second(bench: Bench, amds: list[Amd] | None = None, intels: list[Intel] | None = None,
-               **variables: Any) -> dict[str, Any]:
+               period: float = 0.02, **variables: Any) -> dict[str, Any]:
     """A run in which the counters grow by one second's worth, so that joules equal watts."""
     gpus.amd(bench.sys, amds or [])
     gpus.intel(bench.sys, intels or [])
     advance = gpus.advance(bench.sys, 1, amds or [], intels or [])
-    return bench.run(f"sleep 0.3; {advance}", period=60, **variables)
+    return bench.run(f"sleep 0.15; {advance}; sleep 0.15", period=period, **variables)
 
 
 @pytest.mark.parametrize("minor", range(1, 9))
@@ -57,7 +54,7 @@ def test_the_tables_power_replaces_a_stuck_counter(bench: Bench, minor: int) -> 
 
 @pytest.mark.parametrize("minor, throttled", [(1, True), (3, True), (3, False), (7, True)])
 def test_throttling(bench: Bench, minor: int, throttled: bool) -> None:
-    report = one_second(bench, [Amd(table=(1, minor), throttled=throttled)])
+    report = one_second(bench, [Amd(table=(1, minor), throttled=throttled)], period=60)
     assert cards(report)[0]["throttled_s"] == pytest.approx(throttled * report["runtime_s"], 1e-2)
 
 
@@ -180,17 +177,8 @@ def test_the_jobs_memory_spike_beside_anothers(bench: Bench) -> None:
 ])
 def test_captures_of_real_cards(bench: Bench, name: str, power: int, temperature: int,
                                 memory: int | None) -> None:
-    if not CAPTURES.exists():
-        pytest.skip(f"{CAPTURES.name} is not here")
     device = gpus.drm_device(bench.sys, 0)
-    with tarfile.open(CAPTURES) as archive:
-        for member in archive:
-            content = archive.extractfile(member) if member.isfile() else None
-            if content and member.name.startswith(f"amdgpu-sysfs-rs/{name}/"):
-                path = device / member.name.split("/", 2)[2]
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with path.open("wb") as file:
-                    shutil.copyfileobj(content, file)
+    captures.unpack("sysfs/amdgpu-sysfs-rs.tar.gz", f"amdgpu-sysfs-rs/{name}", device)
     if not (device / "vendor").exists():
         (device / "vendor").write_text("0x1002\n")
     report = bench.run()

@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 
 import captures
+import gpus
 from gpus import balanced
 from node import GIB, Node, acts
 
@@ -17,6 +18,7 @@ NAP = ["--", "sleep", "0.15"]
 
 @pytest.fixture
 def measure(jobwatt, node):
+    jobwatt.env.update(gpus.nvidia(jobwatt.folder, jobwatt.build, []))  # hides the real GPUs
     return lambda *arguments, on=node: balanced(jobwatt.measure(on, *arguments))
 
 
@@ -57,11 +59,12 @@ def test_the_nodes_peak_memory_leaves_out_the_cache(measure, node):
     assert measure(*acts(step(30), step(9)))["mem_peak_bytes"] == 30 * GIB
 
 
-def test_a_capture_of_proc(measure, node):
+def test_a_capture_of_proc(jobwatt, node):
     captures.unpack("sysfs/procfs.tar.gz", "procfs/proc", node.proc)
     kib = {line.split(":")[0]: int(line.split()[1])
            for line in (node.proc / "meminfo").read_text().splitlines()}
-    report = measure(*NAP)
+    jobwatt("run", *node.flags, *NAP)  # a running node would overwrite the captured files
+    report = jobwatt.report()
     assert report["mem_peak_bytes"] == 1024 * (
         kib["MemTotal"] - kib["MemFree"] - kib["Buffers"] - kib["Cached"])
     assert report["hosts"][0]["cpus"] == 8
@@ -116,6 +119,15 @@ def python(measure, code, period=0.1):
 ], ids=["grandchildren", "orphans", "left running", "a thread's child"])
 def test_the_commands_cpu_time(measure, code):
     assert python(measure, code)["command_cpu_s"] == approx(0.62, abs=0.12)
+
+
+def test_what_the_shell_started_earlier_is_not_the_commands(jobwatt):
+    # As in `server & exec jobwatt run ...`, where jobwatt inherits the shell's children.
+    burn = "import time\nwhile time.process_time() < 0.4: pass"
+    script = '"$1" -ISc "$2" & exec "$0" run -- sleep 0.8'
+    done = jobwatt("-c", script, jobwatt.program, sys.executable, burn, executable="sh")
+    assert done.returncode == 0, done.stderr
+    assert jobwatt.report()["command_cpu_s"] < 0.1
 
 
 def test_a_memory_peak_between_readings(measure):
