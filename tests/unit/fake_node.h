@@ -103,7 +103,8 @@ static inline void fake_read(void *state, struct reading *out)
     struct fake_meter *meter = state;
     if (++meter->reads == meter->hangs_in_read)
         fake_hang(meter);
-    int64_t now_ns = meter->node->now_ns += meter->read_takes_ns;
+    meter->node->now_ns += meter->read_takes_ns;
+    int64_t now_ns = meter->node->now_ns;
     out->valid = now_ns < meter->fails_from_ns || now_ns >= meter->fails_to_ns;
     out->raw = meter->power_only ? meter->watts * 1000
                                  : meter->watts * (uint64_t)now_ns / 1000 % RAPL_RANGE;
