@@ -158,8 +158,10 @@ def fresh_root(tmp_path_factory):
         name for name in names if Path(folder) == ROOT and re.match(r"build|\.git$", name)])
 
     def inside(command, user=0):
-        return run(*private, f"--mount-proc={root}/proc", "chroot", f"--userspec={user}:{user}",
-                   root, "sh", "-ec", f"cd /jobwatt; {command}", env=env, timeout=3600)
+        terminals = 'mount -t devpts devpts "$0/dev/pts"; exec "$@"'
+        return run(*private, f"--mount-proc={root}/proc", "sh", "-ec", terminals, root,
+                   "chroot", f"--userspec={user}:{user}", root, "sh", "-ec",
+                   f"cd /jobwatt; {command}", env=env, timeout=3600)
     yield inside
     shutil.rmtree(root)
 
