@@ -16,7 +16,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE JOBWATT_VERSION="${PROJECT_VERSION}")
 # Display strings are cut to fit their buffers on purpose; paths are checked where they are made.
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-                    -Wformat-security $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
+                    -Wformat-security -Wno-missing-field-initializers
+                    $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
 if(JOBWATT_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -24,6 +25,12 @@ if(JOBWATT_SANITIZE)
   add_compile_options(-fsanitize=${JOBWATT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${JOBWATT_SANITIZE})
+endif()
+
+# A tick runs on cold caches, so it pays for every page of code that it touches.
+if(NOT JOBWATT_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set(JOBWATT_LTO ON)
+  add_compile_options(-fno-plt)
 endif()
 
 include(GNUInstallDirs)

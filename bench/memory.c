@@ -25,14 +25,14 @@ static int64_t hasty_now(const struct clock *self)
     return ((const struct hasty_clock *)self)->now_ns;
 }
 
-static void hasty_wait(const struct clock *self, pthread_cond_t *condition, pthread_mutex_t *mutex,
+static void hasty_wait(const struct clock *self, struct wakeup *wakeup, pthread_mutex_t *mutex,
                        int64_t deadline_ns)
 {
     struct hasty_clock *clock = (struct hasty_clock *)self;
     if (deadline_ns <= clock->limit_ns)
         clock->now_ns = deadline_ns;
     else
-        system_clock.wait(&system_clock, condition, mutex, clock_monotonic_ns() + NS_PER_MS);
+        system_clock.wait(&system_clock, wakeup, mutex, clock_monotonic_ns() + NS_PER_MS);
 }
 
 static double resident_mib_after(struct hasty_clock *clock, int64_t ticks)

@@ -1,5 +1,6 @@
 /* What a tick costs, and whether ticks keep time. */
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -7,7 +8,7 @@
 #include "harness.h"
 
 #define PERIOD_NS (100 * NS_PER_MS)
-#define WINDOWS 5
+#define WINDOWS 9
 #define WINDOW_TICKS 50 /* so that each window has one of jobwatt's own five-second checks */
 #define TICKS (WINDOWS * WINDOW_TICKS + 10)
 
@@ -26,7 +27,16 @@ static double cpu_us(pid_t pid)
     return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
 }
 
-/* All three run together, a quarter of a period apart, so that they meet the same machine. */
+static void stay_on_this_cpu(cpu_set_t *before)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_getaffinity(0, sizeof *before, before);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
+/* All three share one CPU, a quarter of a period apart, so that they meet the same conditions. */
 void bench_tick_cost(struct bench *bench)
 {
     enum {
@@ -45,6 +55,8 @@ void bench_tick_cost(struct bench *bench)
     const char *ours[] = {bench->jobwatt, "run",    "--sources", "",      "--sysfs", "sys",
                           "--period",     period_s, "--",        "sleep", seconds,   NULL};
     pid_t pids[PROGRAMS];
+    cpu_set_t allowed;
+    stay_on_this_cpu(&allowed);
     for (int i = 0; i < PROGRAMS; i++) {
         ours[3] = i == COUNTERS ? "rapl,cpu,memory,disk" : "rapl,cpu,memory,disk,process";
         pids[i] = start_program(i == FLOOR ? floor : ours);
@@ -62,6 +74,7 @@ void bench_tick_cost(struct bench *bench)
     }
     for (int i = 0; i < PROGRAMS; i++)
         finish_program(pids[i]);
+    sched_setaffinity(0, sizeof allowed, &allowed);
     double floor_us = median(per_tick_us[FLOOR], WINDOWS);
     judge(bench, "Tick, RAPL and node counters, CPU / floor",
           median(per_tick_us[COUNTERS], WINDOWS), floor_us, "us", 1.3);

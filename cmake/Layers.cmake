@@ -9,4 +9,8 @@ function(jobwatt_layer name)
   add_library(jw_${name} STATIC ${sources})
   target_include_directories(jw_${name} PUBLIC "${view}")
   target_link_libraries(jw_${name} PUBLIC ${ARGN})
+  if(JOBWATT_LTO)
+    # Both forms of the code, so that only the programs that ask for it are optimised as a whole.
+    target_compile_options(jw_${name} PRIVATE -flto -ffat-lto-objects)
+  endif()
 endfunction()

@@ -1,5 +1,9 @@
 jobwatt_dependency(cmocka cmocka.h)
 
+if(JOBWATT_LTO)
+  add_link_options(-fno-lto)
+endif()
+
 add_subdirectory(rig)
 
 # unit/LAYER_TOPIC.c is one test program, linked against jw_LAYER.

@@ -22,7 +22,7 @@ struct feed {
     struct tally *tallies;
     struct reading *early; /* the last readings before the start */
     bool has_early;
-    int64_t last_ns;
+    int64_t last_ns, snap_ns;
 };
 
 struct host_analysis {
@@ -78,6 +78,9 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
         };
     }
     feed->last_ns = INT64_MIN;
+    /* The command uses nothing outside its run, however late it is asked. */
+    bool is_job = catalog->device_count && catalog->devices[0].kind == DEVICE_JOB;
+    feed->snap_ns = is_job ? INT64_MAX : SNAP_NS;
     analysis->feeds[source] = feed;
 }
 
@@ -85,11 +88,11 @@ static void take(struct host_analysis *analysis, struct feed *feed, int64_t time
                  const struct reading *readings)
 {
     int64_t start_ns = analysis->window.start_ns;
-    if (time_ns < start_ns && time_ns >= start_ns - SNAP_NS)
+    if (time_ns < start_ns && start_ns - time_ns <= feed->snap_ns)
         time_ns = start_ns;
     if (time_ns > analysis->end_ns && !analysis->stopped)
         analysis->end_ns = time_ns;
-    else if (time_ns > analysis->end_ns && time_ns <= analysis->end_ns + SNAP_NS)
+    else if (time_ns > analysis->end_ns && time_ns - analysis->end_ns <= feed->snap_ns)
         time_ns = analysis->end_ns;
     if (time_ns < feed->last_ns)
         return;

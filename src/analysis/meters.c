@@ -1,6 +1,4 @@
 /* Which readings to believe, which meters to count, and how they add up. */
-#include <string.h>
-
 #include "analysis/inventory.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -102,18 +100,10 @@ static bool is_candidate(const struct unit *unit, enum device_kind kind, enum ra
     return unit->device.kind == kind && unit->device.rank == rank && unit->device.share_num;
 }
 
-/* A driver that hung or crashed while it was opened could not say which cards it has. */
-static bool is_failed_gpu_driver(const struct catalog *catalog)
-{
-    return catalog->state == SOURCE_FAILED &&
-           (strcmp(catalog->source, "nvml") == 0 || strstr(catalog->source, "gpu"));
-}
-
 static bool is_unseen(const struct inventory *inventory, enum device_kind kind)
 {
     for (size_t i = 0; i < inventory->catalog_count; i++) {
-        const struct catalog *catalog = inventory->catalogs[i];
-        if (catalog->unseen & 1U << kind || (kind == DEVICE_GPU && is_failed_gpu_driver(catalog)))
+        if (inventory->catalogs[i]->unseen & 1U << kind)
             return true;
     }
     return false;

@@ -82,11 +82,12 @@ static bool is_metered_cpu(const struct unit *unit)
 }
 
 /* The sockets whose energy is in the figures. The dies of one are named package-N-die-M. */
-static unsigned count_sockets(const struct inventory *inventory)
+static unsigned count_sockets(const struct inventory *inventory, const struct host_info *host)
 {
     unsigned count = 0;
     EACH_UNIT (unit, inventory) {
-        if (!is_metered_cpu(unit))
+        /* A blade's one CPU meter covers all of its sockets, as the model does. */
+        if (!is_metered_cpu(unit) || (unit->device.rank == RANK_CRAY && host->socket_count))
             continue;
         const char *name = unit->device.name, *die = strstr(name, "-die-");
         bool seen = false;
@@ -95,7 +96,7 @@ static unsigned count_sockets(const struct inventory *inventory)
                     strncmp(other->device.name, name, (size_t)(die - name) + 1) == 0;
         count += !seen;
     }
-    return count ? count : 1;
+    return count ? count : host->socket_count ? host->socket_count : 1;
 }
 
 static enum sharing find_sharing(const struct load *load, struct host_result *result)
@@ -139,7 +140,8 @@ void share_apply(const struct inventory *inventory, const struct load *load,
 
     struct rest rest = find_rest(load, host->cpu_count);
     if (!isnan(inventory->options->socket_idle_w)) {
-        rest.cpu_uj_per_ns = inventory->options->socket_idle_w * count_sockets(inventory) * 1e-3;
+        rest.cpu_uj_per_ns =
+            inventory->options->socket_idle_w * count_sockets(inventory, host) * 1e-3;
         rest.origin = IDLE_CONFIGURED;
     }
     bool has_cpu = usage->components[COMPONENT_CPU].basis && (load->has_busy || load->has_own);

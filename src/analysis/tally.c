@@ -26,7 +26,7 @@ static inline void add_to_timeline(struct tally *tally, const struct window *win
 
 static uint64_t whole(double amount)
 {
-    return amount < 1e18 ? (uint64_t)(amount + 0.5) : (uint64_t)1e18;
+    return amount <= 0 ? 0 : amount < 1e18 ? (uint64_t)(amount + 0.5) : (uint64_t)1e18;
 }
 
 /* Rounds both ends from the interval's start, so that adjoining windows add up exactly. */
@@ -41,7 +41,7 @@ static inline void credit(struct tally *tally, const struct window *window, int6
     int64_t from_ns = begin_ns, to_ns = end_ns;
     if (!clip(window, &from_ns, &to_ns))
         return;
-    if (to_ns - from_ns != end_ns - begin_ns)
+    if (end_ns > begin_ns && to_ns - from_ns != end_ns - begin_ns)
         amount = part_until(amount, to_ns - begin_ns, end_ns - begin_ns) -
                  part_until(amount, from_ns - begin_ns, end_ns - begin_ns);
     tally->amount += amount;
@@ -145,35 +145,48 @@ static inline void raise_max(struct tally *tally, double value)
     tally->has_max = true;
 }
 
+/* The area under the line from the last reading to this one, up to a time between them. */
+static inline double area_until(const struct tally *tally, int64_t time_ns, double value,
+                                int64_t until_ns)
+{
+    double elapsed_ns = (double)(until_ns - tally->last_ns);
+    if (until_ns != time_ns)
+        value = tally->last_value +
+                (value - tally->last_value) * elapsed_ns / (double)(time_ns - tally->last_ns);
+    return (tally->last_value + value) / 2 * elapsed_ns;
+}
+
 /* The trapezoid between this reading and the last, as far as it lies in the window. */
 static inline void integrate(struct tally *tally, const struct window *window, int64_t time_ns,
                              double value)
 {
     int64_t span_ns = time_ns - tally->last_ns, from_ns = tally->last_ns, to_ns = time_ns;
-    double mean = (tally->last_value + value) / 2;
+    double before = 0, through = area_until(tally, time_ns, value, time_ns);
+    /* Rounding follows the whole run, whatever the window, so that adjoining windows add up. */
+    double carried_uj = tally->fraction_uj;
     bool is_power = tally->channel.metric == METRIC_POWER;
-    if (is_power)
-        follow_rate(tally, window, from_ns, to_ns, mean * (double)span_ns * 1e-9);
+    if (is_power) {
+        follow_rate(tally, window, from_ns, to_ns, through * 1e-9);
+        tally->fraction_uj += through * 1e-9 - (double)whole(through * 1e-9 + carried_uj);
+    }
     if (!span_ns || !clip(window, &from_ns, &to_ns))
         return;
     if (to_ns - from_ns != span_ns) {
-        double middle = ((double)(from_ns - tally->last_ns) + (double)(to_ns - tally->last_ns)) / 2;
-        mean = tally->last_value + (value - tally->last_value) * middle / (double)span_ns;
-        raise_max(tally, tally->channel.kind == CHANNEL_PEAK ? value : mean);
+        before = area_until(tally, time_ns, value, from_ns);
+        through = area_until(tally, time_ns, value, to_ns);
+        raise_max(tally, tally->channel.kind == CHANNEL_PEAK
+                             ? value
+                             : (through - before) / (double)(to_ns - from_ns));
     }
-    double area = mean * (double)(to_ns - from_ns);
-    tally->integral += area;
+    tally->integral += through - before;
     if (tally->missed || span_ns > tally->hole_ns)
         tally->bridged_ns += to_ns - from_ns;
     else
         tally->measured_ns += to_ns - from_ns;
-    if (is_power) {
-        area *= 1e-9;
-        uint64_t amount = whole(area + tally->fraction_uj);
-        tally->fraction_uj += area - (double)amount;
-        tally->amount += amount;
-    }
-    add_to_timeline(tally, window, from_ns, to_ns, area);
+    if (is_power)
+        tally->amount += whole(through * 1e-9 + carried_uj) -
+                         (before > 0 ? whole(before * 1e-9 + carried_uj) : 0);
+    add_to_timeline(tally, window, from_ns, to_ns, (through - before) * (is_power ? 1e-9 : 1));
 }
 
 static void add_gauge(struct tally *tally, const struct window *window, int64_t time_ns,

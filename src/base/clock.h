@@ -7,10 +7,17 @@
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
 
+/* A condition variable without the second system call that pthread's makes at each time-out. */
+struct wakeup {
+    _Atomic uint32_t count;
+};
+
+void wakeup_all(struct wakeup *wakeup);
+
 struct clock {
     int64_t (*now_ns)(const struct clock *self);
-    /* Waits for the condition, which uses CLOCK_MONOTONIC, until the deadline. May wake early. */
-    void (*wait)(const struct clock *self, pthread_cond_t *condition, pthread_mutex_t *mutex,
+    /* Releases the mutex until woken or the deadline, and may return early. */
+    void (*wait)(const struct clock *self, struct wakeup *wakeup, pthread_mutex_t *mutex,
                  int64_t deadline_ns);
 };
 

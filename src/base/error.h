@@ -3,6 +3,9 @@
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+/* Runs on every tick, with cold caches. The linker puts such functions on the same few pages. */
+#define ON_TICK __attribute__((hot))
+
 struct error {
     char text[1024]; /* one line, no final full stop */
 };

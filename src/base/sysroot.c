@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 const struct sysroot sysroot_own = {.sys = "/sys", .proc = "/proc", .dev = "/dev"};
@@ -68,14 +69,20 @@ int sysroot_access(const struct sysroot *root, int mode, const char *format, ...
     return rc < 0 ? rc : access(path, mode) < 0 ? -errno : 0;
 }
 
-ssize_t sysroot_pread_text(int fd, char *text, size_t size)
+/* libc's pread arms and disarms thread cancellation; nothing here is ever cancelled. */
+ON_TICK ssize_t sysroot_pread(int fd, char *bytes, size_t count, off_t offset)
 {
-    ssize_t length = pread(fd, text, size - 1, 0);
+    return syscall(SYS_pread64, fd, bytes, count, offset);
+}
+
+ON_TICK ssize_t sysroot_pread_text(int fd, char *text, size_t size)
+{
+    ssize_t length = sysroot_pread(fd, text, size - 1, 0);
     text[length < 0 ? 0 : length] = '\0';
     return length < 0 ? -errno : length;
 }
 
-int sysroot_pread_integer(int fd, uint64_t *value)
+ON_TICK int sysroot_pread_integer(int fd, uint64_t *value)
 {
     char text[64];
     ssize_t length = sysroot_pread_text(fd, text, sizeof text);

@@ -42,6 +42,7 @@ int sysroot_list(const struct sysroot *root, struct text_list *names, const char
 
 /* For files that stay open: one pread from the start. */
 int sysroot_open_path(const char *path);
+ssize_t sysroot_pread(int fd, char *bytes, size_t count, off_t offset); /* as pread(2) */
 ssize_t sysroot_pread_text(int fd, char *text, size_t size);
 /* A decimal integer; a negative one comes in two's complement. -ENODATA if there is none. */
 int sysroot_pread_integer(int fd, uint64_t *value);

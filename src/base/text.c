@@ -109,7 +109,7 @@ size_t text_fit(const char *text, size_t columns)
     return walk(text, columns, &used);
 }
 
-bool text_scan_u64(const char **cursor, uint64_t *value)
+ON_TICK bool text_scan_u64(const char **cursor, uint64_t *value)
 {
     const char *at = *cursor;
     while (*at == ' ' || *at == '\t')
@@ -126,7 +126,7 @@ bool text_scan_u64(const char **cursor, uint64_t *value)
     return true;
 }
 
-bool text_to_u64(const char *text, uint64_t *value)
+ON_TICK bool text_to_u64(const char *text, uint64_t *value)
 {
     if (!text_scan_u64(&text, value))
         return false;

@@ -10,9 +10,9 @@
 static int decimals_for(double value)
 {
     int decimals = 0;
-    for (double size = value < 0 ? -value : value;
-         size > 0 && size < 99.95 && decimals < MOST_DECIMALS; size *= 10)
-        decimals++;
+    double size = value < 0 ? -value : value;
+    for (; size > 0 && size < 99.95 && decimals < MOST_DECIMALS; decimals++)
+        size *= 10;
     return decimals;
 }
 

@@ -7,8 +7,9 @@
 struct host_info {
     char name[256];
     char cpu_model[96];
-    unsigned cpu_count; /* logical CPUs */
-    double cpu_rated_w; /* all of them together */
+    unsigned cpu_count;    /* logical CPUs */
+    unsigned socket_count; /* 0 if unknown */
+    double cpu_rated_w;    /* all of them together */
     char cpu_rated_origin[32];
 
     char scheduler[16];           /* empty outside one */

@@ -8,7 +8,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -33,6 +35,24 @@ static sigset_t handled_signals(void)
     return set;
 }
 
+/* execvp says "permission denied" for a missing program too, if a folder on PATH is closed to us.
+ */
+static bool is_on_path(const char *program)
+{
+    int saved = errno;
+    const char *folders = getenv("PATH");
+    bool found = !folders || strchr(program, '/');
+    while (!found && *folders) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(folders, ":");
+        snprintf(path, sizeof path, "%.*s%s%s", length, folders, length ? "/" : "", program);
+        found = access(path, F_OK) == 0;
+        folders += length + (folders[length] == ':');
+    }
+    errno = saved;
+    return found;
+}
+
 static _Noreturn void become_command(int gate_fd, char **argv, const sigset_t *mask,
                                      const struct sigaction *on_child)
 {
@@ -42,7 +62,7 @@ static _Noreturn void become_command(int gate_fd, char **argv, const sigset_t *m
     sigaction(SIGCHLD, on_child, NULL);
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(argv[0], argv);
-    int failure = errno;
+    int failure = errno == EACCES && !is_on_path(argv[0]) ? ENOENT : errno;
     send(gate_fd, &failure, sizeof failure, MSG_NOSIGNAL);
     _exit(failure == ENOENT || failure == ENOTDIR ? 127 : 126);
 }
@@ -88,17 +108,19 @@ static void start_witness(struct child *child, char **command)
     close(ends[1]);
     child->witness = pid > 0 ? pid : 0;
     child->witness_fd = ends[0];
+    job_processes_add_stranger(child->job, child->witness);
 }
 
-int child_prepare(struct child *child, char **argv, struct error *err)
+int child_prepare(struct child *child, char **argv, struct job_processes *job, struct error *err)
 {
-    *child = (struct child){.gate_fd = -1, .signal_fd = -1, .witness_fd = -1};
+    *child = (struct child){.job = job, .gate_fd = -1, .signal_fd = -1, .witness_fd = -1};
     sigset_t handled = handled_signals(), inherited;
     struct sigaction on_child;
     sigprocmask(SIG_BLOCK, &handled, &inherited);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     /* Processes that the command leaves behind become our children, and so stay counted. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    job_processes_init(job);
 
     int gate[2];
     if ((child->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
@@ -116,14 +138,18 @@ int child_prepare(struct child *child, char **argv, struct error *err)
 
 void child_release(struct child *child)
 {
+    child->released_ns = clock_monotonic_ns();
     send(child->gate_fd, "", 1, MSG_NOSIGNAL);
 }
 
 static bool reap(struct child *child, struct child_end *end)
 {
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+    struct rusage usage;
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage)) > 0;) {
         bool ended = WIFEXITED(status) || WIFSIGNALED(status);
+        if (ended)
+            job_processes_note_ended(child->job, pid, &usage);
         if (pid == child->witness && ended)
             child->witness = 0;
         if (pid != child->pid)
@@ -167,6 +193,22 @@ static void take_testimony(struct child *child, int64_t now_ns)
     }
 }
 
+static bool has_left_group(const struct child *child)
+{
+    return getpgid(child->pid) != getpgrp();
+}
+
+/*
+ * A command such as timeout(1) makes a process group of its own, and the witness has to be outside
+ * ours too to get what the command gets. Returns when to look again: soon at first, then seldom.
+ */
+static int64_t follow_command(struct child *child, int64_t now_ns)
+{
+    if (child->witness && !child->witness_apart && has_left_group(child))
+        child->witness_apart = setpgid(child->witness, child->witness) == 0;
+    return now_ns + (now_ns - child->released_ns) + BROADCAST_NS / 2;
+}
+
 /* Passes on what the command has not had, and returns when the next signal's wait is over. */
 static int64_t settle_signals(struct child *child, int64_t now_ns)
 {
@@ -175,9 +217,9 @@ static int64_t settle_signals(struct child *child, int64_t now_ns)
         int64_t received_ns = child->received_ns[signal];
         if (!received_ns)
             continue;
-        bool in_our_group = getpgid(child->pid) == getpgrp();
-        bool had_it = in_our_group && child->witnessed_ns[signal] > received_ns - BROADCAST_NS;
-        if (!had_it && in_our_group && child->witness && now_ns < received_ns + BROADCAST_NS) {
+        bool alike = has_left_group(child) == child->witness_apart;
+        bool had_it = alike && child->witnessed_ns[signal] > received_ns - BROADCAST_NS;
+        if (!had_it && alike && child->witness && now_ns < received_ns + BROADCAST_NS) {
             next_ns = received_ns + BROADCAST_NS < next_ns ? received_ns + BROADCAST_NS : next_ns;
             continue;
         }
@@ -204,6 +246,8 @@ bool child_wait(struct child *child, int64_t patience_ns, struct child_end *end)
     int64_t now_ns = clock_monotonic_ns(), deadline_ns = now_ns + patience_ns;
     while (now_ns < deadline_ns) {
         int64_t next_ns = settle_signals(child, now_ns);
+        if (next_ns == INT64_MAX)
+            next_ns = follow_command(child, now_ns);
         /* The shell waits for us, so we stop when Ctrl-Z has stopped the command, and no sooner. */
         if (child->stopped && child->stop_signal) {
             child->received_ns[child->stop_signal] = 0;

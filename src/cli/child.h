@@ -7,8 +7,10 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "source/job.h"
 
 struct child {
+    struct job_processes *job;
     pid_t pid;
     pid_t witness; /* 0 if there is none */
     int gate_fd, signal_fd, witness_fd;
@@ -16,6 +18,8 @@ struct child {
     int64_t witnessed_ns[NSIG]; /* when the witness last got it */
     int stop_signal;            /* that we were sent, and have not yet obeyed */
     bool stopped;
+    bool witness_apart; /* it has left our process group, as the command did */
+    int64_t released_ns;
 };
 
 struct child_end {
@@ -29,7 +33,7 @@ struct child_end {
  * Forks, and leaves the new process waiting. Call it before opening files or starting threads:
  * the command then inherits nothing of ours. From here on this process blocks signals.
  */
-int child_prepare(struct child *child, char **argv, struct error *err);
+int child_prepare(struct child *child, char **argv, struct job_processes *job, struct error *err);
 
 /* Lets it become the command. */
 void child_release(struct child *child);

@@ -88,7 +88,7 @@ static int start_sampler(struct run *run, struct error *err)
     sampling_raise_file_limit();
     if (!(run->writer = recording_writer_create(run->fd, &run->info)))
         return error_no_memory(err);
-    run->sampling.context.job = (struct job_processes){getpid(), run->child.witness};
+
     run->sampling.config.sink = recording_writer_sink(run->writer);
     return sampler_create(&run->sampling.config, &run->sampler, err);
 }
@@ -107,8 +107,7 @@ static void measure(struct run *run)
     while (!child_wait(&run->child, WATCH_PERIOD_NS, &run->end))
         sampler_watch(run->sampler);
 
-    /* The file system worked a moment ago if the run was brief, and then the thread is not worth
-     * it. */
+    /* After a brief run the file system has only just worked, and needs no guard. */
     pthread_t guard;
     if (run->end.time_ns - start_ns > NS_PER_S &&
         pthread_create(&guard, NULL, limit_finish, run) == 0)
@@ -166,6 +165,8 @@ static void report_run(struct run *run)
     publish(run, report_format_find("text"), &report);
     if (run->format->write != report_write_text)
         publish(run, run->format, &report);
+    if (run->folder[0] && !run->save_failure)
+        history_remember(run->folder, &report);
     report_clear(&report);
 }
 
@@ -180,7 +181,7 @@ int command_run(const struct config *config, char **argv)
                         "no command to run; for example: jobwatt run -- python train.py");
     if (describe_run(&run, argv, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
-    if (child_prepare(&run.child, argv, &err) < 0)
+    if (child_prepare(&run.child, argv, &run.sampling.context.job, &err) < 0)
         return complain(EXIT_FAILURE, "%s", err.text);
 
     int rc = create_files(&run, &err);

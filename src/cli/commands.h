@@ -6,7 +6,7 @@
 
 #define EXIT_USAGE 2
 
-int command_run(const struct config *config, char **operands);
+int command_run(const struct config *config, char **argv);
 int command_report(const struct config *config, char **operands);
 int command_sensors(const struct config *config, char **operands);
 int command_config(const struct config *config, char **operands);

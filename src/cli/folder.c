@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,7 +22,7 @@ bool folder_join(char path[PATH_MAX], const char *folder, const char *name)
         length--;
     if (length + name_length + 1 >= PATH_MAX)
         return false;
-    memmove(path, folder, length);
+    memmove(path, folder, length + 1);
     path[length] = '/';
     memcpy(path + length + 1, name, name_length + 1);
     return true;
@@ -97,6 +98,8 @@ void folder_remove_run(const char *folder, const struct run_info *info)
     if (recording_path(folder, info, path))
         unlink(path);
     rmdir(folder);
+    snprintf(path, sizeof path, "%s", folder);
+    rmdir(dirname(path)); /* the application's, unless it has other runs */
 }
 
 int folder_list_recordings(const char *folder, struct text_list *names)

@@ -5,7 +5,9 @@
 
 /*
  * Fills report->all_runs from the runs beside this one. The report, unless it has a window, stands
- * for its own run. With `remember`, it is that run as recorded, and the cache is brought up to
- * date.
+ * for its own run. Only a run that has just ended brings the cache up to date.
  */
-void history_total(const char *run_folder, struct report *report, bool remember);
+void history_total(const char *run_folder, struct report *report, bool just_run);
+
+/* Caches a run's figures, as recorded, once its folder has all of its files. */
+void history_remember(const char *run_folder, const struct report *report);

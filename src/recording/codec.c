@@ -79,7 +79,7 @@ static inline uint64_t get_bits(struct bit_reader *in, unsigned count)
     return value;
 }
 
-static void put_code(struct bit_writer *out, uint64_t value, unsigned order)
+ON_TICK static void put_code(struct bit_writer *out, uint64_t value, unsigned order)
 {
     unsigned excess = bit_length(value >> order);
     put_bits(out, 0, excess);
@@ -123,7 +123,7 @@ static inline void learn(struct predictor *predictor, uint64_t value, uint64_t m
     predictor->level = (uint16_t)((3 * predictor->level + 16 * bit_length(miss)) / 4);
 }
 
-static void put_value(struct bit_writer *out, struct predictor *predictor, uint64_t value)
+ON_TICK static void put_value(struct bit_writer *out, struct predictor *predictor, uint64_t value)
 {
     uint64_t difference = value - predictor->value - predictor->step;
     uint64_t miss = difference << 1 ^ -(difference >> 63);
@@ -189,8 +189,8 @@ size_t codec_max_bytes(const struct codec *codec)
     return (codec->channel_total + 3) * MAX_CODE_BYTES;
 }
 
-size_t codec_encode(struct codec *codec, int64_t time_ns, const struct sample *samples,
-                    size_t count, uint8_t *bytes)
+ON_TICK size_t codec_encode(struct codec *codec, int64_t time_ns, const struct sample *samples,
+                            size_t count, uint8_t *bytes)
 {
     uint64_t mask = 0;
     bool all_valid = true;

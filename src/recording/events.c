@@ -95,6 +95,7 @@ json_object *event_from_header(const struct run_info *info)
     put_text(event, "host", host->name);
     put_text(event, "cpu_model", host->cpu_model);
     put_number(event, "cpus", host->cpu_count, 0);
+    put_number(event, "sockets", host->socket_count, 0);
     put_number(event, "cpu_rated_mw", (uint64_t)(host->cpu_rated_w * 1000), 0);
     put_text(event, "cpu_rated_origin", host->cpu_rated_origin);
     put_text(event, "scheduler", host->scheduler);
@@ -125,6 +126,7 @@ bool event_to_header(json_object *event, struct run_info *info)
     TEXT_COPY(host->name, get_text(event, "host"));
     TEXT_COPY(host->cpu_model, get_text(event, "cpu_model"));
     host->cpu_count = (unsigned)get_number(event, "cpus", 0);
+    host->socket_count = (unsigned)get_number(event, "sockets", 0);
     host->cpu_rated_w = (double)get_number(event, "cpu_rated_mw", 0) / 1000;
     TEXT_COPY(host->cpu_rated_origin, get_text(event, "cpu_rated_origin"));
     TEXT_COPY(host->scheduler, get_text(event, "scheduler"));

@@ -21,6 +21,7 @@ struct recording_reader {
     uint64_t consumed; /* bytes before the buffer */
     uint32_t checksum;
     struct codec *codec;
+    uint64_t declared; /* a bit for each source */
     bool started;
 };
 
@@ -153,15 +154,17 @@ static bool play_source(struct recording_reader *reader, json_object *event,
 {
     unsigned source;
     struct catalog catalog;
-    bool sound = event_to_source(event, &source, &catalog) &&
-                 codec_add_source(reader->codec, source, &catalog) == 0;
-    if (sound)
+    bool sound = event_to_source(event, &source, &catalog);
+    if (sound && !(reader->declared >> source & 1) &&
+        (sound = codec_add_source(reader->codec, source, &catalog) == 0)) {
+        reader->declared |= UINT64_C(1) << source;
         sink->source(sink->self, source, &catalog);
+    }
     catalog_clear(&catalog);
     return sound;
 }
 
-/* The start and the stop are repeated, in case damage has taken the first. */
+/* Events are repeated, in case damage has taken the first. */
 static bool play_event(struct recording_reader *reader, const struct record *record,
                        const struct sink *sink, struct recording_outcome *outcome)
 {

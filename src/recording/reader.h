@@ -26,7 +26,7 @@ bool recording_is_one(int fd);
 /* Reads the header into info. The error gives the cause, and leaves naming the file to the caller.
  */
 int recording_reader_open(const struct recording_input *input, struct run_info *info,
-                          struct recording_reader **reader, struct error *err);
+                          struct recording_reader **result, struct error *err);
 
 /* Feeds the sink all that can be read. Fails only if the system does. */
 int recording_reader_replay(struct recording_reader *reader, const struct sink *sink,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "recording/codec.h"
@@ -19,7 +20,9 @@ struct recording_writer {
     bool given_up; /* a record is lost, so no later one could be decoded */
     struct codec *codec;
     uint32_t checksum;
-    unsigned since_sync;
+    unsigned since_sync, syncs;
+    char *declarations[MAX_SOURCES]; /* the source events, to be repeated */
+    bool declared_since_sync;
     bool started;
     int64_t start_ns;
     struct run_end end;
@@ -55,26 +58,29 @@ static uint8_t *begin_record(struct recording_writer *writer, size_t most_bytes)
 {
     writer->given_up |= most_bytes > MAX_RECORD_BYTES;
     uint8_t *at = reserve(writer, MAX_HEAD_BYTES + most_bytes + CHECKSUM_BYTES);
-    return at ? at + MAX_HEAD_BYTES : NULL;
+    return at ? at + 1 : NULL; /* most heads are one byte long */
 }
 
-static void end_record(struct recording_writer *writer, size_t length, bool is_event)
+ON_TICK static void end_record(struct recording_writer *writer, size_t length, bool is_event)
 {
     uint8_t *record = writer->unsaved + writer->unsaved_count, *at = record;
-    size_t head = length << 1 | is_event;
+    size_t head = length << 1 | is_event, head_bytes = 1;
+    while (head >> 7 * head_bytes)
+        head_bytes++;
+    if (head_bytes > 1)
+        memmove(record + head_bytes, record + 1, length);
     for (; head >= 0x80; head >>= 7)
         *at++ = (uint8_t)(head | 0x80);
     *at++ = (uint8_t)head;
-    at = (uint8_t *)memmove(at, record + MAX_HEAD_BYTES, length) + length;
+    at += length;
     writer->checksum = record_checksum(writer->checksum, record, (size_t)(at - record));
     uint32_t stored = htole32(writer->checksum);
     memcpy(at, &stored, CHECKSUM_BYTES);
     writer->unsaved_count += (size_t)(at - record) + CHECKSUM_BYTES;
 }
 
-static void add_event(struct recording_writer *writer, enum event type, json_object *event)
+static void add_event_text(struct recording_writer *writer, enum event type, const char *text)
 {
-    const char *text = json_object_to_json_string_ext(event, JSON_C_TO_STRING_PLAIN);
     size_t length = strlen(text);
     uint8_t *at = begin_record(writer, length + 2);
     if (at) {
@@ -82,13 +88,18 @@ static void add_event(struct recording_writer *writer, enum event type, json_obj
         memcpy(at + 1, text, length + 1);
         end_record(writer, length + 1, true);
     }
+}
+
+static void add_event(struct recording_writer *writer, enum event type, json_object *event)
+{
+    add_event_text(writer, type, json_object_to_json_string_ext(event, JSON_C_TO_STRING_PLAIN));
     json_object_put(event);
 }
 
-static void save(struct recording_writer *writer)
+ON_TICK static void save(struct recording_writer *writer)
 {
     while (writer->unsaved_count && writer->fd >= 0) {
-        ssize_t written = write(writer->fd, writer->unsaved, writer->unsaved_count);
+        ssize_t written = syscall(SYS_write, writer->fd, writer->unsaved, writer->unsaved_count);
         if (written <= 0) {
             writer->write_errno = written < 0 ? errno : EIO;
             return;
@@ -106,19 +117,38 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
     if (catalog->state == SOURCE_ABSENT)
         return;
     writer->given_up |= codec_add_source(writer->codec, source, catalog) < 0;
-    add_event(writer, EVENT_SOURCE, event_from_source(source, catalog));
+    json_object *event = event_from_source(source, catalog);
+    const char *text = json_object_to_json_string_ext(event, JSON_C_TO_STRING_PLAIN);
+    add_event_text(writer, EVENT_SOURCE, text);
+    free(writer->declarations[source]);
+    writer->declarations[source] = strdup(text);
+    writer->declared_since_sync = true;
+    json_object_put(event);
 }
 
-static void on_samples(void *self, int64_t time_ns, const struct sample *samples, size_t count)
+/* Without its source's event no sample can be decoded, so those are repeated, ever more seldom. */
+static void add_sync(struct recording_writer *writer)
+{
+    add_bytes(writer, SYNC_MARK, SYNC_MARK_BYTES);
+    writer->since_sync = 1;
+    writer->checksum = 0;
+    codec_reset(writer->codec);
+    writer->syncs++;
+    bool repeat = writer->declared_since_sync || (writer->syncs & (writer->syncs - 1)) == 0;
+    writer->declared_since_sync = false;
+    for (size_t i = 0; repeat && i < MAX_SOURCES; i++) {
+        if (writer->declarations[i])
+            add_event_text(writer, EVENT_SOURCE, writer->declarations[i]);
+    }
+    add_event(writer, EVENT_START, event_from_time(writer->start_ns));
+}
+
+ON_TICK static void on_samples(void *self, int64_t time_ns, const struct sample *samples,
+                               size_t count)
 {
     struct recording_writer *writer = self;
-    if (++writer->since_sync > RECORDS_PER_SYNC && writer->started) {
-        add_bytes(writer, SYNC_MARK, SYNC_MARK_BYTES);
-        writer->since_sync = 1;
-        writer->checksum = 0;
-        codec_reset(writer->codec);
-        add_event(writer, EVENT_START, event_from_time(writer->start_ns));
-    }
+    if (++writer->since_sync > RECORDS_PER_SYNC && writer->started)
+        add_sync(writer);
     uint8_t *at = begin_record(writer, codec_max_bytes(writer->codec));
     if (at)
         end_record(writer, codec_encode(writer->codec, time_ns, samples, count, at), false);
@@ -190,6 +220,8 @@ void recording_writer_destroy(struct recording_writer *writer)
     if (!writer)
         return;
     codec_destroy(writer->codec);
+    for (size_t i = 0; i < MAX_SOURCES; i++)
+        free(writer->declarations[i]);
     free(writer->unsaved);
     free(writer);
 }

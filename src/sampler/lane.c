@@ -58,6 +58,8 @@ void lane_announce_failure(struct sampler *sampler, const struct slot *slot,
                            enum source_state state, const char *reason)
 {
     struct catalog catalog = {.state = state};
+    if (state == SOURCE_FAILED)
+        catalog.unseen = slot->ops->unseen_if_silent;
     TEXT_COPY(catalog.reason, reason);
     announce(sampler, slot, &catalog);
 }
@@ -128,7 +130,7 @@ static void open_slot(struct lane *lane, struct slot *slot)
         slot->has_meter |= catalog.devices[catalog.channels[i].device].kind < METERED_KINDS;
     catalog_clear(&catalog);
     if (!slot->channel_count && !lane->shared)
-        pthread_cond_broadcast(&sampler->progress);
+        wakeup_all(&sampler->progress);
 }
 
 /* The first moment after time_ns on the grid that began at the start: late ticks add no drift. */
@@ -176,11 +178,11 @@ static void deliver(struct lane *lane, int64_t time_ns, const struct sample *sam
         schedule(sampler, slot, time_ns);
     }
     if (answered)
-        pthread_cond_broadcast(&sampler->progress);
+        wakeup_all(&sampler->progress);
 }
 
 /* Reads every source that is due, or has been asked. False if there was none. */
-static bool read_due(struct lane *lane)
+ON_TICK static bool read_due(struct lane *lane)
 {
     struct sampler *sampler = lane->sampler;
     struct sample samples[MAX_SOURCES];
@@ -195,7 +197,8 @@ static bool read_due(struct lane *lane)
         bool shared = lane->shared;
         int64_t entered_ns = end_ns;
         enter_source(lane, slot, entered_ns);
-        memset(slot->readings, 0, slot->channel_count * sizeof *slot->readings);
+        for (size_t i = 0; i < slot->channel_count; i++)
+            slot->readings[i].valid = false;
         slot->ops->read(slot->source, slot->readings);
         end_ns = now(sampler);
         leave_source(lane);
@@ -251,7 +254,7 @@ static bool has_live_slot(const struct lane *lane)
     return false;
 }
 
-static void *lane_run(void *argument)
+ON_TICK static void *lane_run(void *argument)
 {
     struct lane *lane = argument;
     struct sampler *sampler = lane->sampler;
@@ -262,13 +265,13 @@ static void *lane_run(void *argument)
     }
     bool live = has_live_slot(lane);
     if (!live)
-        pthread_cond_broadcast(&sampler->progress);
+        wakeup_all(&sampler->progress);
     while (live && !sampler->quitting) {
         if (read_due(lane))
             continue;
         int64_t next_ns = poll_due(lane);
         if (next_ns == INT64_MAX)
-            pthread_cond_wait(&lane->wake, &sampler->mutex);
+            system_clock.wait(&system_clock, &lane->wake, &sampler->mutex, INT64_MAX);
         else if (next_ns)
             sampler->config.clock->wait(sampler->config.clock, &lane->wake, &sampler->mutex,
                                         next_ns);
@@ -277,22 +280,12 @@ static void *lane_run(void *argument)
     return NULL;
 }
 
-void lane_init_condition(pthread_cond_t *condition)
-{
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(condition, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
 struct lane *lane_create(struct sampler *sampler, bool shared)
 {
     if (sampler->lane_count == MAX_SOURCES)
         return NULL;
     struct lane *lane = &sampler->lanes[sampler->lane_count];
     *lane = (struct lane){.sampler = sampler, .shared = shared};
-    lane_init_condition(&lane->wake);
     /* The default follows the stack limit, which clusters set to gigabytes. */
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

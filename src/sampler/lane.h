@@ -28,7 +28,7 @@ struct slot {
 struct lane {
     struct sampler *sampler;
     pthread_t thread;
-    pthread_cond_t wake;
+    struct wakeup wake;
     struct slot *inside; /* the source being called, with the mutex released */
     int64_t inside_since_ns;
     int64_t poll_due_ns;
@@ -39,7 +39,7 @@ struct lane {
 struct sampler {
     struct sampler_config config;
     pthread_mutex_t mutex, sink_mutex;
-    pthread_cond_t progress;
+    struct wakeup progress;
     bool sink_closed;
     bool started, stopping, quitting;
     int64_t start_ns;
@@ -58,5 +58,3 @@ void lane_isolate(struct lane *lane, const struct slot *keep);
 /* Tells the sink of a source that has no channels. Needs no mutex. */
 void lane_announce_failure(struct sampler *sampler, const struct slot *slot,
                            enum source_state state, const char *reason);
-
-void lane_init_condition(pthread_cond_t *condition);

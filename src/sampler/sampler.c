@@ -43,7 +43,6 @@ int sampler_create(const struct sampler_config *config, struct sampler **result,
     sampler->request = 1;
     pthread_mutex_init(&sampler->mutex, NULL);
     pthread_mutex_init(&sampler->sink_mutex, NULL);
-    lane_init_condition(&sampler->progress);
 
     pthread_mutex_lock(&sampler->mutex);
     struct lane *shared = lane_create(sampler, true);
@@ -109,7 +108,7 @@ static void await_answers(struct sampler *sampler, int64_t patience_ns)
 static void wake_lanes(struct sampler *sampler)
 {
     for (size_t i = 0; i < sampler->lane_count; i++)
-        pthread_cond_signal(&sampler->lanes[i].wake);
+        wakeup_all(&sampler->lanes[i].wake);
 }
 
 /* Asks the sources of shared lanes, or of the others, again if their reading has aged. */
@@ -121,7 +120,7 @@ static void refresh(struct sampler *sampler, bool shared)
         if (slot->channel_count && slot->lane->shared == shared &&
             slot->served == sampler->request && time_ns - slot->read_ns > FRESH_NS) {
             slot->served = 0;
-            pthread_cond_signal(&slot->lane->wake);
+            wakeup_all(&slot->lane->wake);
             asked = true;
         }
     }

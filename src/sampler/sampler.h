@@ -21,8 +21,7 @@ struct sampler_config {
 struct sampler;
 
 /* Starts opening the sources. Signals that the threads should not take are blocked beforehand. */
-int sampler_create(const struct sampler_config *config, struct sampler **sampler,
-                   struct error *err);
+int sampler_create(const struct sampler_config *config, struct sampler **result, struct error *err);
 
 /*
  * Waits up to patience_ns for the sources to open and give a first reading, and starts the ticks.

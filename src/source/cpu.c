@@ -53,7 +53,7 @@ static bool next_line(const char **cursor, struct line *line)
     return found > IDLE;
 }
 
-static void cpu_read(void *state, struct reading *out)
+ON_TICK static void cpu_read(void *state, struct reading *out)
 {
     struct cpu *cpu = state;
     const char *text = proc_file_read(&cpu->stat);

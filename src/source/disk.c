@@ -1,6 +1,7 @@
 /* Traffic of the node's local disks, from /proc/diskstats. */
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,18 +17,14 @@ struct disks {
     struct text_list names; /* fixed at the start: a disk that came later would look like traffic */
 };
 
-/* Copies a line's device name, and returns what follows it. */
-static const char *take_name(const char *line, char *name, size_t size)
+static const char *skip_to_name(const char *line)
 {
     uint64_t number;
     text_scan_u64(&line, &number);
     text_scan_u64(&line, &number);
-    line += strspn(line, " ");
-    size_t length = strcspn(line, " \n");
-    size_t kept = length < size ? length : size - 1;
-    memcpy(name, line, kept);
-    name[kept] = '\0';
-    return line + length;
+    while (*line == ' ')
+        line++;
+    return line;
 }
 
 static bool is_partition_of(const char *name, const char *disk)
@@ -71,7 +68,8 @@ static int find_disks(struct disks *disks)
     for (const char *line = proc_file_read(&disks->stats); rc == 0 && *line;
          line = proc_file_next_line(line)) {
         char name[40];
-        take_name(line, name, sizeof name);
+        line = skip_to_name(line);
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(line, " \n"), line);
         if (name[0] && !is_virtual(name))
             rc = text_list_add(&all, name);
     }
@@ -87,20 +85,19 @@ static int find_disks(struct disks *disks)
     return rc;
 }
 
-static void disk_read(void *state, struct reading *out)
+ON_TICK static void disk_read(void *state, struct reading *out)
 {
     struct disks *disks = state;
     size_t found = 0;
     uint64_t sectors_read = 0, sectors_written = 0;
     for (const char *line = proc_file_read(&disks->stats); *line && found < disks->names.count;
          line = proc_file_next_line(line)) {
-        char name[40];
-        line = take_name(line, name, sizeof name);
-        if (strcmp(name, disks->names.items[found]) != 0)
+        const char *at = text_after(skip_to_name(line), disks->names.items[found]);
+        if (!at || *at != ' ')
             continue;
         uint64_t fields[7];
         for (size_t i = 0; i < ARRAY_LENGTH(fields); i++) {
-            if (!text_scan_u64(&line, &fields[i]))
+            if (!text_scan_u64(&at, &fields[i]))
                 return;
         }
         sectors_read += fields[2];

@@ -49,7 +49,7 @@ static bool reopen(struct file *file)
     return true;
 }
 
-void file_set_read(void *state, struct reading *out)
+ON_TICK void file_set_read(void *state, struct reading *out)
 {
     struct file_set *set = state;
     for (size_t i = 0; i < set->count; i++) {

@@ -12,5 +12,5 @@ struct file_set *file_set_create(void);
 int file_set_add(struct file_set *set, const char *path);
 
 /* These two fit source_ops, with the set as the state. */
-void file_set_read(void *set, struct reading *out);
-void file_set_destroy(void *set);
+void file_set_read(void *state, struct reading *out);
+void file_set_destroy(void *state);

@@ -122,6 +122,10 @@ void host_find_processor(const struct sysroot *root, struct host_info *host)
     memcpy(model, name, length < sizeof model ? length : sizeof model - 1);
     TEXT_COPY(host->cpu_model, text_trim(model));
     host->cpu_count = count_cpus(root);
+    const char *siblings = value_of(cpuinfo, "siblings");
+    uint64_t cpus_per_socket;
+    if (text_scan_u64(&siblings, &cpus_per_socket) && cpus_per_socket)
+        host->socket_count = (unsigned)(host->cpu_count / cpus_per_socket);
 
     const char *origin = "from powercap";
     host->cpu_rated_w = rating_from_powercap(root);

@@ -1,37 +1,30 @@
 /* The node's memory in use, page cache aside, from /proc/meminfo. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "source/proc_file.h"
 #include "source/source.h"
 
-static bool field_kib(const char *text, const char *label, uint64_t *value)
-{
-    const char *at = strstr(text, label);
-    return at && (at += strlen(label), text_scan_u64(&at, value));
-}
-
 /* Sandboxes that imitate /proc may lack MemAvailable. */
 static bool available_kib(const char *text, uint64_t *available)
 {
-    if (field_kib(text, "MemAvailable:", available))
+    if (proc_file_field(text, "MemAvailable:", available))
         return true;
     uint64_t buffers = 0, cached = 0;
-    field_kib(text, "\nBuffers:", &buffers);
-    field_kib(text, "\nCached:", &cached);
-    if (!field_kib(text, "MemFree:", available))
+    proc_file_field(text, "Buffers:", &buffers);
+    proc_file_field(text, "Cached:", &cached);
+    if (!proc_file_field(text, "MemFree:", available))
         return false;
     *available += buffers + cached;
     return true;
 }
 
-static void memory_read(void *state, struct reading *out)
+ON_TICK static void memory_read(void *state, struct reading *out)
 {
     const char *text = proc_file_read(state);
     uint64_t total, available;
-    if (field_kib(text, "MemTotal:", &total) && available_kib(text, &available))
+    if (proc_file_field(text, "MemTotal:", &total) && available_kib(text, &available))
         out[0] = (struct reading){total - available, available <= total};
 }
 
@@ -53,7 +46,7 @@ static int memory_open(const struct source_context *context, struct catalog *cat
         return rc;
     }
     uint64_t total = 0;
-    field_kib(proc_file_read(file), "MemTotal:", &total);
+    proc_file_field(proc_file_read(file), "MemTotal:", &total);
     catalog_add_device(catalog, DEVICE_SYSTEM, "memory")->mem_total_bytes = total * 1024;
     catalog_add_channel(catalog, METRIC_MEM_USED, 1024);
     *state = file;

@@ -21,14 +21,14 @@ static bool grow(struct proc_file *file)
     return text != NULL;
 }
 
-const char *proc_file_read(struct proc_file *file)
+ON_TICK const char *proc_file_read(struct proc_file *file)
 {
     size_t used = 0;
     ssize_t length;
     do {
         if (file->size - used < 4096 && !grow(file))
             return "";
-        length = pread(file->fd, file->text + used, file->size - used - 1, (off_t)used);
+        length = sysroot_pread(file->fd, file->text + used, file->size - used - 1, (off_t)used);
         if (length < 0)
             return "";
         used += (size_t)length;
@@ -56,6 +56,18 @@ void proc_file_close(struct proc_file *file)
 
 const char *proc_file_next_line(const char *line)
 {
-    line = strchrnul(line, '\n');
-    return line + (*line == '\n');
+    /* Plain loops: on a tick, each page of libc that is touched costs more than these do. */
+    while (*line && *line++ != '\n') {
+    }
+    return line;
+}
+
+ON_TICK bool proc_file_field(const char *text, const char *label, uint64_t *value)
+{
+    for (; *text; text = proc_file_next_line(text)) {
+        const char *rest = text_after(text, label);
+        if (rest)
+            return text_scan_u64(&rest, value);
+    }
+    return false;
 }

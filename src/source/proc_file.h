@@ -20,3 +20,6 @@ void proc_file_close(struct proc_file *file);
 
 /* The start of the next line; the text's end after the last. */
 const char *proc_file_next_line(const char *line);
+
+/* The number on the first line that begins with the label. */
+bool proc_file_field(const char *text, const char *label, uint64_t *value);

@@ -1,75 +1,62 @@
 /* The command's own processes: CPU time, resident memory and storage traffic. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "source/proc_file.h"
 #include "source/source.h"
 
 /* Always our own /proc: whatever the root is, that is where our process ids have meaning. */
 #define OWN (&sysroot_own)
 
-#define MAX_DEPTH 4096
-
-struct process_stat {
-    pid_t parent;
-    uint64_t cpu_ticks; /* with the children that it has waited for */
-    uint64_t threads, resident_pages;
-};
+#define MOST_KEPT_OPEN 256
+#define MOST_READINGS_BETWEEN_SEARCHES 20
 
 struct usage {
     uint64_t cpu_ns, read_bytes, write_bytes, resident_bytes;
 };
 
-struct tree {
-    struct job_processes job;
-    uint64_t tick_ns, page_bytes;
-    bool has_children_files; /* a kernel option; without it all of /proc is searched */
-    struct usage highest;
-    pid_t *found; /* parents before their children */
-    size_t found_count;
+struct member {
+    pid_t pid;
+    int stat_fd, io_fd; /* negative while closed */
 };
 
-static bool read_stat(pid_t pid, struct process_stat *stat)
+struct tree {
+    const struct job_processes *job;
+    uint64_t tick_ns, page_bytes;
+    bool has_children_files; /* a kernel option; without it all of /proc is searched */
+    int loadavg_fd;
+    uint64_t newest_pid;
+    unsigned calm; /* readings since a process was last created on the node, or one of ours ended */
+    struct usage highest;
+    struct member *members; /* parents before their children */
+    size_t member_count;
+};
+
+static void add_member(struct tree *tree, uint64_t pid)
 {
-    char text[1024];
-    sysroot_read_text(OWN, text, sizeof text, "/proc/%d/stat", pid);
-    const char *at = strrchr(text, ')'); /* the name before it may hold anything */
-    uint64_t fields[25] = {0};
-    for (size_t number = 3; number < ARRAY_LENGTH(fields); number++) {
-        if (!at || !(at = strchr(at, ' ')))
-            return false;
-        at++;
-        text_scan_u64(&at, &fields[number]);
-    }
-    stat->parent = (pid_t)fields[4];
-    stat->cpu_ticks = fields[14] + fields[15] + fields[16] + fields[17];
-    stat->threads = fields[20];
-    stat->resident_pages = fields[24];
-    return true;
+    if (job_processes_is_stranger(tree->job, (pid_t)pid))
+        return;
+    struct member *member = ARRAY_ADD(tree->members, tree->member_count);
+    if (member)
+        *member = (struct member){(pid_t)pid, -1, -1};
 }
 
-bool job_processes_include(const struct job_processes *job, pid_t pid)
+static void close_member(struct member *member)
 {
-    if (!job->ancestor || pid == job->helper)
-        return false;
-    struct process_stat stat;
-    for (int depth = 0; depth < MAX_DEPTH && pid > 1 && read_stat(pid, &stat); depth++) {
-        if (stat.parent == job->ancestor)
-            return true;
-        pid = stat.parent;
-    }
-    return false;
+    if (member->stat_fd >= 0)
+        close(member->stat_fd);
+    if (member->io_fd >= 0)
+        close(member->io_fd);
+    member->stat_fd = member->io_fd = -1;
 }
 
-static void add_found(struct tree *tree, uint64_t pid)
+static void forget_members(struct tree *tree)
 {
-    pid_t *slot = (pid_t)pid == tree->job.helper ? NULL : ARRAY_ADD(tree->found, tree->found_count);
-    if (slot)
-        *slot = (pid_t)pid;
+    while (tree->member_count)
+        close_member(&tree->members[--tree->member_count]);
 }
 
 static void find_children_of_thread(struct tree *tree, pid_t pid, uint64_t thread)
@@ -84,7 +71,7 @@ static void find_children_of_thread(struct tree *tree, pid_t pid, uint64_t threa
             if (text[i] != ' ') {
                 child = child * 10 + (uint64_t)(text[i] - '0');
             } else {
-                add_found(tree, child);
+                add_member(tree, child);
                 child = 0;
             }
         }
@@ -114,21 +101,49 @@ static void search_all_processes(struct tree *tree)
     sysroot_list(OWN, &names, "", "/proc/.");
     uint64_t pid;
     for (size_t i = 0; i < names.count; i++) {
-        if (text_to_u64(names.items[i], &pid) && job_processes_include(&tree->job, (pid_t)pid))
-            add_found(tree, pid);
+        if (text_to_u64(names.items[i], &pid) && job_processes_include(tree->job, (pid_t)pid))
+            add_member(tree, pid);
     }
     text_list_clear(&names);
 }
 
-static uint64_t io_field(const char *text, const char *label)
+/*
+ * Searching costs a file for each thread, and is needless while the node starts no process. One
+ * more search follows a change, since a process has its id before it is among its parent's
+ * children.
+ */
+static bool needs_search(struct tree *tree)
 {
-    uint64_t value = 0;
-    const char *at = strstr(text, label);
-    if (at) {
-        at += strlen(label);
-        text_scan_u64(&at, &value);
+    char text[128];
+    const char *last = text;
+    sysroot_pread_text(tree->loadavg_fd, text, sizeof text);
+    for (const char *at = text; *at; at++)
+        last = *at == ' ' ? at : last;
+    uint64_t newest_pid = 0;
+    bool same = text_scan_u64(&last, &newest_pid) && newest_pid == tree->newest_pid;
+    tree->newest_pid = newest_pid;
+    tree->calm = same ? tree->calm + 1 : 0;
+    return tree->calm <= 1 || tree->calm % MOST_READINGS_BETWEEN_SEARCHES == 0;
+}
+
+static bool read_member(const struct tree *tree, struct member *member, struct process_stat *stat,
+                        struct usage *usage)
+{
+    char text[1024];
+    if (member->stat_fd < 0) {
+        member->stat_fd = sysroot_open(OWN, "/proc/%d/stat", member->pid);
+        member->io_fd = member->stat_fd < 0 ? -1 : sysroot_open(OWN, "/proc/%d/io", member->pid);
     }
-    return value;
+    sysroot_pread_text(member->stat_fd, text, sizeof text);
+    if (!process_stat_parse(text, stat))
+        return false;
+    usage->cpu_ns += stat->cpu_ticks * tree->tick_ns;
+    usage->resident_bytes += stat->resident_pages * tree->page_bytes;
+    uint64_t bytes;
+    sysroot_pread_text(member->io_fd, text, sizeof text);
+    usage->read_bytes += proc_file_field(text, "read_bytes:", &bytes) ? bytes : 0;
+    usage->write_bytes += proc_file_field(text, "write_bytes:", &bytes) ? bytes : 0;
+    return true;
 }
 
 /*
@@ -137,30 +152,23 @@ static uint64_t io_field(const char *text, const char *label)
  */
 static void add_live_processes(struct tree *tree, struct usage *usage)
 {
-    tree->found_count = 0;
-    if (tree->has_children_files)
-        find_children(tree, tree->job.ancestor, 1);
-    else
+    bool search = needs_search(tree);
+    if (search)
+        forget_members(tree);
+    if (search && tree->has_children_files)
+        find_children(tree, tree->job->ancestor, 1);
+    else if (search)
         search_all_processes(tree);
-    for (size_t i = 0; i < tree->found_count; i++) {
-        pid_t pid = tree->found[i];
+    for (size_t i = 0; i < tree->member_count; i++) {
         struct process_stat stat;
-        if (!read_stat(pid, &stat))
-            continue;
-        char io[512];
-        sysroot_read_text(OWN, io, sizeof io, "/proc/%d/io", pid);
-        usage->cpu_ns += stat.cpu_ticks * tree->tick_ns;
-        usage->resident_bytes += stat.resident_pages * tree->page_bytes;
-        usage->read_bytes += io_field(io, "\nread_bytes:");
-        usage->write_bytes += io_field(io, "\nwrite_bytes:");
-        if (tree->has_children_files)
-            find_children(tree, pid, stat.threads);
+        bool alive = read_member(tree, &tree->members[i], &stat, usage);
+        if (i >= MOST_KEPT_OPEN)
+            close_member(&tree->members[i]);
+        if (!alive)
+            tree->calm = 0;
+        else if (search && tree->has_children_files)
+            find_children(tree, tree->members[i].pid, stat.threads);
     }
-}
-
-static uint64_t timeval_ns(struct timeval time)
-{
-    return (uint64_t)(time.tv_sec * NS_PER_S + time.tv_usec * 1000);
 }
 
 static struct reading raise_to(uint64_t *highest, uint64_t value)
@@ -172,17 +180,12 @@ static struct reading raise_to(uint64_t *highest, uint64_t value)
 static void process_read(void *state, struct reading *out)
 {
     struct tree *tree = state;
-    struct rusage ended;
-    getrusage(RUSAGE_CHILDREN, &ended);
-    struct usage usage = {
-        .cpu_ns = timeval_ns(ended.ru_utime) + timeval_ns(ended.ru_stime),
-        .read_bytes = (uint64_t)ended.ru_inblock * 512,
-        .write_bytes = (uint64_t)ended.ru_oublock * 512,
-    };
+    const struct job_processes *job = tree->job;
+    struct usage usage = {job->ended_cpu_ns, job->ended_read_bytes, job->ended_write_bytes, 0};
     add_live_processes(tree, &usage);
 
     /* The kernel knows an ended process's true peak; it is news only if no reading saw as much. */
-    uint64_t peak = (uint64_t)ended.ru_maxrss * 1024;
+    uint64_t peak = job->ended_peak_bytes;
     if (peak <= tree->highest.resident_bytes || peak < usage.resident_bytes)
         peak = usage.resident_bytes;
     raise_to(&tree->highest.resident_bytes, peak);
@@ -197,18 +200,19 @@ static void process_read(void *state, struct reading *out)
 static int process_open(const struct source_context *context, struct catalog *catalog, void **state,
                         struct error *err)
 {
-    pid_t self = getpid();
-    if (sysroot_access(OWN, R_OK, "/proc/%d/stat", self) < 0)
+    bool has_children_files = sysroot_access(OWN, R_OK, "/proc/thread-self/children") == 0;
+    if (!has_children_files && sysroot_access(OWN, R_OK, "/proc/self/stat") < 0)
         return error_set(err, -EIO, "/proc is not mounted, so processes cannot be followed");
-    struct tree *tree = calloc(1, sizeof *tree);
+    struct tree *tree = malloc(sizeof *tree);
     if (!tree)
         return error_no_memory(err);
-    tree->job = context->job;
-    tree->tick_ns = (uint64_t)(NS_PER_S / sysconf(_SC_CLK_TCK));
-    tree->page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
-    tree->has_children_files =
-        sysroot_access(OWN, R_OK, "/proc/%d/task/%d/children", self, self) == 0;
-
+    *tree = (struct tree){
+        .job = &context->job,
+        .tick_ns = (uint64_t)(NS_PER_S / sysconf(_SC_CLK_TCK)),
+        .page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
+        .has_children_files = has_children_files,
+        .loadavg_fd = sysroot_open(OWN, "/proc/loadavg"),
+    };
     catalog_add_device(catalog, DEVICE_JOB, "command");
     catalog_add_channel(catalog, METRIC_CPU_BUSY, 1);
     catalog_add_channel(catalog, METRIC_READ_BYTES, 1);
@@ -222,14 +226,17 @@ static int process_open(const struct source_context *context, struct catalog *ca
 static void process_close(void *state)
 {
     struct tree *tree = state;
-    free(tree->found);
+    forget_members(tree);
+    if (tree->loadavg_fd >= 0)
+        close(tree->loadavg_fd);
+    free(tree->members);
     free(tree);
 }
 
 const struct source_ops source_process = {
     .name = "process",
     .summary = "the command's processes",
-    .min_period_ns = 100 * NS_PER_MS,
+    .min_period_ns = 500 * NS_PER_MS,
     .open = process_open,
     .read = process_read,
     .close = process_close,

@@ -3,12 +3,7 @@
 
 #include "base/sysroot.h"
 #include "channel/catalog.h"
-
-/* Which processes are the job's: all descendants of `ancestor`, apart from `helper`. */
-struct job_processes {
-    pid_t ancestor; /* 0 when there is no job */
-    pid_t helper;
-};
+#include "source/job.h"
 
 struct source_context {
     struct sysroot root;
@@ -21,9 +16,10 @@ struct source_context {
 struct source_ops {
     const char *name;
     const char *summary;
-    const char *fallback_for; /* an earlier source that makes this one needless */
-    bool own_thread;          /* it talks to firmware or a vendor library, which may be slow */
-    int64_t min_period_ns;    /* reading it more often would tell nothing new */
+    const char *fallback_for;  /* an earlier source that makes this one needless */
+    unsigned unseen_if_silent; /* as catalog.unseen, for when opening it hangs */
+    bool own_thread;           /* it talks to firmware or a vendor library, which may be slow */
+    int64_t min_period_ns;     /* reading it more often would tell nothing new */
 
     /*
      * Optional, for sources with their own thread: a look that cannot block. False, with the
@@ -53,6 +49,3 @@ extern const struct source_ops source_rapl, source_perf, source_cray_pm, source_
 
 /* The job's value of a variable, or NULL. */
 const char *source_getenv(const struct source_context *context, const char *name);
-
-/* Whether a live process, by its id in our own namespace, is the job's. */
-bool job_processes_include(const struct job_processes *job, pid_t pid);

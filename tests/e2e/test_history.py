@@ -128,3 +128,11 @@ def test_one_modelled_run_marks_the_total(runs):
     runs.add("modelled", "--no-model=no", "--exclude", "hwmon")
     assert runs.add("c")["modelled"]
     assert "so far used ~" in runs.text()
+
+
+def test_many_runs_with_names_that_differ_by_little_all_count(runs):
+    """Neighbouring names get neighbouring inodes, which a weak cache key would confuse."""
+    for name in "cdefghijklmnopqrstuvwxy":
+        shutil.copytree(runs.folder / "a", runs.folder / name)
+        runs.joules[name] = runs.joules["a"]
+    runs.check(runs.add("z"), 26)

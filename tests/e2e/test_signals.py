@@ -119,6 +119,8 @@ def test_other_signals_are_passed_on(jobwatt):
 @pytest.mark.parametrize("sender", ["alone", "group", "each_parent_first"])
 def test_a_command_in_a_group_of_its_own_gets_a_signal_once(jobwatt, sender):
     with started(jobwatt, "--", sys.executable, "-c", "import os; os.setsid()" + COUNTER) as job:
+        # Time limits come later than jobwatt takes to notice the new group.
+        wait_until(lambda: all(os.getpgid(pid) != job.pid for pid in family(job.pid)[1:]))
         SENDERS[sender](job.pid, signal.SIGTERM)
         assert finish_counting(jobwatt, job, 1) == [signal.SIGTERM]
 

@@ -49,7 +49,7 @@ static inline int64_t fake_now(const struct clock *self)
     return ((const struct fake_node *)self)->now_ns;
 }
 
-static inline void fake_wait(const struct clock *self, pthread_cond_t *condition,
+static inline void fake_wait(const struct clock *self, struct wakeup *wakeup,
                              pthread_mutex_t *mutex, int64_t deadline_ns)
 {
     struct fake_node *node = (struct fake_node *)self;
@@ -58,7 +58,7 @@ static inline void fake_wait(const struct clock *self, pthread_cond_t *condition
         return;
     }
     node->parked_ns = deadline_ns + node->late_ns;
-    system_clock.wait(&system_clock, condition, mutex, clock_monotonic_ns() + NS_PER_MS);
+    system_clock.wait(&system_clock, wakeup, mutex, clock_monotonic_ns() + NS_PER_MS);
 }
 
 static inline void fake_hang(struct fake_meter *meter)

@@ -254,6 +254,7 @@ static void poll_amdgpu(void *opaque)
 
 const struct source_ops source_amdgpu = {
     .name = "amdgpu",
+    .unseen_if_silent = 1U << DEVICE_GPU,
     .summary = "AMD GPUs",
     .own_thread = true,
     .present = amdgpu_present,

@@ -203,6 +203,7 @@ static void read_intel(void *opaque, struct reading *out)
 
 const struct source_ops source_intel_gpu = {
     .name = "intel_gpu",
+    .unseen_if_silent = 1U << DEVICE_GPU,
     .summary = "Intel GPUs",
     .own_thread = true,
     .present = intel_present,

@@ -279,6 +279,7 @@ static void poll_nvml(void *opaque)
 
 const struct source_ops source_nvml = {
     .name = "nvml",
+    .unseen_if_silent = 1U << DEVICE_GPU,
     .summary = "NVIDIA GPUs",
     .own_thread = true,
     .open = open_nvml,

@@ -1,0 +1,37 @@
+/* Which processes are the job's, and what those that have ended used. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#define JOB_MAX_STRANGERS 32
+
+struct job_processes {
+    pid_t ancestor; /* the job is its descendants; 0 when there is no job */
+    _Atomic pid_t
+        strangers[JOB_MAX_STRANGERS]; /* its children that are not the job's; ends with 0 */
+    _Atomic uint64_t ended_cpu_ns, ended_read_bytes, ended_write_bytes, ended_peak_bytes;
+};
+
+/* Makes this process the ancestor. The children that it has already are not the job's. */
+void job_processes_init(struct job_processes *job);
+void job_processes_add_stranger(struct job_processes *job, pid_t pid);
+bool job_processes_is_stranger(const struct job_processes *job, pid_t pid);
+
+/* For each of the ancestor's children that it has waited for. */
+void job_processes_note_ended(struct job_processes *job, pid_t pid, const struct rusage *usage);
+
+/* Whether a live process, by its id in our own namespace, is the job's. */
+bool job_processes_include(const struct job_processes *job, pid_t pid);
+
+struct process_stat {
+    pid_t parent;
+    uint64_t cpu_ticks; /* with the children that it has waited for */
+    uint64_t threads, resident_pages;
+};
+
+/* From the text of /proc/PID/stat. */
+bool process_stat_parse(const char *text, struct process_stat *stat);
