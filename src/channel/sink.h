@@ -14,6 +14,15 @@ struct sample {
     const struct reading *readings;
 };
 
+/* The beginning or the end of one call of a code region. */
+struct mark {
+    int64_t time_ns;
+    uint32_t name;   /* as declared to the sink; two numbers may have the same text */
+    uint32_t thread; /* unique on the host; a thread's marks come in order */
+    uint32_t rank;
+    bool begins;
+};
+
 struct sink {
     void *self;
     /* Before the source's first sample, which may be after the start. Only lent for the call. */
@@ -23,4 +32,12 @@ struct sink {
     void (*start)(void *self, int64_t time_ns);
     /* The last samples follow it. */
     void (*stop)(void *self, int64_t time_ns);
+
+    /* These three are NULL in a sink that has no use for regions. Names count up from 0. */
+    void (*region_name)(void *self, uint32_t name, const char *text);
+    /* After the start. Marks may come before or after the samples around them, and after the stop.
+     */
+    void (*marks)(void *self, const struct mark *marks, size_t count);
+    /* So many marks were made and not kept; the reason completes "... were lost because ". */
+    void (*marks_lost)(void *self, uint64_t count, const char *reason);
 };

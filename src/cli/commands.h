@@ -9,6 +9,11 @@
 int command_run(const struct config *config, char **argv);
 int command_report(const struct config *config, char **operands);
 int command_sensors(const struct config *config, char **operands);
+int command_compare(const struct config *config, char **operands);
+int command_repeat(const struct config *config, char **argv);
+int command_mark(const struct config *config, char **operands);
+int command_attach(const struct config *config, char **operands);
+int command_series(const struct config *config, char **operands);
 int command_config(const struct config *config, char **operands);
 
 /* One line on standard error. Returns the status. */

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,9 +19,18 @@ static const struct command {
 } commands[] = {
     {"run", " -- COMMAND...", "Run a command and report what it used and cost.", FOR_RUN, -1,
      command_run},
-    {"report", " [PATH]",
-     "Report on a run's folder, the latest run below a folder, or a power log.", FOR_REPORT, 1,
-     command_report},
+    {"report", " [PATH...]",
+     "Report on a run's folder, the latest run below a folder, or a power log.", FOR_REPORT,
+     INT_MAX, command_report},
+    {"compare", " BEFORE AFTER", "Show the change in time and energy from one run to another.",
+     FOR_COMPARE, 2, command_compare},
+    {"repeat", " -- LAUNCHER... jobwatt run -- COMMAND...",
+     "Repeat a parallel job, as the rounds of one run.", FOR_REPEAT, -1, command_repeat},
+    {"mark", " begin|end NAME", "Mark a region of a shell script.", FOR_MARK, 2, command_mark},
+    {"attach", " PID", "Measure a running process until standard input ends.", FOR_ATTACH, 1,
+     command_attach},
+    {"series", " [PATH]", "Print a run's readings over time, as CSV.", FOR_SERIES, 1,
+     command_series},
     {"sensors", "", "List what can be measured here, what cannot, and why.", FOR_SENSORS, 0,
      command_sensors},
     {"config", "", "Show every setting and where it comes from.", FOR_CONFIG, 0, command_config},

@@ -6,10 +6,11 @@
 #include "analysis/country.h"
 #include "report/report.h"
 
-#define RUN (FOR_RUN | FOR_CONFIG)
+#define RUN (FOR_RUN | FOR_ATTACH | FOR_CONFIG)
+#define ROUNDS (FOR_RUN | FOR_REPEAT | FOR_CONFIG)
 #define REPORT (FOR_REPORT | FOR_CONFIG)
-#define RUN_OR_REPORT (FOR_RUN | FOR_REPORT | FOR_CONFIG)
-#define SAMPLING (FOR_RUN | FOR_SENSORS | FOR_CONFIG)
+#define RUN_OR_REPORT (RUN | FOR_REPORT | FOR_COMPARE)
+#define SAMPLING (RUN | FOR_SENSORS)
 
 const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_OUT] = {"out", OPTION_TEXT, RUN_OR_REPORT, "DIR", "jobwatt_results", "folder for results",
@@ -20,6 +21,18 @@ const struct option_spec option_specs[OPT_COUNT] = {
                     "name of this run; by default the scheduler's job id, or the time", .max = 200},
     [OPT_QUIET] = {"quiet", OPTION_SWITCH, RUN, NULL, NULL, "save the report without printing it",
                    .letter = 'q'},
+    [OPT_ROUNDS] = {"rounds", OPTION_INTEGER, ROUNDS, "N", "1", "run the command so many times", 1,
+                    10000},
+    [OPT_WARMUP] = {"warmup", OPTION_INTEGER, ROUNDS, "N", "0",
+                    "run it so many times before that, unmeasured", 0, 10000},
+    [OPT_WAIT] = {"wait", OPTION_NUMBER, FOR_RUN | FOR_CONFIG, "SECONDS", "10",
+                  "how long a parallel job's report waits for the other hosts", 0, 3600},
+    [OPT_WATCH] = {"watch", OPTION_SWITCH, REPORT, NULL, NULL, "follow a running job until it ends",
+                   .personal = true},
+    [OPT_ALL_HOSTS] = {"all_hosts", OPTION_SWITCH, REPORT, NULL, NULL,
+                       "a row for every host and GPU, however many there are"},
+    [OPT_THRESHOLD] = {"threshold", OPTION_NUMBER, FOR_COMPARE | FOR_CONFIG, "PERCENT", NULL,
+                       "fail if time or energy rose by more than this", 0, 1e6},
     [OPT_FORMAT] = {"format", OPTION_TEXT, RUN_OR_REPORT | FOR_SENSORS, "FORMAT", "text",
                     REPORT_FORMAT_NAMES "; a run prints text, and saves this too"},
     [OPT_OUTPUT] = {"output", OPTION_TEXT, REPORT, "FILE", NULL, "write the report to a file",

@@ -10,7 +10,12 @@ enum command_bit {
     FOR_RUN = 1,
     FOR_REPORT = 2,
     FOR_SENSORS = 4,
-    FOR_CONFIG = 8
+    FOR_CONFIG = 8,
+    FOR_COMPARE = 16,
+    FOR_REPEAT = 32,
+    FOR_MARK = 64,
+    FOR_ATTACH = 128,
+    FOR_SERIES = 256,
 };
 
 enum option_id {
@@ -18,6 +23,12 @@ enum option_id {
     OPT_NAME,
     OPT_RUN_ID,
     OPT_QUIET,
+    OPT_ROUNDS,
+    OPT_WARMUP,
+    OPT_WAIT,
+    OPT_WATCH,
+    OPT_ALL_HOSTS,
+    OPT_THRESHOLD,
     OPT_FORMAT,
     OPT_OUTPUT,
     OPT_FROM,

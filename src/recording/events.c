@@ -88,6 +88,11 @@ json_object *event_from_header(const struct run_info *info)
     put_text(event, "run_id", info->run_id);
     put_text(event, "command", info->command);
     put_number(event, "round", info->round, 0);
+    put_number(event, "rounds", info->round_count, 0);
+    put_number(event, "annex", info->annex, 0);
+    put_text(event, "launcher", info->launch.launcher);
+    put_number(event, "ranks", info->launch.rank_count, 0);
+    put_text(event, "hosts", info->launch.hosts);
     put_number(event, "anchor_unix_ns", (uint64_t)info->anchor_unix_ns, 0);
     put_number(event, "anchor_ns", (uint64_t)info->anchor_ns, 0);
 
@@ -119,6 +124,11 @@ bool event_to_header(json_object *event, struct run_info *info)
     TEXT_COPY(info->run_id, get_text(event, "run_id"));
     TEXT_COPY(info->command, get_text(event, "command"));
     info->round = (unsigned)get_number(event, "round", 0);
+    info->round_count = (unsigned)get_number(event, "rounds", 0);
+    info->annex = (unsigned)get_number(event, "annex", 0);
+    TEXT_COPY(info->launch.launcher, get_text(event, "launcher"));
+    info->launch.rank_count = (unsigned)get_number(event, "ranks", 0);
+    TEXT_COPY(info->launch.hosts, get_text(event, "hosts"));
     info->anchor_unix_ns = (int64_t)get_number(event, "anchor_unix_ns", 0);
     info->anchor_ns = (int64_t)get_number(event, "anchor_ns", 0);
 
@@ -281,4 +291,20 @@ bool event_to_end(json_object *event, struct run_end *end)
     end->exit_status = (int)get_number(event, "exit_status", 0);
     end->signal = (int)get_number(event, "signal", 0);
     return end->known = event_to_time(event, &end->time_ns);
+}
+
+json_object *event_from_rank(const struct rank_info *rank)
+{
+    json_object *event = json_object_new_object();
+    put_number(event, "rank", rank->rank, 0);
+    put_number(event, "ended", rank->ended, 0);
+    put_number(event, "exit_status", (uint64_t)rank->exit_status, 0);
+    return event;
+}
+
+void event_to_rank(json_object *event, struct rank_info *rank)
+{
+    rank->rank = (unsigned)get_number(event, "rank", 0);
+    rank->ended = get_number(event, "ended", 0);
+    rank->exit_status = (int)get_number(event, "exit_status", 0);
 }

@@ -20,3 +20,6 @@ bool event_to_header(json_object *event, struct run_info *info);
 bool event_to_source(json_object *event, unsigned *source, struct catalog *catalog);
 bool event_to_time(json_object *event, int64_t *time_ns);
 bool event_to_end(json_object *event, struct run_end *end);
+
+json_object *event_from_rank(const struct rank_info *rank);
+void event_to_rank(json_object *event, struct rank_info *rank);

@@ -22,6 +22,7 @@ enum event {
     EVENT_HEADER = 'H',
     EVENT_SOURCE = 'S',
     EVENT_START = 'B',
+    EVENT_RANK = 'R',
     EVENT_STOP = 'X',
     EVENT_END = 'E',
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "recording/codec.h"
 #include "recording/events.h"
 #include "recording/layout.h"
@@ -23,6 +24,8 @@ struct recording_reader {
     struct codec *codec;
     uint64_t declared; /* a bit for each source */
     bool started;
+    struct rank_info *ranks;
+    size_t rank_count;
 };
 
 struct record {
@@ -164,12 +167,28 @@ static bool play_source(struct recording_reader *reader, json_object *event,
     return sound;
 }
 
+static bool play_rank(struct recording_reader *reader, json_object *event,
+                      struct recording_outcome *outcome)
+{
+    struct rank_info rank, *slot = NULL;
+    event_to_rank(event, &rank);
+    for (size_t i = 0; !slot && i < reader->rank_count; i++)
+        slot = reader->ranks[i].rank == rank.rank ? &reader->ranks[i] : NULL;
+    if (!slot && !(slot = ARRAY_ADD(reader->ranks, reader->rank_count)))
+        return false;
+    *slot = rank;
+    outcome->ranks = reader->ranks;
+    outcome->rank_count = reader->rank_count;
+    return true;
+}
+
 /* Events are repeated, in case damage has taken the first. */
 static bool play_event(struct recording_reader *reader, const struct record *record,
                        const struct sink *sink, struct recording_outcome *outcome)
 {
     int type = record->payload[0];
-    bool wanted = type == EVENT_SOURCE || (type == EVENT_START && !reader->started) ||
+    bool wanted = type == EVENT_SOURCE || type == EVENT_RANK ||
+                  (type == EVENT_START && !reader->started) ||
                   ((type == EVENT_STOP || type == EVENT_END) && !outcome->end.known);
     outcome->complete |= type == EVENT_END;
     if (!wanted)
@@ -179,6 +198,8 @@ static bool play_event(struct recording_reader *reader, const struct record *rec
     int64_t time_ns;
     if (type == EVENT_SOURCE)
         sound = sound && play_source(reader, event, sink);
+    else if (type == EVENT_RANK)
+        sound = sound && play_rank(reader, event, outcome);
     else if (type == EVENT_START &&
              (sound = reader->started = sound && event_to_time(event, &time_ns)))
         sink->start(sink->self, time_ns);
@@ -278,5 +299,6 @@ void recording_reader_destroy(struct recording_reader *reader)
         return;
     codec_destroy(reader->codec);
     free(reader->buffer);
+    free(reader->ranks);
     free(reader);
 }

@@ -16,6 +16,8 @@ struct recording_outcome {
     struct run_end end;
     unsigned damaged_places; /* a torn tail is not one */
     uint64_t first_damage_at;
+    const struct rank_info *ranks; /* the reader's, until it is destroyed */
+    size_t rank_count;
 };
 
 struct recording_reader;

@@ -194,6 +194,13 @@ struct recording_writer *recording_writer_create(int fd, const struct run_info *
     return writer;
 }
 
+void recording_writer_add_rank(struct recording_writer *writer, const struct rank_info *rank)
+{
+    add_event(writer, EVENT_RANK, event_from_rank(rank));
+    if (writer->started)
+        save(writer);
+}
+
 void recording_writer_set_exit(struct recording_writer *writer, int exit_status, int signal)
 {
     writer->end.exit_status = exit_status;

@@ -12,6 +12,9 @@ void recording_writer_destroy(struct recording_writer *writer);
 
 struct sink recording_writer_sink(struct recording_writer *writer);
 
+/* A rank has joined, or ended. Not at the same time as a call of the sink. */
+void recording_writer_add_rank(struct recording_writer *writer, const struct rank_info *rank);
+
 /* How the command ended; call it before the sink's stop. */
 void recording_writer_set_exit(struct recording_writer *writer, int exit_status, int signal);
 

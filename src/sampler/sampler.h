@@ -43,3 +43,6 @@ void sampler_destroy(struct sampler *sampler);
  * ever, as a hung source would; otherwise this returns.
  */
 void sampler_park_if_in_source(void);
+
+/* Takes the marks of a pool, made by any process, from now until the stop. The caller keeps fd. */
+int sampler_add_marks(struct sampler *sampler, int fd, unsigned rank);

@@ -13,6 +13,7 @@ struct job_processes {
     pid_t ancestor; /* the job is its descendants; 0 when there is no job */
     _Atomic pid_t
         strangers[JOB_MAX_STRANGERS]; /* its children that are not the job's; ends with 0 */
+    bool includes_ancestor; /* the ancestor is a process that we attached to, and counts too */
     _Atomic uint64_t ended_cpu_ns, ended_read_bytes, ended_write_bytes, ended_peak_bytes;
 };
 
