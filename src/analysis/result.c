@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/regions.h"
+
 const char *const component_names[COMPONENT_COUNT] = {"cpu", "dram", "gpu", "other"};
 const char *const basis_names[BASIS_MODELLED + 1] = {NULL, "counter", "integrated", "modelled"};
 
@@ -62,6 +64,8 @@ void host_result_clear(struct host_result *host)
     free(host->gpus);
     free(host->cores);
     free(host->sensors);
+    regions_free(host->regions, host->region_count);
+    free(host->ranks);
     text_list_clear(&host->warnings);
     *host = (struct host_result){0};
 }

@@ -88,6 +88,14 @@ struct usage {
     double job_cpu_s, job_mem_peak_bytes, job_read_bytes, job_write_bytes;
 };
 
+struct host_rank {
+    unsigned rank;
+    bool ended;
+    int exit_status;
+};
+
+struct region_result;
+
 struct host_result {
     struct host_info info;
     unsigned round;
@@ -104,6 +112,10 @@ struct host_result {
     size_t core_count;
     struct sensor_result *sensors;
     size_t sensor_count;
+    struct region_result *regions;
+    size_t region_count;
+    struct host_rank *ranks; /* not the analysis's to fill, but freed with the rest */
+    size_t rank_count;
     struct text_list warnings;
 };
 

@@ -1,0 +1,217 @@
+#include "report/regions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/table.h"
+#include "base/units.h"
+#include "report/json_build.h"
+
+#define MOST_ROWS 20
+
+struct across_ranks {
+    struct spread calls, runtime_s, energy_j;
+};
+
+static struct across_ranks across_ranks(const struct region_result *region)
+{
+    struct across_ranks across = {0};
+    for (size_t i = 0; i < region->rank_count; i++) {
+        spread_add(&across.calls, (double)region->ranks[i].calls);
+        spread_add(&across.runtime_s, region->ranks[i].runtime_s);
+        spread_add(&across.energy_j, region->ranks[i].energy_j);
+    }
+    return across;
+}
+
+static void put_spread(json_object *parent, const char *key, const struct spread *spread)
+{
+    json_object *object = json_put_object(parent, key);
+    json_put_number(object, "mean", spread->count ? spread->mean : NAN);
+    json_put_number(object, "stddev", spread_deviation(spread));
+    json_put_number(object, "min", spread->count ? spread->least : NAN);
+    json_put_number(object, "max", spread->count ? spread->most : NAN);
+}
+
+static void put_region(json_object *object, const struct region_result *region)
+{
+    json_put_text(object, "name", region->name);
+    json_put_whole(object, "calls", (double)region->calls);
+    json_put_number(object, "runtime_s", region->runtime_s);
+    json_put_number(object, "energy_j", energy_joules(region->energy));
+    json_put_text(object, "basis", basis_names[region->energy.basis]);
+    json_put_bool(object, "interpolated", region->interpolated);
+    json_put_number(object, "power_w", region->power_w);
+    json_put_number(object, "cpu_util_pct", region->cpu_util_pct);
+    json_put_whole(object, "gpu_mem_peak_bytes", region->gpu_mem_peak_bytes);
+
+    json_object *call = json_put_object(object, "per_call");
+    put_spread(call, "runtime_s", &region->call_s);
+    put_spread(call, "energy_j", &region->call_j);
+    struct across_ranks across = across_ranks(region);
+    json_object *per_rank = json_put_object(object, "per_rank");
+    put_spread(per_rank, "calls", &across.calls);
+    put_spread(per_rank, "runtime_s", &across.runtime_s);
+    put_spread(per_rank, "energy_j", &across.energy_j);
+
+    json_object *ranks = json_put_array(object, "ranks");
+    for (size_t i = 0; i < region->rank_count; i++) {
+        json_object *rank = json_add_object(ranks);
+        json_put_whole(rank, "rank", region->ranks[i].rank);
+        json_put_whole(rank, "calls", (double)region->ranks[i].calls);
+        json_put_number(rank, "runtime_s", region->ranks[i].runtime_s);
+        json_put_number(rank, "energy_j", region->ranks[i].energy_j);
+    }
+}
+
+void regions_put_json(const struct report *report, json_object *root)
+{
+    struct region_result *regions;
+    size_t count;
+    if (regions_of_hosts(report->hosts, report->host_count, &regions, &count) < 0) {
+        json_put(root, "regions", NULL);
+        return;
+    }
+    json_object *array = json_put_array(root, "regions");
+    for (size_t i = 0; i < count; i++)
+        put_region(json_add_object(array), &regions[i]);
+    regions_free(regions, count);
+}
+
+static const char *model_mark(const struct region_result *region)
+{
+    return region->energy.basis == BASIS_MODELLED ? "~" : "";
+}
+
+/* The units of the other tables stop at milliseconds, and a call may take nanoseconds. */
+static const char *call_time(char text[UNITS_TEXT], double seconds)
+{
+    if (!(seconds > 0 && seconds < 0.9995e-3))
+        return units_duration(text, seconds);
+    bool nanoseconds = seconds < 0.9995e-6;
+    snprintf(text, UNITS_TEXT, "%.3g %s", seconds * (nanoseconds ? 1e9 : 1e6),
+             nanoseconds ? "ns" : "us");
+    return text;
+}
+
+/* Headings end with NULL. */
+static struct table start_table(const char *const *headings)
+{
+    struct table table = {.left_columns = 1};
+    for (; headings[table.columns]; table.columns++)
+        table_add(&table, "%s", headings[table.columns]);
+    return table;
+}
+
+static void end_table(struct table *table, FILE *out)
+{
+    if (table->cells.count > table->columns) {
+        fputc('\n', out);
+        table_print(table, out);
+    }
+    text_list_clear(&table->cells);
+}
+
+static void print_totals(const struct region_result *regions, size_t count, FILE *out)
+{
+    bool has_gpu = false;
+    for (size_t i = 0; i < count; i++)
+        has_gpu |= !isnan(regions[i].gpu_mem_peak_bytes);
+    struct table table = start_table((const char *[]){
+        "Region", "Calls", "Runtime", "Energy", "Power", "CPU", has_gpu ? "GPU mem" : NULL, NULL});
+    char text[UNITS_TEXT];
+    for (const struct region_result *region = regions; region < regions + count; region++) {
+        table_add(&table, "%s%s", region->name, region->interpolated ? " *" : "");
+        table_add(&table, "%llu", (unsigned long long)region->calls);
+        table_add(&table, "%s", call_time(text, region->runtime_s));
+        table_add(&table, "%s%s", model_mark(region),
+                  units_energy(text, energy_joules(region->energy)));
+        table_add(&table, "%s%s", model_mark(region), units_power(text, region->power_w));
+        table_add(&table, "%s", units_percent(text, region->cpu_util_pct));
+        if (has_gpu)
+            table_add(&table, "%s", units_bytes(text, region->gpu_mem_peak_bytes));
+    }
+    end_table(&table, out);
+}
+
+static void add_times(struct table *table, const struct spread *seconds)
+{
+    char text[UNITS_TEXT];
+    table_add(table, "%s", call_time(text, seconds->mean));
+    table_add(table, "%s", call_time(text, spread_deviation(seconds)));
+    table_add(table, "%s", call_time(text, seconds->least));
+    table_add(table, "%s", call_time(text, seconds->most));
+}
+
+static void print_calls(const struct region_result *regions, size_t count, FILE *out)
+{
+    struct table table = start_table(
+        (const char *[]){"Per call", "Mean", "Dev.", "Least", "Most", "Energy", "Dev.", NULL});
+    char text[UNITS_TEXT];
+    for (const struct region_result *region = regions; region < regions + count; region++) {
+        if (region->calls < 2)
+            continue;
+        table_add(&table, "%s", region->name);
+        add_times(&table, &region->call_s);
+        table_add(&table, "%s%s", model_mark(region),
+                  units_energy(text, region->call_j.count ? region->call_j.mean : NAN));
+        table_add(&table, "%s%s", model_mark(region),
+                  units_energy(text, spread_deviation(&region->call_j)));
+    }
+    end_table(&table, out);
+}
+
+static void print_ranks(const struct region_result *regions, size_t count, FILE *out)
+{
+    struct table table = start_table(
+        (const char *[]){"Per rank", "Ranks", "Calls", "Mean", "Dev.", "Least", "Most", NULL});
+    for (const struct region_result *region = regions; region < regions + count; region++) {
+        if (region->rank_count < 2)
+            continue;
+        struct across_ranks across = across_ranks(region);
+        table_add(&table, "%s", region->name);
+        table_add(&table, "%zu", region->rank_count);
+        if (across.calls.least == across.calls.most)
+            table_add(&table, "%.0f", across.calls.most);
+        else
+            table_add(&table, "%.0f-%.0f", across.calls.least, across.calls.most);
+        add_times(&table, &across.runtime_s);
+    }
+    end_table(&table, out);
+}
+
+static int compare_use(const void *left, const void *right)
+{
+    const struct region_result *a = left, *b = right;
+    if (a->energy.uj != b->energy.uj)
+        return a->energy.uj > b->energy.uj ? -1 : 1;
+    if (a->runtime_s != b->runtime_s)
+        return a->runtime_s > b->runtime_s ? -1 : 1;
+    return strverscmp(a->name, b->name);
+}
+
+void regions_print_text(const struct report *report, FILE *out)
+{
+    struct region_result *regions;
+    size_t count;
+    if (regions_of_hosts(report->hosts, report->host_count, &regions, &count) < 0)
+        fputs("\nThe regions are left out, for want of memory.\n", out);
+    if (!count)
+        return;
+    qsort(regions, count, sizeof *regions, compare_use);
+    size_t shown = count < MOST_ROWS ? count : MOST_ROWS;
+    print_totals(regions, shown, out);
+    if (shown < count)
+        paragraph_print(out, 2, "And %zu more that used less; --format json lists them all.",
+                        count - shown);
+    bool interpolated = false;
+    for (size_t i = 0; i < shown; i++)
+        interpolated |= regions[i].interpolated;
+    if (interpolated)
+        paragraph_print(out, 2,
+                        "* Calls are shorter than the sampling period, so all but their number "
+                        "and time is interpolated.");
+    print_calls(regions, shown, out);
+    print_ranks(regions, shown, out);
+    regions_free(regions, count);
+}

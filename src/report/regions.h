@@ -1,0 +1,13 @@
+/* The regions of a report, over all its hosts and rounds. */
+#pragma once
+
+#include <json-c/json.h>
+
+#include "analysis/regions.h"
+#include "report/report.h"
+
+/* Begins with an empty line. Prints nothing for a run without regions. */
+void regions_print_text(const struct report *report, FILE *out);
+
+/* Adds the key "regions", whose array may be empty. */
+void regions_put_json(const struct report *report, json_object *root);
