@@ -7,8 +7,6 @@
 #include "base/sysroot.h"
 #include "base/timeparse.h"
 #include "cli/commands.h"
-#include "cli/folder.h"
-#include "cli/history.h"
 #include "cli/load.h"
 
 static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)
@@ -29,39 +27,6 @@ static int check_options(const struct config *config, struct load_request *reque
         rc = parse_time(&config->settings[OPT_TO], &request->to_unix_ns, err);
     if (rc == 0 && request->from_unix_ns >= request->to_unix_ns)
         rc = error_set(err, -EINVAL, "--from must come before --to");
-    return rc;
-}
-
-static int load_file(const char *path, const struct load_request *request, struct report *report,
-                     struct error *err)
-{
-    int fd = sysroot_open_path(path);
-    if (fd < 0)
-        return error_set(err, fd, "cannot read %s: %s", path, strerror(-fd));
-    const char *suffix = strrchr(path, '.');
-    int rc = recording_is_one(fd) || (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0)
-                 ? load_recording(&(struct recording_input){.fd = fd}, path, request, report, err)
-                 : load_power_log(path, request, report, err);
-    close(fd);
-    return rc;
-}
-
-static int load_path(const char *path, const struct load_request *request, struct report *report,
-                     struct error *err)
-{
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return error_set(err, -errno, "cannot read %s: %s", path, strerror(errno));
-    if (S_ISREG(status.st_mode))
-        return load_file(path, request, report, err);
-    if (!S_ISDIR(status.st_mode))
-        return load_power_log(path, request, report, err);
-    char run[PATH_MAX];
-    int rc = folder_find_run(path, run, err);
-    if (rc == 0)
-        rc = load_run(run, request, report, err);
-    if (rc == 0)
-        history_total(run, report, false);
     return rc;
 }
 
@@ -92,7 +57,8 @@ static int write_file(const char *path, const struct report_format *format,
 
 int command_report(const struct config *config, char **operands)
 {
-    const char *path = operands[0] ? operands[0] : option_text(config, OPT_OUT);
+    char *fallback[] = {(char *)option_text(config, OPT_OUT), NULL};
+    char **paths = operands[0] ? operands : fallback;
     const char *output = option_text(config, OPT_OUTPUT);
     const struct report_format *format = chosen_format(config);
     struct load_request request;
@@ -101,12 +67,15 @@ int command_report(const struct config *config, char **operands)
         return EXIT_USAGE;
     if (check_options(config, &request, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
-    if (output && would_destroy_input(output, path))
-        return complain(EXIT_USAGE, "-o %s would overwrite measurements", output);
+    size_t count = 0;
+    for (; paths[count]; count++) {
+        if (output && would_destroy_input(output, paths[count]))
+            return complain(EXIT_USAGE, "-o %s would overwrite measurements", output);
+    }
 
     struct report report = {0};
     int status = EXIT_SUCCESS;
-    if (load_path(path, &request, &report, &err) < 0)
+    if (load_paths(paths, count, &request, &report, &err) < 0)
         status = complain(EXIT_FAILURE, "%s", err.text);
     else if (output && strcmp(output, "-") != 0)
         status = write_file(output, format, &report);

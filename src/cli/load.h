@@ -15,6 +15,15 @@ struct load_request {
 /* Each fills a report that the caller clears, even after a failure. */
 int load_run(const char *folder, const struct load_request *request, struct report *report,
              struct error *err);
+/* As load_run, but one file comes from the input: a full disk may hold part of it, or nothing. */
+int load_run_with(const char *folder, const struct recording_input *own, const char *own_file_name,
+                  const struct load_request *request, struct report *report, struct error *err);
+/* One run from several places, each a run's folder or a recording. */
+int load_merged(const struct text_list *paths, const struct load_request *request,
+                struct report *report, struct error *err);
+/* What a user names: a run's folder, a folder above it, a recording or a log; or several places. */
+int load_paths(char *const *paths, size_t count, const struct load_request *request,
+               struct report *report, struct error *err);
 int load_recording(const struct recording_input *input, const char *name,
                    const struct load_request *request, struct report *report, struct error *err);
 int load_power_log(const char *path, const struct load_request *request, struct report *report,

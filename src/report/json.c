@@ -1,6 +1,7 @@
 /* The JSON report. Programs rely on its keys: add to them, and rename none. */
 #include "report/columns.h"
 #include "report/json_build.h"
+#include "report/regions.h"
 #include "report/report.h"
 
 #define SCHEMA 1
@@ -73,6 +74,27 @@ static void put_details(json_object *object, const struct host_result *host)
     }
 }
 
+static void put_ranks(json_object *object, const struct host_result *host)
+{
+    json_object *ranks = json_put_array(object, "ranks");
+    for (size_t i = 0; i < host->rank_count; i++) {
+        const struct host_rank *rank = &host->ranks[i];
+        json_object *item = json_add_object(ranks);
+        json_put_whole(item, "rank", rank->rank);
+        json_put_whole(item, "exit_status", rank->ended ? (double)rank->exit_status : NAN);
+    }
+}
+
+static void put_gaps(json_object *object, const struct report_gaps *gaps)
+{
+    json_put_texts(object, "hosts", &gaps->absent_hosts);
+    json_put_numbers(object, "ranks", &gaps->absent_ranks);
+    json_put_numbers(object, "rounds", &gaps->absent_rounds);
+    json_put_texts(object, "unfinished_hosts", &gaps->unfinished_hosts);
+    json_put_numbers(object, "failed_ranks", &gaps->failed_ranks);
+    json_put_numbers(object, "killed_ranks", &gaps->killed_ranks);
+}
+
 static void fill_host(json_object *item, const struct host_result *host)
 {
     static const char *const sharing_names[] = {NULL, "allocation", "others"};
@@ -80,6 +102,7 @@ static void fill_host(json_object *item, const struct host_result *host)
     json_put_text(item, "name", info->name);
     json_put_whole(item, "round", host->round);
     json_put_bool(item, "complete", host->complete);
+    put_ranks(item, host);
     put_usage(item, &host->usage);
     json_put_number(item, "node_energy_j", energy_joules(host->node));
     json_put_text(item, "shared", sharing_names[host->sharing]);
@@ -121,6 +144,7 @@ void report_write_json(const struct report *report, FILE *out)
     json_put_text(root, "command", report->command);
     json_put_bool(root, "complete", report->complete);
     json_put_whole(root, "exit_status", report->has_exit ? (double)report->exit_status : NAN);
+    put_gaps(json_put_object(root, "missing"), &report->gaps);
     json_put_text(root, "start",
                   report->has_dates ? time_for_programs(time, report->from_unix_ns) : NULL);
     json_put_text(root, "end",
@@ -142,10 +166,8 @@ void report_write_json(const struct report *report, FILE *out)
     json_object *hosts = json_put_array(root, "hosts");
     for (size_t i = 0; i < report->host_count; i++)
         fill_host(json_add_object(hosts), &report->hosts[i]);
-    json_put_array(root, "regions");
+    regions_put_json(report, root);
     json_put_array(root, "advice");
-    json_object *warnings = json_put_array(root, "warnings");
-    for (size_t i = 0; i < report->warnings.count; i++)
-        json_object_array_add(warnings, json_object_new_string(report->warnings.items[i]));
+    json_put_texts(root, "warnings", &report->warnings);
     json_print(root, out);
 }

@@ -35,6 +35,20 @@ void json_put_bool(json_object *object, const char *key, bool value)
     json_put(object, key, json_object_new_boolean(value));
 }
 
+void json_put_texts(json_object *object, const char *key, const struct text_list *texts)
+{
+    json_object *array = json_put_array(object, key);
+    for (size_t i = 0; i < texts->count; i++)
+        json_object_array_add(array, json_object_new_string(texts->items[i]));
+}
+
+void json_put_numbers(json_object *object, const char *key, const struct number_list *numbers)
+{
+    json_object *array = json_put_array(object, key);
+    for (size_t i = 0; i < numbers->count; i++)
+        json_object_array_add(array, json_object_new_int64(numbers->items[i]));
+}
+
 json_object *json_put_object(json_object *object, const char *key)
 {
     json_object *child = json_object_new_object();

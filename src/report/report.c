@@ -1,9 +1,12 @@
 #include "report/report.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "report/census.h"
+#include "report/warnings.h"
 
 static const struct report_format formats[] = {
     {"text", "report.txt", report_write_text},
@@ -31,6 +34,7 @@ static int compare_hosts(const void *left, const void *right)
 /* A sum over hosts looks whole even where it is not. */
 static void warn_of_partial_sums(struct report *report)
 {
+    struct text_list without_any = {0}, without_cpu = {0}, repeated = {0};
     for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
          host++) {
         const struct usage *usage = &host->usage;
@@ -39,31 +43,59 @@ static void warn_of_partial_sums(struct report *report)
                          !usage->components[COMPONENT_OTHER].basis &&
                          report->usage.components[COMPONENT_CPU].basis;
         if (usage->runtime_s > 0 && (lacks_all || lacks_cpu))
-            text_list_addf(&report->warnings, "%s gave no %senergy figure, so the totals lack it.",
-                           host->info.name, lacks_all ? "" : "CPU ");
+            text_list_add(lacks_all ? &without_any : &without_cpu, host->info.name);
         if (host > report->hosts && compare_hosts(host - 1, host) == 0)
-            text_list_addf(&report->warnings,
-                           "%s has several recordings; time that they share is counted in each.",
-                           host->info.name);
+            text_list_add(&repeated, host->info.name);
+    }
+    warn_of_hosts(report, &without_any, "gave no energy figure, so the totals lack it.");
+    warn_of_hosts(report, &without_cpu, "gave no CPU energy figure, so the totals lack it.");
+    warn_of_hosts(report, &repeated,
+                  "has several recordings; time that they share is counted in each.");
+}
+
+static int gather_rounds(struct report *report)
+{
+    struct report_round *round = NULL;
+    for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
+         host++) {
+        if (!round || round->number != host->round) {
+            if (!(round = ARRAY_ADD(report->rounds, report->round_count)))
+                return -ENOMEM;
+            *round = (struct report_round){.number = host->round, .hosts = host, .complete = true};
+        }
+        round->host_count++;
+        round->complete &= host->complete;
+    }
+    for (round = report->rounds; round < report->rounds + report->round_count; round++)
+        round->usage = usage_of_hosts(round->hosts, round->host_count);
+    return 0;
+}
+
+/* A round that broke off would pull the means down. If all did, they are all there is. */
+static void choose_rounds(struct report *report)
+{
+    bool any = false;
+    for (int lenient = 0; lenient < 2 && !any; lenient++) {
+        for (size_t i = 0; i < report->round_count; i++) {
+            struct report_round *round = &report->rounds[i];
+            round->counted =
+                round->usage.runtime_s > 0 && (lenient || (round->complete && !round->failed));
+            any |= round->counted;
+        }
     }
 }
 
-void report_conclude(struct report *report)
+int report_conclude(struct report *report, const struct round_plan *plans, size_t plan_count)
 {
     qsort(report->hosts, report->host_count, sizeof *report->hosts, compare_hosts);
     report->usage = usage_of_hosts(report->hosts, report->host_count);
     report->footprint = footprint_of(&report->usage, &report->factors);
+    int rc = gather_rounds(report);
+    if (rc == 0)
+        rc = census_take(report, plans, plan_count);
+    choose_rounds(report);
     warn_of_partial_sums(report);
-    for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
-         host++) {
-        for (size_t i = 0; i < host->warnings.count; i++) {
-            if (report->host_count > 1)
-                text_list_addf(&report->warnings, "%s: %s", host->info.name,
-                               host->warnings.items[i]);
-            else
-                text_list_addf(&report->warnings, "%s", host->warnings.items[i]);
-        }
-    }
+    return rc < 0 ? rc : warnings_gather(report);
 }
 
 void report_clear(struct report *report)
@@ -71,6 +103,8 @@ void report_clear(struct report *report)
     for (size_t i = 0; i < report->host_count; i++)
         host_result_clear(&report->hosts[i]);
     free(report->hosts);
+    free(report->rounds);
+    census_clear(&report->gaps);
     text_list_clear(&report->warnings);
     *report = (struct report){0};
 }

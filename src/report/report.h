@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/footprint.h"
+#include "base/hostlist.h"
 
 /* All of an application's runs in a folder, each with the factors that it was run with. */
 struct app_totals {
@@ -14,12 +15,29 @@ struct app_totals {
     struct footprint footprint;
 };
 
+/* A round that has recordings. */
+struct report_round {
+    unsigned number; /* from 0 */
+    const struct host_result *hosts;
+    size_t host_count;
+    struct usage usage;
+    bool complete, failed;
+    bool counted; /* in the means over rounds */
+};
+
+/* What is lacking in any round. Rounds count from 0. */
+struct report_gaps {
+    struct text_list absent_hosts, unfinished_hosts;
+    struct number_list absent_ranks, failed_ranks, killed_ranks, absent_rounds;
+};
+
 struct report {
     char app[256], run_id[256], command[2048];
     bool is_log;   /* a power log, not a run of ours */
     bool windowed; /* --from or --to left some of it out */
     bool repriced; /* the factors are not those that it was run with */
     bool complete;
+    bool all_hosts; /* the text gives every row, however many */
     bool has_dates;
     int64_t from_unix_ns, to_unix_ns;
     bool has_exit;
@@ -27,6 +45,10 @@ struct report {
 
     struct host_result *hosts; /* by round, then by name */
     size_t host_count;
+    struct report_round *rounds;
+    size_t round_count;
+    unsigned planned_rounds; /* 0 if unknown */
+    struct report_gaps gaps;
     struct usage usage;
     struct factors factors;
     struct footprint footprint;
@@ -34,8 +56,27 @@ struct report {
     struct text_list warnings;
 };
 
-/* Sums the hosts, works out the footprint and gathers the hosts' warnings. */
-void report_conclude(struct report *report);
+/* What the recordings say of a round as a whole: above all, who should have taken part. */
+struct round_plan {
+    unsigned round;
+    unsigned rank_count; /* 0 if unknown */
+    char *hosts;         /* as Slurm writes them; may be empty */
+    bool failed;         /* the command did, on some host */
+};
+
+/*
+ * Sums the hosts and rounds, works out the footprint, finds what the plans have and the hosts lack,
+ * and gathers the hosts' warnings. Fails only for want of memory.
+ */
+int report_conclude(struct report *report, const struct round_plan *plans, size_t plan_count);
+
+/* Whether rows have to say their round. */
+static inline bool report_has_rounds(const struct report *report)
+{
+    return report->planned_rounds > 1 ||
+           (report->round_count && report->rounds[report->round_count - 1].number > 0);
+}
+
 void report_clear(struct report *report);
 
 struct report_format {

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "report/regions.h"
 
 #define MOST_WARNINGS 20
 #define COMMAND_COLUMNS 140
@@ -189,6 +190,7 @@ void report_write_text(const struct report *report, FILE *out)
     print_heading(report, out);
     text_print_hosts(report, out);
     text_print_gpus(report, out);
+    regions_print_text(report, out);
     fputc('\n', out);
     print_components(&report->usage, out);
     if (report->host_count == 1)

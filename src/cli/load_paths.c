@@ -1,0 +1,71 @@
+/* From the paths that a user names to a report. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/sysroot.h"
+#include "cli/folder.h"
+#include "cli/history.h"
+#include "cli/load.h"
+
+static int load_file(const char *path, const struct load_request *request, struct report *report,
+                     struct error *err)
+{
+    int fd = sysroot_open_path(path);
+    if (fd < 0)
+        return error_set(err, fd, "cannot read %s: %s", path, strerror(-fd));
+    const char *suffix = strrchr(path, '.');
+    int rc = recording_is_one(fd) || (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0)
+                 ? load_recording(&(struct recording_input){.fd = fd}, path, request, report, err)
+                 : load_power_log(path, request, report, err);
+    close(fd);
+    return rc;
+}
+
+static int load_path(const char *path, const struct load_request *request, struct report *report,
+                     struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_set(err, -errno, "cannot read %s: %s", path, strerror(errno));
+    if (S_ISREG(status.st_mode))
+        return load_file(path, request, report, err);
+    if (!S_ISDIR(status.st_mode))
+        return load_power_log(path, request, report, err);
+    char run[PATH_MAX];
+    int rc = folder_find_run(path, run, err);
+    if (rc == 0)
+        rc = load_run(run, request, report, err);
+    if (rc == 0)
+        history_total(run, report, false);
+    return rc;
+}
+
+static int add_place(const char *path, struct text_list *places, struct error *err)
+{
+    char run[PATH_MAX];
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_set(err, -errno, "cannot read %s: %s", path, strerror(errno));
+    int rc = S_ISREG(status.st_mode) ? 0 : folder_find_run(path, run, err);
+    if (rc == 0 && text_list_add(places, S_ISREG(status.st_mode) ? path : run) < 0)
+        rc = error_no_memory(err);
+    return rc;
+}
+
+int load_paths(char *const *paths, size_t count, const struct load_request *request,
+               struct report *report, struct error *err)
+{
+    *report = (struct report){0};
+    if (count == 1)
+        return load_path(paths[0], request, report, err);
+    struct text_list places = {0};
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < count; i++)
+        rc = add_place(paths[i], &places, err);
+    if (rc == 0)
+        rc = load_merged(&places, request, report, err);
+    text_list_clear(&places);
+    return rc;
+}
