@@ -76,7 +76,7 @@ static int add_card(const struct inventory *inventory, const struct unit *card,
     struct unit so_far = *card;
     so_far.device.share_num = 0;
     EACH_UNIT (part, inventory) {
-        if (part->device.kind != DEVICE_GPU_PART || inventory->units + part->device.parent != card)
+        if (!unit_is_part_of(inventory, part, card))
             continue;
         uint64_t before_uj = unit_share(&so_far).uj;
         so_far.device.share_num += part->device.share_num;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/calls.h"
 #include "analysis/inventory.h"
 #include "base/array.h"
 #include "base/clock.h"
@@ -32,6 +33,8 @@ struct host_analysis {
     bool started, stopped, out_of_memory;
     int64_t end_ns;
     struct feed *feeds[MAX_SOURCES];
+    struct calls calls;
+    bool rewound;
 };
 
 static bool needs_timeline(const struct device *device, enum metric metric)
@@ -42,12 +45,25 @@ static bool needs_timeline(const struct device *device, enum metric metric)
            (metric == METRIC_CPU_BUSY || metric == METRIC_CPU_TOTAL || metric == METRIC_MEM_USED);
 }
 
+static enum tracing tracing_for(const struct device *device, enum metric metric)
+{
+    bool is_gpu = device->kind == DEVICE_GPU || device->kind == DEVICE_GPU_PART;
+    if (is_gpu &&
+        (metric == METRIC_MEM_USED || metric == METRIC_MEM_PEAK || metric == METRIC_JOB_MEM_PEAK))
+        return TRACING_LEVEL;
+    bool is_meter =
+        device->kind < METERED_KINDS && (metric == METRIC_ENERGY || metric == METRIC_POWER);
+    return is_meter || needs_timeline(device, metric) ? TRACING_AMOUNT : TRACING_NONE;
+}
+
 static void free_feed(struct feed *feed)
 {
     if (!feed)
         return;
-    for (size_t i = 0; feed->tallies && i < feed->catalog.channel_count; i++)
+    for (size_t i = 0; feed->tallies && i < feed->catalog.channel_count; i++) {
         timeline_clear(&feed->tallies[i].timeline);
+        trace_clear(&feed->tallies[i].trace);
+    }
     catalog_clear(&feed->catalog);
     free(feed->tallies);
     free(feed->early);
@@ -76,6 +92,9 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
             .edge_slack_ns = analysis->options.staggered ? catalog->period_ns : 0,
             .keeps_timeline = needs_timeline(&catalog->devices[channel->device], channel->metric),
         };
+        if (analysis->rewound)
+            feed->tallies[i].tracing =
+                tracing_for(&catalog->devices[channel->device], channel->metric);
     }
     feed->last_ns = INT64_MIN;
     /* The command uses nothing outside its run, however late it is asked. */
@@ -151,9 +170,40 @@ static void on_stop(void *self, int64_t time_ns)
     end_window(analysis);
 }
 
+static void on_region_name(void *self, uint32_t name, const char *text)
+{
+    calls_name(&((struct host_analysis *)self)->calls, name, text);
+}
+
+static void on_marks(void *self, const struct mark *marks, size_t count)
+{
+    calls_add(&((struct host_analysis *)self)->calls, marks, count);
+}
+
+static void on_marks_lost(void *self, uint64_t count, const char *reason)
+{
+    calls_lose(&((struct host_analysis *)self)->calls, count, reason);
+}
+
 struct sink host_analysis_sink(struct host_analysis *analysis)
 {
-    return (struct sink){analysis, on_source, on_samples, on_start, on_stop};
+    if (analysis->rewound)
+        return (struct sink){analysis, on_source, on_samples, on_start, on_stop};
+    return (struct sink){analysis, on_source,      on_samples, on_start,
+                         on_stop,  on_region_name, on_marks,   on_marks_lost};
+}
+
+bool host_analysis_rewind(struct host_analysis *analysis)
+{
+    if (analysis->rewound || !analysis->calls.track_count)
+        return false;
+    for (size_t i = 0; i < MAX_SOURCES; i++)
+        free_feed(analysis->feeds[i]);
+    *analysis = (struct host_analysis){.host = analysis->host,
+                                       .options = analysis->options,
+                                       .calls = analysis->calls,
+                                       .rewound = true};
+    return true;
 }
 
 struct host_analysis *host_analysis_create(const struct host_info *host,
@@ -169,8 +219,11 @@ struct host_analysis *host_analysis_create(const struct host_info *host,
 
 void host_analysis_destroy(struct host_analysis *analysis)
 {
-    for (size_t i = 0; analysis && i < MAX_SOURCES; i++)
+    if (!analysis)
+        return;
+    for (size_t i = 0; i < MAX_SOURCES; i++)
         free_feed(analysis->feeds[i]);
+    calls_clear(&analysis->calls);
     free(analysis);
 }
 
@@ -210,14 +263,14 @@ static int add_feed(struct host_analysis *analysis, struct feed *feed, struct in
         if (!analysis->stopped)
             tally->edge_slack_ns = catalog->period_ns + SNAP_NS;
         tally_finish(tally, &analysis->window, analysis->end_ns);
-        if (tally->timeline.out_of_memory)
+        if (tally->timeline.out_of_memory || tally->trace.out_of_memory)
             return -ENOMEM;
         inventory->units[first + tally->channel.device].tallies[tally->channel.metric] = tally;
     }
     return 0;
 }
 
-static int describe(struct inventory *inventory, struct host_result *result)
+static int describe(struct inventory *inventory, struct calls *calls, struct host_result *result)
 {
     meters_choose(inventory, result);
     struct load *load =
@@ -227,8 +280,9 @@ static int describe(struct inventory *inventory, struct host_result *result)
     model_apply(inventory, load, result);
     meters_total(inventory, result);
     share_apply(inventory, load, result);
+    int rc = calls_measure(calls, inventory, load, result);
     free(load);
-    return details_describe(inventory, result);
+    return rc < 0 ? rc : details_describe(inventory, result);
 }
 
 int host_analysis_finish(struct host_analysis *analysis, struct host_result *result)
@@ -236,7 +290,8 @@ int host_analysis_finish(struct host_analysis *analysis, struct host_result *res
     *result = (struct host_result){.info = analysis->host, .usage = usage_unknown};
     end_window(analysis);
     const struct window *window = &analysis->window;
-    struct inventory inventory = {.options = &analysis->options};
+    struct inventory inventory = {
+        .options = &analysis->options, .from_ns = window->from_ns, .traced = analysis->rewound};
     if (analysis->started && window->to_ns > window->from_ns)
         inventory.runtime_ns = window->to_ns - window->from_ns;
     result->usage.runtime_s = clock_seconds(inventory.runtime_ns);
@@ -245,7 +300,7 @@ int host_analysis_finish(struct host_analysis *analysis, struct host_result *res
     for (size_t i = 0; rc == 0 && i < MAX_SOURCES; i++)
         rc = analysis->feeds[i] ? add_feed(analysis, analysis->feeds[i], &inventory) : 0;
     if (rc == 0)
-        rc = describe(&inventory, result);
+        rc = describe(&inventory, &analysis->calls, result);
     free(inventory.units);
     return rc;
 }

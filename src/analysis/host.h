@@ -1,4 +1,4 @@
-/* Turns one host's stream of samples into its figures, in one pass and bounded memory. */
+/* Turns one host's stream of samples into its figures, in bounded memory unless it has regions. */
 #pragma once
 
 #include "analysis/result.h"
@@ -20,6 +20,13 @@ struct host_analysis *host_analysis_create(const struct host_info *host,
 void host_analysis_destroy(struct host_analysis *analysis);
 
 struct sink host_analysis_sink(struct host_analysis *analysis);
+
+/*
+ * Regions need every reading, which a run without them should not pay to keep. So call this after
+ * feeding the sink. If it is true, there were marks: get the sink anew and feed it the same again,
+ * annexes included. It is never true twice. Without the second pass, regions have no energy.
+ */
+bool host_analysis_rewind(struct host_analysis *analysis);
 
 /* When the run began, and when it stopped or was last sampled. False if it never began. */
 bool host_analysis_span(const struct host_analysis *analysis, int64_t *start_ns, int64_t *end_ns);

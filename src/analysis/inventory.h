@@ -11,11 +11,13 @@ struct unit {
     const struct tally *meter;                 /* the counter or the power, whichever is believed */
     struct energy energy;                      /* the whole device's */
     bool counted;
+    bool taken_from_node; /* `other` is the node less these */
 };
 
 struct inventory {
     const struct analysis_options *options;
-    int64_t runtime_ns;
+    int64_t from_ns, runtime_ns;
+    bool traced;
     struct unit *units, *end;
     size_t unit_count;
     const struct catalog *catalogs[MAX_SOURCES];
@@ -28,6 +30,12 @@ struct inventory {
 /* The first such channel on a device of that kind, or NULL. */
 const struct tally *inventory_find(const struct inventory *inventory, enum device_kind kind,
                                    enum metric metric);
+
+static inline bool unit_is_part_of(const struct inventory *inventory, const struct unit *part,
+                                   const struct unit *card)
+{
+    return part->device.kind == DEVICE_GPU_PART && inventory->units + part->device.parent == card;
+}
 
 /* The job's part of a device's energy. */
 struct energy unit_share(const struct unit *unit);

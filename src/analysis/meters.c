@@ -219,7 +219,8 @@ void meters_choose(struct inventory *inventory, struct host_result *result)
     warn_of_sources(inventory, result);
 }
 
-/* The energy of every GPU in the node, the job's or not. False if that is not known. */
+/* The energy of every GPU in the node, the job's or not. False if that is not known.
+ * Notes which meters a whole-node meter's parts come from. */
 static bool all_gpus_uj(const struct inventory *inventory, uint64_t held_uj, uint64_t *all_uj)
 {
     bool listed = false, all_held = !others_hold_gpus(inventory), blade_complete = true;
@@ -237,6 +238,12 @@ static bool all_gpus_uj(const struct inventory *inventory, uint64_t held_uj, uin
         }
     }
     bool held_is_all = all_held && (listed || (!blade_count && !is_unseen(inventory, DEVICE_GPU)));
+    EACH_UNIT (unit, inventory) {
+        if (unit->device.kind == DEVICE_GPU)
+            unit->taken_from_node = held_is_all ? unit->counted : unit->device.rank == RANK_CRAY;
+        else
+            unit->taken_from_node = unit->counted && unit->device.kind != DEVICE_NODE;
+    }
     *all_uj = held_is_all ? held_uj : blade_uj;
     return held_is_all || (blade_count && blade_complete);
 }

@@ -47,6 +47,8 @@ static inline void credit(struct tally *tally, const struct window *window, int6
     tally->amount += amount;
     *time_ns += to_ns - from_ns;
     add_to_timeline(tally, window, from_ns, to_ns, (double)amount);
+    if (tally->tracing == TRACING_AMOUNT)
+        trace_add(&tally->trace, (struct stretch){from_ns, to_ns, (double)amount});
 }
 
 static struct rate latest_rate(const struct tally *tally)
@@ -156,6 +158,20 @@ static inline double area_until(const struct tally *tally, int64_t time_ns, doub
     return (tally->last_value + value) / 2 * elapsed_ns;
 }
 
+/* Traces the part from from_ns to to_ns of the line from the last reading to this one. */
+static void trace_line(struct tally *tally, int64_t time_ns, double value, int64_t from_ns,
+                       int64_t to_ns, double amount)
+{
+    double slope = (value - tally->last_value) / (double)(time_ns - tally->last_ns);
+    double first = tally->last_value + slope * (double)(from_ns - tally->last_ns);
+    double last = value - slope * (double)(time_ns - to_ns);
+    if (tally->tracing == TRACING_LEVEL)
+        amount = tally->channel.kind == CHANNEL_PEAK ? value : first > last ? first : last;
+    trace_add(&tally->trace,
+              (struct stretch){from_ns, to_ns, amount,
+                               first + last > 0 ? (last - first) / (first + last) : 0});
+}
+
 /* The trapezoid between this reading and the last, as far as it lies in the window. */
 static inline void integrate(struct tally *tally, const struct window *window, int64_t time_ns,
                              double value)
@@ -186,7 +202,10 @@ static inline void integrate(struct tally *tally, const struct window *window, i
     if (is_power)
         tally->amount += whole(through * 1e-9 + carried_uj) -
                          (before > 0 ? whole(before * 1e-9 + carried_uj) : 0);
-    add_to_timeline(tally, window, from_ns, to_ns, (through - before) * (is_power ? 1e-9 : 1));
+    double amount = (through - before) * (is_power ? 1e-9 : 1);
+    add_to_timeline(tally, window, from_ns, to_ns, amount);
+    if (tally->tracing)
+        trace_line(tally, time_ns, value, from_ns, to_ns, amount);
 }
 
 static void add_gauge(struct tally *tally, const struct window *window, int64_t time_ns,

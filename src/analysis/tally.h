@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/timeline.h"
+#include "analysis/trace.h"
 #include "channel/delta.h"
 
 struct window {
@@ -21,10 +22,17 @@ struct rate {
     int64_t span_ns;
 };
 
+enum tracing {
+    TRACING_NONE,
+    TRACING_AMOUNT, /* as the timeline has it */
+    TRACING_LEVEL,
+};
+
 struct tally {
     struct channel channel;
     int64_t hole_ns; /* power readings further apart than this leave a gap between them */
     bool keeps_timeline;
+    enum tracing tracing;
 
     /* Results, for the window. */
     uint64_t amount; /* a counter's growth; for power, microjoules */
@@ -35,6 +43,7 @@ struct tally {
     int64_t longest_still_ns; /* that a counter stayed at one value */
     unsigned troubles;
     struct timeline timeline; /* of the amount, or of the integral */
+    struct trace trace;
 
     struct counter counter;
     bool has_last, missed;

@@ -1,0 +1,43 @@
+#include "analysis/trace.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+
+void trace_add(struct trace *trace, struct stretch stretch)
+{
+    struct stretch *slot = ARRAY_ADD(trace->stretches, trace->count);
+    if (!slot) {
+        trace->out_of_memory = true;
+        return;
+    }
+    /* A gap is bridged only once the readings after it are in. */
+    for (; slot > trace->stretches && slot[-1].end_ns > stretch.begin_ns; slot--)
+        *slot = slot[-1];
+    *slot = stretch;
+}
+
+void trace_sum_into(const struct trace *trace, double weight, const int64_t *times_ns, size_t count,
+                    double *sums)
+{
+    size_t next = 0;
+    double before = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (; next < trace->count && trace->stretches[next].end_ns <= times_ns[i]; next++)
+            before += trace->stretches[next].amount;
+        double within = 0;
+        if (next < trace->count && trace->stretches[next].begin_ns < times_ns[i]) {
+            const struct stretch *stretch = &trace->stretches[next];
+            double part = (double)(times_ns[i] - stretch->begin_ns) /
+                          (double)(stretch->end_ns - stretch->begin_ns);
+            within = stretch->amount * part * (1 + stretch->tilt * (part - 1));
+        }
+        sums[i] += weight * (before + within);
+    }
+}
+
+void trace_clear(struct trace *trace)
+{
+    free(trace->stretches);
+    *trace = (struct trace){0};
+}

@@ -1,0 +1,27 @@
+/* One channel's intervals at full resolution. Only runs with regions keep these. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct stretch {
+    int64_t begin_ns, end_ns;
+    double amount; /* for a GPU's memory, the most that was held */
+    double tilt;   /* (last rate - first rate) / their sum; 0 where the rate is even */
+};
+
+/* All zero when empty. The stretches are in order of time. */
+struct trace {
+    struct stretch *stretches;
+    size_t count;
+    bool out_of_memory;
+};
+
+void trace_add(struct trace *trace, struct stretch stretch);
+
+/* Adds weight times the amount up to each of the times, which rise, to its sum. */
+void trace_sum_into(const struct trace *trace, double weight, const int64_t *times_ns, size_t count,
+                    double *sums);
+
+void trace_clear(struct trace *trace);
