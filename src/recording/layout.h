@@ -12,6 +12,7 @@
 #define SYNC_MARK "\0\xa7jwsync"
 #define SYNC_MARK_BYTES 8
 #define RECORDS_PER_SYNC 1024
+#define MARKS_PER_SYNC 65536
 
 #define MAX_RECORD_BYTES (16U << 20)
 #define MAX_HEAD_BYTES 4
@@ -25,6 +26,10 @@ enum event {
     EVENT_RANK = 'R',
     EVENT_STOP = 'X',
     EVENT_END = 'E',
+    /* These hold no JSON; see mark_codec.h. */
+    EVENT_NAME = 'N',
+    EVENT_MARKS = 'M',
+    EVENT_LOSS = 'L',
 };
 
 /* CRC-32C, continued from the previous record's so that a lost record is noticed too. */

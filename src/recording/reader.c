@@ -10,6 +10,7 @@
 #include "recording/codec.h"
 #include "recording/events.h"
 #include "recording/layout.h"
+#include "recording/mark_codec.h"
 
 #define CHUNK_BYTES 32768
 
@@ -26,6 +27,7 @@ struct recording_reader {
     bool started;
     struct rank_info *ranks;
     size_t rank_count;
+    struct mark_decoder marks;
 };
 
 struct record {
@@ -187,6 +189,10 @@ static bool play_event(struct recording_reader *reader, const struct record *rec
                        const struct sink *sink, struct recording_outcome *outcome)
 {
     int type = record->payload[0];
+    if (type == EVENT_NAME || type == EVENT_MARKS || type == EVENT_LOSS)
+        return !sink->marks ||
+               (reader->started &&
+                mark_decoder_play(&reader->marks, record->payload, record->length, sink));
     bool wanted = type == EVENT_SOURCE || type == EVENT_RANK ||
                   (type == EVENT_START && !reader->started) ||
                   ((type == EVENT_STOP || type == EVENT_END) && !outcome->end.known);
@@ -300,5 +306,6 @@ void recording_reader_destroy(struct recording_reader *reader)
     codec_destroy(reader->codec);
     free(reader->buffer);
     free(reader->ranks);
+    mark_decoder_clear(&reader->marks);
     free(reader);
 }

@@ -7,12 +7,24 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "recording/codec.h"
 #include "recording/events.h"
 #include "recording/layout.h"
+#include "recording/mark_codec.h"
 
 /* Weeks of a usual run. Past it the recording ends, rather than take the job's memory. */
 #define MAX_UNSAVED_BYTES (64U << 20)
+
+/* Fewer bytes of marks than this go out with the next samples. */
+#define MARK_SAVE_BYTES 32768
+/* While the disk refuses, marks give way to samples. */
+#define MAX_UNSAVED_MARK_BYTES (MAX_UNSAVED_BYTES / 2)
+
+struct written_name {
+    char *text;
+    unsigned until_sync; /* it has been written if fewer sync marks than this have */
+};
 
 struct recording_writer {
     int fd;
@@ -28,6 +40,9 @@ struct recording_writer {
     struct run_end end;
     uint8_t *unsaved;
     size_t unsaved_count, capacity;
+    struct written_name *names;
+    size_t name_count;
+    uint64_t mark_count, marks_at_sync, marks_refused;
 };
 
 /* Room at the end of the unsaved bytes, or NULL. */
@@ -131,6 +146,7 @@ static void add_sync(struct recording_writer *writer)
 {
     add_bytes(writer, SYNC_MARK, SYNC_MARK_BYTES);
     writer->since_sync = 1;
+    writer->marks_at_sync = writer->mark_count;
     writer->checksum = 0;
     codec_reset(writer->codec);
     writer->syncs++;
@@ -174,9 +190,85 @@ static void on_stop(void *self, int64_t time_ns)
     add_event(writer, EVENT_STOP, event_from_end(&writer->end));
 }
 
+static void add_labelled(struct recording_writer *writer, enum event type, uint64_t number,
+                         const char *text)
+{
+    uint8_t *at = begin_record(writer, 1 + MAX_NUMBER_BYTES + MAX_REGION_TEXT_BYTES);
+    if (at) {
+        at[0] = (uint8_t)type;
+        end_record(writer, (size_t)(labelled_encode(at + 1, number, text) - at), true);
+    }
+}
+
+static void on_region_name(void *self, uint32_t number, const char *text)
+{
+    struct recording_writer *writer = self;
+    struct written_name *name = number == writer->name_count && number < MAX_REGION_NAMES
+                                    ? ARRAY_ADD(writer->names, writer->name_count)
+                                    : NULL;
+    if (name)
+        name->text = strdup(text);
+}
+
+/* A name is written before its first mark after each sync mark. False if one is not known. */
+static bool add_names(struct recording_writer *writer, const struct mark *marks, size_t count)
+{
+    for (const struct mark *mark = marks; mark < marks + count; mark++) {
+        if (mark->name >= writer->name_count || !writer->names[mark->name].text)
+            return false;
+        struct written_name *name = &writer->names[mark->name];
+        if (name->until_sync <= writer->syncs) {
+            add_labelled(writer, EVENT_NAME, mark->name, name->text);
+            name->until_sync = writer->syncs + 1;
+        }
+    }
+    return true;
+}
+
+static void add_refusal(struct recording_writer *writer)
+{
+    if (writer->marks_refused)
+        add_labelled(writer, EVENT_LOSS, writer->marks_refused,
+                     "neither the disk nor memory had room for them");
+    writer->marks_refused = 0;
+}
+
+static void add_marks(struct recording_writer *writer, const struct mark *marks, size_t count)
+{
+    if (writer->mark_count - writer->marks_at_sync >= MARKS_PER_SYNC)
+        add_sync(writer);
+    if (writer->unsaved_count > MAX_UNSAVED_MARK_BYTES || !add_names(writer, marks, count)) {
+        writer->marks_refused += count;
+        return;
+    }
+    add_refusal(writer);
+    uint8_t *at = begin_record(writer, 1 + MAX_NUMBER_BYTES + count * MAX_MARK_BYTES);
+    if (!at)
+        return;
+    at[0] = EVENT_MARKS;
+    end_record(writer, (size_t)(marks_encode(at + 1, writer->mark_count, marks, count) - at), true);
+    writer->mark_count += count;
+}
+
+static void on_marks(void *self, const struct mark *marks, size_t count)
+{
+    struct recording_writer *writer = self;
+    for (size_t done = 0; done < count; done += MARKS_PER_EVENT)
+        add_marks(writer, marks + done,
+                  count - done < MARKS_PER_EVENT ? count - done : MARKS_PER_EVENT);
+    if (writer->unsaved_count >= MARK_SAVE_BYTES)
+        save(writer);
+}
+
+static void on_marks_lost(void *self, uint64_t count, const char *reason)
+{
+    add_labelled(self, EVENT_LOSS, count, reason);
+}
+
 struct sink recording_writer_sink(struct recording_writer *writer)
 {
-    return (struct sink){writer, on_source, on_samples, on_start, on_stop};
+    return (struct sink){writer,  on_source,      on_samples, on_start,
+                         on_stop, on_region_name, on_marks,   on_marks_lost};
 }
 
 struct recording_writer *recording_writer_create(int fd, const struct run_info *info)
@@ -209,6 +301,7 @@ void recording_writer_set_exit(struct recording_writer *writer, int exit_status,
 
 int recording_writer_finish(struct recording_writer *writer)
 {
+    add_refusal(writer);
     add_event(writer, EVENT_END, event_from_end(&writer->end));
     save(writer);
     if (!writer->unsaved_count && !writer->given_up)
@@ -229,6 +322,9 @@ void recording_writer_destroy(struct recording_writer *writer)
     codec_destroy(writer->codec);
     for (size_t i = 0; i < MAX_SOURCES; i++)
         free(writer->declarations[i]);
+    for (size_t i = 0; i < writer->name_count; i++)
+        free(writer->names[i].text);
+    free(writer->names);
     free(writer->unsaved);
     free(writer);
 }

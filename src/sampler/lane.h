@@ -48,6 +48,7 @@ struct sampler {
     size_t slot_count;
     struct lane lanes[MAX_SOURCES];
     size_t lane_count;
+    struct drain *drain; /* the main thread's, from the first pool until the stop */
 };
 
 /* These need the mutex. A new lane reads whichever slots are then given to it. */

@@ -1,14 +1,13 @@
 /* Region marks, from the shared memory that libjobwatt writes to a sink. */
 #pragma once
 
+#include "channel/mark_pool.h"
 #include "channel/sink.h"
 
-/* Tells libjobwatt, in the command's environment, where the shared memory is. */
-#define MARKS_VARIABLE "JOBWATT_MARKS"
-#define MARKS_ADDRESS_BYTES 64
+#define MAX_MARK_POOLS 1024
 
 /*
  * Makes the shared memory for one command. Returns a descriptor, closed on exec, that this process
- * keeps open while the command runs, and the variable's value.
+ * keeps open while the command runs, and the value for MARKS_VARIABLE.
  */
 int mark_pool_create(char address[MARKS_ADDRESS_BYTES]);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "sampler/drain.h"
 #include "sampler/lane.h"
 
 /* A source that has not returned after this long has hung, as far as its lane is concerned. */
@@ -76,6 +77,27 @@ void sampler_watch(struct sampler *sampler)
     pthread_mutex_lock(&sampler->mutex);
     free_stuck_lanes(sampler);
     pthread_mutex_unlock(&sampler->mutex);
+    if (sampler->drain)
+        drain_watch(sampler->drain);
+}
+
+int sampler_add_marks(struct sampler *sampler, int fd, unsigned rank)
+{
+    if (!sampler->config.sink.marks || sampler->stopping)
+        return -EINVAL;
+    if (!sampler->drain &&
+        !(sampler->drain = drain_create(&sampler->config.sink, &sampler->sink_mutex)))
+        return -ENOMEM;
+    if (sampler->started)
+        drain_start(sampler->drain);
+    return drain_add(sampler->drain, fd, rank);
+}
+
+void sampler_with_sink(struct sampler *sampler, void (*call)(void *), void *argument)
+{
+    pthread_mutex_lock(&sampler->sink_mutex);
+    call(argument);
+    pthread_mutex_unlock(&sampler->sink_mutex);
 }
 
 /* Whether an answer is still to come from a source that has not already used up our patience. */
@@ -144,6 +166,8 @@ int64_t sampler_start(struct sampler *sampler, int64_t patience_ns)
         slot->due_ns = start_ns + slot->period_ns;
     wake_lanes(sampler);
     pthread_mutex_unlock(&sampler->mutex);
+    if (sampler->drain)
+        drain_start(sampler->drain);
     return start_ns;
 }
 
@@ -157,15 +181,20 @@ void sampler_stop(struct sampler *sampler, int64_t end_ns, int64_t patience_ns)
     sampler->stopping = true;
     sampler->request++;
     wake_lanes(sampler);
+    if (sampler->drain)
+        drain_halt(sampler->drain);
     await_answers(sampler, patience_ns);
     for (struct slot *slot = sampler->slots; slot < sampler->slots + sampler->slot_count; slot++) {
         if (slot->state == SLOT_UNOPENED)
             lane_announce_failure(sampler, slot, SOURCE_FAILED, "it did not answer in time");
     }
+    pthread_mutex_unlock(&sampler->mutex);
+    if (sampler->drain)
+        drain_finish(sampler->drain);
+    sampler->drain = NULL;
     pthread_mutex_lock(&sampler->sink_mutex);
     sampler->sink_closed = true;
     pthread_mutex_unlock(&sampler->sink_mutex);
-    pthread_mutex_unlock(&sampler->mutex);
 }
 
 void sampler_destroy(struct sampler *sampler)

@@ -44,5 +44,11 @@ void sampler_destroy(struct sampler *sampler);
  */
 void sampler_park_if_in_source(void);
 
-/* Takes the marks of a pool, made by any process, from now until the stop. The caller keeps fd. */
+/*
+ * Takes the marks of a pool, made by any process, until the stop. The caller keeps fd, and may
+ * close it. For the thread that starts and stops the sampler, before or after the start.
+ */
 int sampler_add_marks(struct sampler *sampler, int fd, unsigned rank);
+
+/* Makes the call while no other thread is in the sink. */
+void sampler_with_sink(struct sampler *sampler, void (*call)(void *), void *argument);

@@ -1,0 +1,25 @@
+# These live in users' processes, so they take one header from the channel layer and link nothing.
+set(sources names.c pool.c region.c)
+set(view "${PROJECT_BINARY_DIR}/layers/region")
+file(MAKE_DIRECTORY "${view}/channel")
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${view}/region" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/src/channel/mark_pool.h" "${view}/channel/mark_pool.h"
+     SYMBOLIC)
+
+add_library(jobwatt_region_static STATIC ${sources})
+target_include_directories(jobwatt_region_static PUBLIC "${view}" "${PROJECT_SOURCE_DIR}/include")
+set_target_properties(jobwatt_region_static PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(jw_region ALIAS jobwatt_region_static)
+
+# The version script hides all but the public functions. Unloading would orphan the mapping.
+set(script "${CMAKE_CURRENT_SOURCE_DIR}/jobwatt.map")
+add_library(libjobwatt SHARED ${sources})
+target_include_directories(libjobwatt PRIVATE "${view}" PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_link_options(libjobwatt PRIVATE "LINKER:--version-script=${script}" "LINKER:-z,nodelete")
+set_target_properties(libjobwatt PROPERTIES
+  OUTPUT_NAME jobwatt VERSION 1.0.0 SOVERSION 1 C_VISIBILITY_PRESET default LINK_DEPENDS "${script}"
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+install(TARGETS libjobwatt)
+install(FILES "${PROJECT_SOURCE_DIR}/include/jobwatt.h" "${PROJECT_SOURCE_DIR}/include/jobwatt.f90"
+        TYPE INCLUDE)
