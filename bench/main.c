@@ -13,9 +13,14 @@ static const struct {
     const char *group, *name;
     void (*run)(struct bench *bench);
 } benchmarks[] = {
-    {"run", "wrap", bench_wrap},   {"run", "tick", bench_tick_cost},
-    {"run", "drift", bench_drift}, {"run", "memory", bench_memory},
+    {"run", "wrap", bench_wrap},
+    {"run", "tick", bench_tick_cost},
+    {"run", "drift", bench_drift},
+    {"run", "memory", bench_memory},
     {"run", "size", bench_size},
+    {"regions", "calls", bench_report_calls},
+    {"regions", "nodes", bench_report_nodes},
+    {"regions", "python", bench_python},
 };
 
 int main(int argc, char **argv)

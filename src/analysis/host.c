@@ -272,6 +272,7 @@ static int add_feed(struct host_analysis *analysis, struct feed *feed, struct in
 
 static int describe(struct inventory *inventory, struct calls *calls, struct host_result *result)
 {
+    gpus_unite(inventory);
     meters_choose(inventory, result);
     struct load *load =
         gpus_describe(inventory, result) < 0 ? NULL : load_create(inventory, result);

@@ -40,6 +40,9 @@ static inline bool unit_is_part_of(const struct inventory *inventory, const stru
 /* The job's part of a device's energy. */
 struct energy unit_share(const struct unit *unit);
 
+/* Whether a meter of that kind exists that no source lists. */
+bool inventory_misses(const struct inventory *inventory, enum device_kind kind);
+
 /* Whether a counted GPU is an APU, whose meter covers the CPU. */
 bool inventory_gpu_covers_cpu(const struct inventory *inventory);
 
@@ -57,6 +60,7 @@ double load_sum(const struct load *load, const double *series);
 #define CPU_IDLE_FRACTION 0.21
 
 /* In this order. They fail only for want of memory. Free the load when done. */
+void gpus_unite(struct inventory *inventory);
 void meters_choose(struct inventory *inventory, struct host_result *result);
 int gpus_describe(const struct inventory *inventory, struct host_result *result);
 struct load *load_create(const struct inventory *inventory, struct host_result *result);

@@ -100,15 +100,6 @@ static bool is_candidate(const struct unit *unit, enum device_kind kind, enum ra
     return unit->device.kind == kind && unit->device.rank == rank && unit->device.share_num;
 }
 
-static bool is_unseen(const struct inventory *inventory, enum device_kind kind)
-{
-    for (size_t i = 0; i < inventory->catalog_count; i++) {
-        if (inventory->catalogs[i]->unseen & 1U << kind)
-            return true;
-    }
-    return false;
-}
-
 /* Whether the GPU drivers show a card, or part of one, that is someone else's. */
 static bool others_hold_gpus(const struct inventory *inventory)
 {
@@ -120,7 +111,7 @@ static bool others_hold_gpus(const struct inventory *inventory)
             return true;
         any = true;
     }
-    return any && is_unseen(inventory, DEVICE_GPU);
+    return any && inventory_misses(inventory, DEVICE_GPU);
 }
 
 /* The first rank whose meters all work; else the first with any that do; else the first at all. */
@@ -237,7 +228,8 @@ static bool all_gpus_uj(const struct inventory *inventory, uint64_t held_uj, uin
             blade_complete &= unit->meter != NULL;
         }
     }
-    bool held_is_all = all_held && (listed || (!blade_count && !is_unseen(inventory, DEVICE_GPU)));
+    bool held_is_all =
+        all_held && (listed || (!blade_count && !inventory_misses(inventory, DEVICE_GPU)));
     EACH_UNIT (unit, inventory) {
         if (unit->device.kind == DEVICE_GPU)
             unit->taken_from_node = held_is_all ? unit->counted : unit->device.rank == RANK_CRAY;
@@ -253,7 +245,7 @@ static const char *hidden_part(const struct inventory *inventory, const struct u
 {
     const struct energy *cpu = &usage->components[COMPONENT_CPU];
     bool cpu_hidden =
-        cpu->basis == BASIS_MODELLED || (!cpu->basis && is_unseen(inventory, DEVICE_CPU));
+        cpu->basis == BASIS_MODELLED || (!cpu->basis && inventory_misses(inventory, DEVICE_CPU));
     EACH_UNIT (unit, inventory)
         cpu_hidden |= unit->counted && unit->device.kind == DEVICE_CPU && !unit->meter;
     if (cpu_hidden)
