@@ -38,6 +38,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(python)
 if(JOBWATT_TESTS)
   enable_testing()
   add_subdirectory(tests)

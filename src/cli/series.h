@@ -1,0 +1,18 @@
+/* A run's readings over time, as CSV with one value to a row. See docs/python.md. */
+#pragma once
+
+#include <stdio.h>
+
+#include "recording/reader.h"
+
+/* What the recordings of one run share. Start it zeroed, but for out. */
+struct series {
+    FILE *out;
+    bool has_heading;
+    struct text_list seen; /* recordings and GPUs, since several files may hold the same one */
+};
+
+/* Writes one recording's rows, in memory that does not grow with its length. */
+int series_add(struct series *series, int fd, struct recording_outcome *outcome, struct error *err);
+
+void series_clear(struct series *series);
