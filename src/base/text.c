@@ -144,6 +144,16 @@ bool text_to_double(const char *text, double *value)
     return end != text && end[strspn(end, blanks)] == '\0' && isfinite(*value);
 }
 
+uint64_t text_hash(uint64_t hash, const char *text)
+{
+    do {
+        hash = (hash * UINT64_C(0x9e3779b97f4a7c15) + (unsigned char)*text + 1) *
+               UINT64_C(0xd6e8feb86659fd93);
+        hash ^= hash >> 32;
+    } while (*text++);
+    return hash;
+}
+
 int text_list_add(struct text_list *list, const char *text)
 {
     char *copy = strdup(text);

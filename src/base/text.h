@@ -30,6 +30,9 @@ bool text_scan_u64(const char **cursor, uint64_t *value);
 bool text_to_u64(const char *text, uint64_t *value);
 bool text_to_double(const char *text, double *value);
 
+/* Folds a text, with its end, into a hash. For telling things apart, not for secrets. */
+uint64_t text_hash(uint64_t hash, const char *text);
+
 struct text_list {
     char **items;
     size_t count;

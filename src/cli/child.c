@@ -25,6 +25,8 @@
 /* How far apart one sender's signals to the job's processes may arrive. */
 #define BROADCAST_NS (100 * NS_PER_MS)
 
+#define FINISH_LIMIT_S 120
+
 static sigset_t handled_signals(void)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
@@ -53,14 +55,14 @@ static bool is_on_path(const char *program)
     return found;
 }
 
-static _Noreturn void become_command(int gate_fd, char **argv, const sigset_t *mask,
-                                     const struct sigaction *on_child)
+static _Noreturn void become_command(const struct child *child, int gate_fd, char **argv)
 {
     char go;
     if (read(gate_fd, &go, 1) != 1)
         _exit(EXIT_FAILURE);
-    sigaction(SIGCHLD, on_child, NULL);
-    sigprocmask(SIG_SETMASK, mask, NULL);
+    setrlimit(RLIMIT_NOFILE, &child->file_limit);
+    sigaction(SIGCHLD, &child->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &child->mask, NULL);
     execvp(argv[0], argv);
     int failure = errno == EACCES && !is_on_path(argv[0]) ? ENOENT : errno;
     send(gate_fd, &failure, sizeof failure, MSG_NOSIGNAL);
@@ -83,6 +85,8 @@ static _Noreturn void be_witness(int fd, pid_t parent, char **command)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     rename_witness(command);
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        close(stream);
     sigset_t set = handled_signals();
     while (getppid() == parent) {
         int signal = sigwaitinfo(&set, NULL);
@@ -101,39 +105,64 @@ static void start_witness(struct child *child, char **command)
     if (pipe2(ends, O_CLOEXEC) < 0)
         return;
     pid_t pid = fork();
-    if (pid == 0) {
-        close(child->gate_fd);
+    if (pid == 0)
         be_witness(ends[1], parent, command);
-    }
     close(ends[1]);
     child->witness = pid > 0 ? pid : 0;
     child->witness_fd = ends[0];
     job_processes_add_stranger(child->job, child->witness);
 }
 
-int child_prepare(struct child *child, char **argv, struct job_processes *job, struct error *err)
+void child_block_signals(sigset_t *before)
 {
-    *child = (struct child){.job = job, .gate_fd = -1, .signal_fd = -1, .witness_fd = -1};
-    sigset_t handled = handled_signals(), inherited;
-    struct sigaction on_child;
-    sigprocmask(SIG_BLOCK, &handled, &inherited);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
+    sigset_t handled = handled_signals();
+    sigprocmask(SIG_BLOCK, &handled, before);
+}
+
+int child_init(struct child *child, char **argv, struct job_processes *job, struct error *err)
+{
+    *child = (struct child){.job = job, .gate_fd = -1, .witness_fd = -1};
+    sigset_t handled = handled_signals();
+    child_block_signals(&child->mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->on_child);
+    getrlimit(RLIMIT_NOFILE, &child->file_limit);
     /* Processes that the command leaves behind become our children, and so stay counted. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     job_processes_init(job);
+    if ((child->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
+        return error_set(err, -errno, "cannot watch for signals: %s", strerror(errno));
+    start_witness(child, argv);
+    return 0;
+}
 
+int child_prepare(struct child *child, char **argv, struct error *err)
+{
     int gate[2];
-    if ((child->signal_fd = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0 || (child->pid = fork()) < 0)
+    if (child->gate_fd >= 0)
+        close(child->gate_fd);
+    child->gate_fd = -1;
+    child->stopped = false;
+    if (child->witness_apart)
+        child->witness_apart = setpgid(child->witness, getpgrp()) < 0;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0 || (child->pid = fork()) < 0)
         return error_set(err, -errno, "cannot start a process: %s", strerror(errno));
     if (child->pid == 0) {
         close(gate[0]);
-        become_command(gate[1], argv, &inherited, &on_child);
+        become_command(child, gate[1], argv);
     }
     close(gate[1]);
     child->gate_fd = gate[0];
-    start_witness(child, argv);
     return 0;
+}
+
+void child_give_streams(void)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0)
+        return;
+    dup3(null, STDIN_FILENO, O_CLOEXEC);
+    dup3(null, STDOUT_FILENO, O_CLOEXEC);
+    close(null);
 }
 
 void child_release(struct child *child)
@@ -166,19 +195,48 @@ static bool reap(struct child *child, struct child_end *end)
     return false;
 }
 
+static bool is_ignored(int signal)
+{
+    struct sigaction action;
+    return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+/*
+ * Our own doings raise some, and the job's processes send some to their parent, which would not
+ * have been the command. Only the command's own wish to be ended is granted, and its wish to be
+ * stopped.
+ */
+static bool is_not_for_command(const struct child *child, const struct signalfd_siginfo *info)
+{
+    pid_t sender = (pid_t)info->ssi_pid;
+    int signal = (int)info->ssi_signo;
+    if (signal == SIGTSTP || (sender == child->pid && (signal == SIGTERM || signal == SIGINT)))
+        return false;
+    return sender == getpid() || (sender > 0 && job_processes_include(child->job, sender));
+}
+
 static void take_signals(struct child *child, int64_t now_ns)
 {
     struct signalfd_siginfo info;
     while (read(child->signal_fd, &info, sizeof info) == sizeof info) {
         int signal = (int)info.ssi_signo;
+        if (signal == SIGCHLD || is_not_for_command(child, &info))
+            continue;
         if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
             child->stop_signal = signal;
         else if (signal == SIGCONT)
             child->stop_signal = 0;
-        /* Those that our own doings raise are not the command's. */
-        if (signal != SIGCHLD && (pid_t)info.ssi_pid != getpid() && !child->received_ns[signal])
+        child->interrupted |= signal == SIGINT || signal == SIGTERM || signal == SIGQUIT ||
+                              (signal == SIGHUP && !is_ignored(SIGHUP));
+        if (!child->received_ns[signal])
             child->received_ns[signal] = now_ns;
     }
+}
+
+bool child_interrupted(struct child *child)
+{
+    take_signals(child, clock_monotonic_ns());
+    return child->interrupted;
 }
 
 static void take_testimony(struct child *child, int64_t now_ns)
@@ -282,6 +340,19 @@ void child_dismiss(struct child *child)
     }
 }
 
+static void *exit_late(void *end)
+{
+    sleep(FINISH_LIMIT_S);
+    child_exit_alike(end);
+}
+
+void child_limit_finish(const struct child_end *end)
+{
+    pthread_t guard;
+    if (pthread_create(&guard, NULL, exit_late, (void *)end) == 0)
+        pthread_detach(guard);
+}
+
 void child_exit_alike(const struct child_end *end)
 {
     if (end->signal) {
@@ -289,4 +360,11 @@ void child_exit_alike(const struct child_end *end)
         suffer(end->signal);
     }
     _exit(end->exit_status);
+}
+
+void child_run(struct child *child, struct child_end *end)
+{
+    child_release(child);
+    while (!child_wait(child, 3600 * NS_PER_S, end)) {
+    }
 }

@@ -11,6 +11,10 @@
 
 struct child {
     struct job_processes *job;
+    /* As we were given them, for the command. */
+    sigset_t mask;
+    struct sigaction on_child;
+    struct rlimit file_limit;
     pid_t pid;
     pid_t witness; /* 0 if there is none */
     int gate_fd, signal_fd, witness_fd;
@@ -18,6 +22,7 @@ struct child {
     int64_t witnessed_ns[NSIG]; /* when the witness last got it */
     int stop_signal;            /* that we were sent, and have not yet obeyed */
     bool stopped;
+    bool interrupted;   /* someone has asked the job to end */
     bool witness_apart; /* it has left our process group, as the command did */
     int64_t released_ns;
 };
@@ -29,11 +34,24 @@ struct child_end {
     int exec_errno; /* if the command could not be started */
 };
 
+/* All but those that a fault raises. */
+void child_block_signals(sigset_t *before);
+
+/* Call it before starting threads. From here on this process blocks signals. */
+int child_init(struct child *child, char **argv, struct job_processes *job, struct error *err);
+
 /*
- * Forks, and leaves the new process waiting. Call it before opening files or starting threads:
- * the command then inherits nothing of ours. From here on this process blocks signals.
+ * Forks, and leaves the new process waiting; again for each round. Call it before opening sources,
+ * so that the command inherits nothing from a vendor's library.
  */
-int child_prepare(struct child *child, char **argv, struct job_processes *job, struct error *err);
+int child_prepare(struct child *child, char **argv, struct error *err);
+
+/* Whether a signal has told us to stop, even one that the command survived or never saw. */
+bool child_interrupted(struct child *child);
+
+/* After the last fork: lets go of standard input and output, so that closing them has its effect.
+ */
+void child_give_streams(void);
 
 /* Lets it become the command. */
 void child_release(struct child *child);
@@ -44,5 +62,11 @@ bool child_wait(struct child *child, int64_t patience_ns, struct child_end *end)
 /* Ends the witness, and the command too if it was never released. */
 void child_dismiss(struct child *child);
 
+/* Makes sure that this process ends so within two minutes, even if a file system hangs. */
+void child_limit_finish(const struct child_end *end);
+
 /* Ends this process with the command's status, or by its signal. */
 _Noreturn void child_exit_alike(const struct child_end *end);
+
+/* Releases the command and waits for it, for a caller that has nothing to do meanwhile. */
+void child_run(struct child *child, struct child_end *end);

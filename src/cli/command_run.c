@@ -4,198 +4,177 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "cli/child.h"
 #include "cli/commands.h"
-#include "cli/folder.h"
-#include "cli/history.h"
-#include "cli/load.h"
-#include "cli/naming.h"
-#include "cli/sampling.h"
-#include "recording/writer.h"
-
-/* How long the command's start, and the report, wait for a slow source. */
-#define START_PATIENCE_NS (1500 * NS_PER_MS)
-#define STOP_PATIENCE_NS (500 * NS_PER_MS)
-#define WATCH_PERIOD_NS (5 * NS_PER_S)
-
-/* Once the command has ended, a hung file system may hold the job for this long at most. */
-#define FINISH_LIMIT_S 120
+#include "cli/parallel/rank.h"
+#include "cli/publish.h"
+#include "cli/rounds.h"
+#include "sampler/marks.h"
 
 struct run {
-    const struct config *config;
-    const struct report_format *format;
-    struct run_info info;
-    struct sampling sampling;
+    struct session session;
     struct child child;
     struct child_end end;
-    char folder[PATH_MAX]; /* empty if the disk had no room for it */
-    int fd;
-    int save_failure;
-    struct recording_writer *writer;
-    struct sampler *sampler;
+    char **argv;
+    unsigned warmup, rounds;
 };
 
-static int describe_run(struct run *run, char **argv, struct error *err)
+/* The ranks of a launcher that is the command are on other nodes, or under a daemon of its own. */
+static void note_hidden_ranks(struct session *session, char **argv)
 {
-    const struct config *config = run->config;
-    struct run_info *info = &run->info;
-    struct reckoning reckoning;
-    int rc = reckoning_from_config(config, &reckoning, err);
-    if (rc < 0 || (rc = sampling_prepare(config, &run->sampling, &info->host, err)) < 0)
+    static const char *const launchers[] = {"srun",  "mpirun", "mpiexec", "aprun",
+                                            "jsrun", "ibrun",  "orterun", "prterun",
+                                            "flux",  "pbsdsh", "torchrun"};
+    const char *program = basename(argv[0]);
+    bool launches = false;
+    for (size_t i = 0; i < ARRAY_LENGTH(launchers); i++) {
+        const char *rest = text_after(program, launchers[i]);
+        launches |= rest && (!*rest || *rest == '.');
+    }
+    unsigned nodes = launches ? launcher_allocated_nodes(&session->sampling.context) : 0;
+    if (nodes > 1)
+        snprintf(session->note, sizeof session->note,
+                 "jobwatt sees this node only, of the job's %u. To measure them all, put it after "
+                 "the launcher: %.40s ... jobwatt run -- PROGRAM",
+                 nodes, program);
+    else if (strcmp(program, "srun") == 0)
+        TEXT_COPY(session->note,
+                  "srun's tasks may be on other nodes, and are not the command's own processes. "
+                  "To measure them, put jobwatt after it: srun ... jobwatt run -- PROGRAM");
+    /* Now too, while there is time to stop a long job. */
+    if (session->note[0])
+        complain(0, "warning: %s", session->note);
+}
+
+static int measure_round(struct run *run, struct error *err)
+{
+    struct session *session = &run->session;
+    char address[MARKS_ADDRESS_BYTES];
+    int marks_fd = mark_pool_create(address);
+    if (marks_fd >= 0)
+        setenv(MARKS_VARIABLE, address, 1);
+    int rc = child_prepare(&run->child, run->argv, err);
+    if (rc < 0 || (rc = session_open(session, err)) < 0)
         return rc;
-    info->anchor_unix_ns = clock_unix_ns();
-    info->anchor_ns = clock_monotonic_ns();
-    if (option_text(config, OPT_NAME))
-        TEXT_COPY(info->app, option_text(config, OPT_NAME));
-    else
-        naming_app(argv, info->app, sizeof info->app);
-    if (option_text(config, OPT_RUN_ID))
-        TEXT_COPY(info->run_id, option_text(config, OPT_RUN_ID));
-    else
-        naming_run_id(info->anchor_unix_ns, info->run_id, sizeof info->run_id);
-    naming_command(argv, info->command, sizeof info->command);
-    options_record(config, info);
+    if (marks_fd >= 0)
+        sampler_add_marks(session->sampler, marks_fd, 0);
+    if (session->info.round + 1 >= run->rounds)
+        child_give_streams();
+    session_start(session);
+    child_release(&run->child);
+    while (!child_wait(&run->child, session_watch_in_ns(session), &run->end))
+        sampler_watch(session->sampler);
+
+    /* After a brief run the file system has only just worked, and needs no guard. */
+    if (rounds_are_over(session, run->end.exit_status) &&
+        run->end.time_ns - session->start_ns > NS_PER_S)
+        child_limit_finish(&run->end);
+    session_stop(session, &run->end);
+    if (marks_fd >= 0)
+        close(marks_fd);
     return 0;
 }
 
-/* A wrong folder is the user's to mend before the job runs; a full disk is no reason to stop it. */
-static int create_files(struct run *run, struct error *err)
+static bool should_stop(struct run *run)
 {
-    int rc = folder_create_run(option_text(run->config, OPT_OUT), &run->info, run->folder, err);
-    run->fd = rc < 0 ? rc : folder_create_recording(run->folder, &run->info, err);
-    if (run->fd >= 0)
-        return 0;
-    if (rc == 0)
-        folder_remove_run(run->folder, &run->info);
-    run->save_failure = run->fd;
-    run->folder[0] = '\0';
-    return run->fd == -ENOSPC || run->fd == -EDQUOT ? 0 : run->fd;
+    return run->end.exit_status || child_interrupted(&run->child);
 }
 
-/* A vendor library that crashes must not take the command's exit status with it. */
-static void on_fault(int number)
+/* An unwritable folder is better found before a long warm-up than after it. */
+static int warm_up(struct run *run, struct error *err)
 {
-    sampler_park_if_in_source();
-    signal(number, SIG_DFL);
-    raise(number);
+    struct session *session = &run->session;
+    int rc = session_check_folder(session, err);
+    for (unsigned i = 0; rc == 0 && i < run->warmup && !should_stop(run); i++) {
+        rounds_show_progress(session->config, i, run->warmup, run->rounds);
+        if ((rc = child_prepare(&run->child, run->argv, err)) == 0)
+            child_run(&run->child, &run->end);
+    }
+    return rc;
 }
 
-static int start_sampler(struct run *run, struct error *err)
+static int run_rounds(struct run *run, struct error *err)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    for (size_t i = 0; i < ARRAY_LENGTH(faults); i++)
-        sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault}, NULL);
-    sampling_raise_file_limit();
-    if (!(run->writer = recording_writer_create(run->fd, &run->info)))
-        return error_no_memory(err);
-
-    run->sampling.config.sink = recording_writer_sink(run->writer);
-    return sampler_create(&run->sampling.config, &run->sampler, err);
+    struct session *session = &run->session;
+    int rc = run->warmup ? warm_up(run, err) : 0;
+    if (rc < 0 || (run->warmup && should_stop(run))) {
+        if (rc == 0 && !run->end.exec_errno)
+            complain(0, "the warm-up did not end well, so nothing was measured");
+        return rc;
+    }
+    for (unsigned done = 0;; session->info.round++) {
+        rounds_show_progress(session->config, run->warmup + done, run->warmup, run->rounds);
+        rc = measure_round(run, err);
+        if (rc < 0 || run->end.exec_errno) {
+            session_discard(session);
+            if (!done)
+                return rc;
+            session_close(session);
+            break;
+        }
+        if (++done == run->rounds || should_stop(run))
+            break;
+        session_close(session);
+    }
+    if (run->rounds > 1 || rounds_are_over(session, run->end.exit_status))
+        publish_run(session, true);
+    return rc;
 }
 
-static void *limit_finish(void *argument)
+static int run_alone(struct run *run)
 {
-    const struct run *run = argument;
-    sleep(FINISH_LIMIT_S);
+    struct error err;
+    note_hidden_ranks(&run->session, run->argv);
+    if (child_init(&run->child, run->argv, &run->session.sampling.context.job, &err) < 0)
+        return complain(EXIT_FAILURE, "%s", err.text);
+    if (run_rounds(run, &err) < 0)
+        run->end = (struct child_end){.exit_status = complain(EXIT_FAILURE, "%s", err.text)};
+    else if (run->end.exec_errno)
+        complain(0, "cannot run %s: %s", run->argv[0], strerror(run->end.exec_errno));
+    child_dismiss(&run->child);
+    /* The sources are left open: closing one could hang, and so could a vendor's exit handler. */
     child_exit_alike(&run->end);
 }
 
-static void measure(struct run *run)
+static int become_command(char **argv)
 {
-    int64_t start_ns = sampler_start(run->sampler, START_PATIENCE_NS);
-    child_release(&run->child);
-    while (!child_wait(&run->child, WATCH_PERIOD_NS, &run->end))
-        sampler_watch(run->sampler);
-
-    /* After a brief run the file system has only just worked, and needs no guard. */
-    pthread_t guard;
-    if (run->end.time_ns - start_ns > NS_PER_S &&
-        pthread_create(&guard, NULL, limit_finish, run) == 0)
-        pthread_detach(guard);
-    recording_writer_set_exit(run->writer, run->end.exit_status, run->end.signal);
-    sampler_stop(run->sampler, run->end.time_ns, STOP_PATIENCE_NS);
-    int rc = recording_writer_finish(run->writer);
-    run->save_failure = run->save_failure ? run->save_failure : rc;
-}
-
-static void publish(struct run *run, const struct report_format *format,
-                    const struct report *report)
-{
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return;
-    format->write(report, out);
-    fclose(out);
-    /* In one piece, so that other writers to the log do not cut into it. */
-    if (format->write == report_write_text && !option_is_on(run->config, OPT_QUIET))
-        fprintf(stderr, "\n%s", text);
-    int rc = run->folder[0] ? folder_replace_file(run->folder, format->file_name, text, length) : 0;
-    if (rc < 0 && !run->save_failure) {
-        run->save_failure = rc;
-        complain(0, "warning: cannot save %s/%s: %s", run->folder, format->file_name,
-                 strerror(-rc));
-    }
-    free(text);
-}
-
-static void report_run(struct run *run)
-{
-    struct recording_input input = {.fd = run->fd};
-    input.unsaved = recording_writer_unsaved(run->writer, &input.unsaved_count);
-    struct report report;
-    struct error err;
-    if (load_recording(&input, "the recording", LOAD_AS_RECORDED, &report, &err) < 0) {
-        complain(0, "no report: %s", err.text);
-        report_clear(&report);
-        return;
-    }
-    if (run->save_failure) {
-        error_format(&err,
-                     "The recording could not be saved whole in %s: %s. Keep this report, since a "
-                     "later one will lack what is missing",
-                     option_text(run->config, OPT_OUT), strerror(-run->save_failure));
-        text_list_addf(&report.warnings, "%s.", err.text);
-        if (option_is_on(run->config, OPT_QUIET))
-            complain(0, "warning: %s", err.text);
-    }
-    if (run->folder[0])
-        history_total(run->folder, &report, true);
-    publish(run, report_format_find("text"), &report);
-    if (run->format->write != report_write_text)
-        publish(run, run->format, &report);
-    if (run->folder[0] && !run->save_failure)
-        history_remember(run->folder, &report);
-    report_clear(&report);
+    execvp(argv[0], argv);
+    return complain(errno == ENOENT ? 127 : 126, "cannot run %s: %s", argv[0], strerror(errno));
 }
 
 int command_run(const struct config *config, char **argv)
 {
-    struct run run = {.config = config, .format = chosen_format(config), .fd = -1};
+    static struct run run; /* large, and mostly never touched */
+    struct session *session = &run.session;
     struct error err;
-    if (!run.format)
+    if (!chosen_format(config))
         return EXIT_USAGE;
     if (!argv[0])
         return complain(EXIT_USAGE,
                         "no command to run; for example: jobwatt run -- python train.py");
-    if (describe_run(&run, argv, &err) < 0)
+    if (session_describe(session, config, argv, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
-    if (child_prepare(&run.child, argv, &run.sampling.context.job, &err) < 0)
-        return complain(EXIT_FAILURE, "%s", err.text);
 
-    int rc = create_files(&run, &err);
-    if (rc == 0 && (rc = start_sampler(&run, &err)) == 0)
-        measure(&run);
-    if (rc < 0)
-        run.end.exit_status = complain(EXIT_FAILURE, "%s", err.text);
-    else if (run.end.exec_errno)
-        complain(0, "cannot run %s: %s", argv[0], strerror(run.end.exec_errno));
-    else
-        report_run(&run);
-    if ((rc < 0 || run.end.exec_errno) && run.folder[0])
-        folder_remove_run(run.folder, &run.info);
-    child_dismiss(&run.child);
-    /* The sources are left open: closing one could hang, and so could a vendor's exit handler. */
-    child_exit_alike(&run.end);
+    /* Under "repeat", rounds from a file or a variable are that command's. */
+    const char *token = option_text(config, OPT_ROUND_OF);
+    bool flagged = config->settings[OPT_ROUNDS].origin == ORIGIN_FLAG ||
+                   config->settings[OPT_WARMUP].origin == ORIGIN_FLAG;
+    run.argv = argv;
+    run.rounds = token && !flagged ? 1 : (unsigned)option_number(config, OPT_ROUNDS);
+    run.warmup = token && !flagged ? 0 : (unsigned)option_number(config, OPT_WARMUP);
+    session->info.round_count = run.rounds > 1 ? run.rounds : 0;
+
+    struct launcher launcher;
+    bool parallel = rank_find_launcher(session, &launcher), is_warmup = false;
+    if ((parallel || token) && run.rounds + run.warmup > 1)
+        return complain(EXIT_USAGE,
+                        "a parallel program cannot start twice in one launch, so --rounds and "
+                        "--warmup go outside the launcher: "
+                        "jobwatt repeat --rounds %u -- mpirun ... jobwatt run -- PROGRAM",
+                        run.rounds);
+    if (token && rounds_apply_token(session, token, &is_warmup, &err) < 0)
+        return complain(EXIT_USAGE, "%s", err.text);
+    unsetenv("JOBWATT_ROUND_OF");
+    if (is_warmup)
+        return become_command(argv);
+    return parallel ? rank_run(session, &launcher, argv) : run_alone(&run);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/sysroot.h"
@@ -14,6 +15,10 @@
 
 /* A project's folder, above DIR/APP/ID. */
 #define SEARCH_DEPTH 3
+
+#define CLAIM_NAME ".launch"
+/* No launcher starts one job's hosts further apart. */
+#define CLAIM_LIFE_S 600
 
 bool folder_join(char path[PATH_MAX], const char *folder, const char *name)
 {
@@ -49,8 +54,33 @@ static int make_with_parents(char *path)
     return make_folder(path);
 }
 
-int folder_create_run(const char *out, struct run_info *info, char path[PATH_MAX],
-                      struct error *err)
+/* The first to make the link has the folder. Making a link is atomic on NFS and Lustre too. */
+static int claim_folder(const char *folder, const struct folder_claim *claim)
+{
+    char link[PATH_MAX], report[PATH_MAX], held[256];
+    struct text_list recordings;
+    if (!folder_join(link, folder, CLAIM_NAME) || !folder_join(report, folder, "report.txt"))
+        return -ENAMETOOLONG;
+    folder_list_recordings(folder, &recordings);
+    bool used = recordings.count > 0;
+    text_list_clear(&recordings);
+    if (!used && symlink(claim->key, link) == 0)
+        return 0;
+    /* Without links, sharing a folder is the lesser evil than one for each host. */
+    if (errno == EPERM || errno == EOPNOTSUPP)
+        return access(report, F_OK) == 0 ? -EEXIST : 0;
+    if (!used && errno != EEXIST)
+        return -errno;
+    ssize_t length = readlink(link, held, sizeof held - 1);
+    held[length < 0 ? 0 : length] = '\0';
+    struct stat status;
+    bool over = claim->repeats && (access(report, F_OK) == 0 || lstat(link, &status) < 0 ||
+                                   time(NULL) - status.st_mtime > CLAIM_LIFE_S);
+    return strcmp(held, claim->key) == 0 && !over ? 0 : -EEXIST;
+}
+
+int folder_create_run(const char *out, const struct folder_claim *claim, struct run_info *info,
+                      char path[PATH_MAX], struct error *err)
 {
     char app[NAMING_FILE_BYTES], id[NAMING_FILE_BYTES];
     naming_file(info->app, app);
@@ -63,22 +93,40 @@ int folder_create_run(const char *out, struct run_info *info, char path[PATH_MAX
         int rc = folder_join(path, out, app) && folder_join(path, path, name)
                      ? make_with_parents(path)
                      : -ENAMETOOLONG;
-        if (rc == -EEXIST)
-            continue;
-        if (rc < 0)
+        bool made = rc == 0;
+        errno = 0;
+        if (claim && (made || rc == -EEXIST))
+            rc = claim_folder(path, claim);
+        if (rc < 0 && rc != -EEXIST)
             return error_set(err, rc, "cannot make a folder for the results in %s: %s", out,
                              strerror(-rc));
+        if (rc == 0)
+            rc = folder_create_recording(path, info, err);
+        if (rc == -EEXIST)
+            continue;
+        if (rc < 0 && made)
+            folder_remove_run(path, info);
         size_t length = strlen(info->run_id);
         text_copy(info->run_id + length, sizeof info->run_id - length, suffix);
-        return 0;
+        return rc;
     }
+}
+
+void folder_recording_name(const struct run_info *info, char name[NAME_MAX + 1])
+{
+    char host[NAMING_FILE_BYTES], round[16] = "", annex[16] = "";
+    naming_file(info->host.name, host);
+    if (info->round)
+        snprintf(round, sizeof round, "+r%u", info->round);
+    if (info->annex)
+        snprintf(annex, sizeof annex, "+a%u", info->annex);
+    snprintf(name, NAME_MAX + 1, "%s%s%s" RECORDING_SUFFIX, host, round, annex);
 }
 
 static bool recording_path(const char *folder, const struct run_info *info, char path[PATH_MAX])
 {
-    char host[NAMING_FILE_BYTES], name[NAME_MAX + 1];
-    naming_file(info->host.name, host);
-    snprintf(name, sizeof name, "%s" RECORDING_SUFFIX, host);
+    char name[NAME_MAX + 1];
+    folder_recording_name(info, name);
     return folder_join(path, folder, name);
 }
 
@@ -97,6 +145,11 @@ void folder_remove_run(const char *folder, const struct run_info *info)
     char path[PATH_MAX];
     if (recording_path(folder, info, path))
         unlink(path);
+    struct text_list others;
+    folder_list_recordings(folder, &others);
+    if (!others.count && folder_join(path, folder, CLAIM_NAME))
+        unlink(path);
+    text_list_clear(&others);
     rmdir(folder);
     snprintf(path, sizeof path, "%s", folder);
     rmdir(dirname(path)); /* the application's, unless it has other runs */

@@ -10,12 +10,23 @@
 /* Joins two parts of a path. False if that is too long. path may be the first part. */
 bool folder_join(char path[PATH_MAX], const char *folder, const char *name);
 
-/* Makes a folder that no other run has; a run id that is taken gets "_2", "_3" and so on. */
-int folder_create_run(const char *out, struct run_info *info, char path[PATH_MAX],
-                      struct error *err);
+/* What the hosts or rounds of one run know each other by. */
+struct folder_claim {
+    const char *key;
+    bool repeats; /* a later launch may have the same key */
+};
 
-/* Returns a descriptor of this host's new recording, for writing and reading. */
+/*
+ * Makes the run's folder, or with a claim joins the one that has it, and returns the descriptor of
+ * a new recording there. A run id that another run has gets "_2", "_3" and so on.
+ */
+int folder_create_run(const char *out, const struct folder_claim *claim, struct run_info *info,
+                      char path[PATH_MAX], struct error *err);
+
+/* Returns a descriptor of a new recording, for writing and reading. */
 int folder_create_recording(const char *folder, const struct run_info *info, struct error *err);
+
+void folder_recording_name(const struct run_info *info, char name[NAME_MAX + 1]);
 
 /* Takes back both, for a run that never began. */
 void folder_remove_run(const char *folder, const struct run_info *info);

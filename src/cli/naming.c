@@ -58,17 +58,14 @@ void naming_app(char *const *argv, char *app, size_t size)
     }
 }
 
-void naming_run_id(int64_t unix_ns, char *run_id, size_t size)
+void naming_run_id(const struct source_context *context, char *run_id, size_t size)
 {
-    static const char *const variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID",
-                                            "FLUX_JOB_ID"};
-    for (size_t i = 0; i < ARRAY_LENGTH(variables); i++) {
-        const char *job = getenv(variables[i]);
-        if (job && job[0]) {
-            text_copy(run_id, size, job);
-            return;
-        }
+    const char *job = source_job_id(context);
+    if (job) {
+        text_copy(run_id, size, job);
+        return;
     }
+    int64_t unix_ns = clock_unix_ns();
     time_t seconds = unix_ns / NS_PER_S;
     struct tm parts;
     size_t length = strftime(run_id, size, "%Y%m%d-%H%M%S", localtime_r(&seconds, &parts));

@@ -1,13 +1,13 @@
 /* What a run is called, where the user does not say. */
 #pragma once
 
-#include "recording/run_info.h"
+#include "source/source.h"
 
 /* The program's name; for an interpreter, its script's or module's, without the extension. */
 void naming_app(char *const *argv, char *app, size_t size);
 
 /* The scheduler's job id, or else the local time. */
-void naming_run_id(int64_t unix_ns, char *run_id, size_t size);
+void naming_run_id(const struct source_context *context, char *run_id, size_t size);
 
 /* As it could be typed into a shell, cut to fit. */
 void naming_command(char *const *argv, char *line, size_t size);

@@ -13,8 +13,8 @@
 #define SAMPLING (RUN | FOR_SENSORS)
 
 const struct option_spec option_specs[OPT_COUNT] = {
-    [OPT_OUT] = {"out", OPTION_TEXT, RUN_OR_REPORT, "DIR", "jobwatt_results", "folder for results",
-                 .is_path = true},
+    [OPT_OUT] = {"out", OPTION_TEXT, RUN_OR_REPORT | FOR_SERIES, "DIR", "jobwatt_results",
+                 "folder for results", .is_path = true},
     [OPT_NAME] = {"name", OPTION_TEXT, RUN, "APP", NULL,
                   "name of the application; by default the program's or the script's"},
     [OPT_RUN_ID] = {"run_id", OPTION_TEXT, RUN, "ID", NULL,
@@ -25,6 +25,8 @@ const struct option_spec option_specs[OPT_COUNT] = {
                     10000},
     [OPT_WARMUP] = {"warmup", OPTION_INTEGER, ROUNDS, "N", "0",
                     "run it so many times before that, unmeasured", 0, 10000},
+    [OPT_ROUND_OF] = {"round_of", OPTION_TEXT, FOR_RUN | FOR_CONFIG, "TOKEN", NULL,
+                      "set by jobwatt repeat", .max = 200, .personal = true},
     [OPT_WAIT] = {"wait", OPTION_NUMBER, FOR_RUN | FOR_CONFIG, "SECONDS", "10",
                   "how long a parallel job's report waits for the other hosts", 0, 3600},
     [OPT_WATCH] = {"watch", OPTION_SWITCH, REPORT, NULL, NULL, "follow a running job until it ends",
@@ -33,6 +35,8 @@ const struct option_spec option_specs[OPT_COUNT] = {
                        "a row for every host and GPU, however many there are"},
     [OPT_THRESHOLD] = {"threshold", OPTION_NUMBER, FOR_COMPARE | FOR_CONFIG, "PERCENT", NULL,
                        "fail if time or energy rose by more than this", 0, 1e6},
+    [OPT_WHICH] = {"which", OPTION_SWITCH, FOR_SERIES | FOR_CONFIG, NULL, NULL,
+                   "series: print only the folder of the run that would be read", .personal = true},
     [OPT_FORMAT] = {"format", OPTION_TEXT, RUN_OR_REPORT | FOR_SENSORS, "FORMAT", "text",
                     REPORT_FORMAT_NAMES "; a run prints text, and saves this too"},
     [OPT_OUTPUT] = {"output", OPTION_TEXT, REPORT, "FILE", NULL, "write the report to a file",

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -54,6 +55,18 @@ static int64_t option_ns(const struct config *config, enum option_id id)
     return (int64_t)(option_number(config, id) * 1e9 + 0.5);
 }
 
+/* The sources read it from their threads, while we may set variables for the command. */
+static char *const *copy_environment(void)
+{
+    static char **copy;
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    if (!copy && (copy = calloc(count + 1, sizeof *copy)) && count)
+        memcpy(copy, environ, count * sizeof *copy);
+    return copy ? copy : environ;
+}
+
 static void name_host(const char *given, struct host_info *host)
 {
     char name[sizeof host->name] = "";
@@ -77,7 +90,7 @@ int sampling_prepare(const struct config *config, struct sampling *sampling, str
     sampling->context = (struct source_context){
         .root = {option_text(config, OPT_SYSFS), option_text(config, OPT_PROCFS),
                  option_text(config, OPT_DEVFS)},
-        .environment = environ,
+        .environment = copy_environment(),
     };
     sampling->config = (struct sampler_config){
         .sources = source_list,

@@ -11,7 +11,7 @@ static const struct scheduler {
 } schedulers[] = {
     {"Slurm", "SLURM_JOB_ID", "SLURM_CPUS_ON_NODE"},
     {"PBS", "PBS_JOBID", "NCPUS"},
-    {"LSF", "LSB_JOBID", "LSB_DJOB_NUMPROC"},
+    {"LSF", "LSB_JOBID", NULL},
     {"Flux", "FLUX_JOB_ID", NULL},
     {"OAR", "OAR_JOB_ID", NULL},
 };
@@ -74,6 +74,22 @@ static unsigned cpus_of_affinity(void)
     return count < sysconf(_SC_NPROCESSORS_ONLN) ? (unsigned)count : 0;
 }
 
+/* LSB_DJOB_NUMPROC counts all hosts' slots; LSB_MCPU_HOSTS is "n1 4 n2 8". */
+static unsigned lsf_slots(const struct source_context *context, const char *host)
+{
+    const char *at = source_getenv(context, "LSB_MCPU_HOSTS");
+    uint64_t slots;
+    while (at && *(at += strspn(at, " "))) {
+        const char *rest = text_after(at, host);
+        at += strcspn(at, " ");
+        if (!text_scan_u64(&at, &slots))
+            break;
+        if (rest && (*rest == ' ' || *rest == '.'))
+            return (unsigned)slots;
+    }
+    return 0;
+}
+
 void host_find_allocation(const struct source_context *context, struct host_info *host)
 {
     const struct scheduler *scheduler = schedulers;
@@ -85,6 +101,8 @@ void host_find_allocation(const struct source_context *context, struct host_info
 
     /* A cpuset counts hardware threads, which some schedulers' figures leave out. */
     unsigned stated = (unsigned)number_in(context, scheduler->cpus_variable);
+    if (strcmp(scheduler->name, "LSF") == 0)
+        stated = lsf_slots(context, host->name);
     unsigned confined = cpus_of_cpuset(&context->root, false);
     if ((confined >= host->cpu_count && !cpus_of_cpuset(&context->root, true)) ||
         (stated && confined > 4 * stated))

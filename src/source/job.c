@@ -23,21 +23,45 @@ void job_processes_init(struct job_processes *job)
         job_processes_add_stranger(job, (pid_t)pid);
 }
 
-void job_processes_add_stranger(struct job_processes *job, pid_t pid)
+/* The pid's place in the list, or its end. */
+static size_t find(const _Atomic pid_t *list, pid_t pid)
 {
     size_t i = 0;
-    while (i + 1 < JOB_MAX_STRANGERS && job->strangers[i])
+    while (list[i] && list[i] != pid)
         i++;
-    job->strangers[i] = pid;
+    return i;
+}
+
+static void add(_Atomic pid_t *list, pid_t pid)
+{
+    size_t place = find(list, -1);
+    if (pid > 0 && place < JOB_MAX_RANKS)
+        list[place] = pid;
+}
+
+void job_processes_add_stranger(struct job_processes *job, pid_t pid)
+{
+    add(job->strangers, pid);
+}
+
+void job_processes_add_rank(struct job_processes *job, pid_t pid)
+{
+    add(job->ranks, pid);
+}
+
+void job_processes_forget(struct job_processes *job, pid_t pid)
+{
+    _Atomic pid_t *places[] = {&job->strangers[find(job->strangers, pid)],
+                               &job->ranks[find(job->ranks, pid)]};
+    for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
+        if (*places[i])
+            *places[i] = -1;
+    }
 }
 
 bool job_processes_is_stranger(const struct job_processes *job, pid_t pid)
 {
-    for (size_t i = 0; i < JOB_MAX_STRANGERS && job->strangers[i]; i++) {
-        if (job->strangers[i] == pid)
-            return true;
-    }
-    return false;
+    return job->strangers[find(job->strangers, pid)] != 0;
 }
 
 static uint64_t timeval_ns(struct timeval time)
@@ -79,14 +103,17 @@ bool process_stat_parse(const char *text, struct process_stat *stat)
 
 bool job_processes_include(const struct job_processes *job, pid_t pid)
 {
-    for (int depth = 0; job->ancestor && depth < MAX_DEPTH && pid > 1; depth++) {
+    if (job->includes_ancestor && pid == job->ancestor)
+        return true;
+    for (int depth = 0; depth < MAX_DEPTH && pid > 1 && !job_processes_is_stranger(job, pid);
+         depth++) {
         char text[1024];
         struct process_stat stat;
         sysroot_read_text(&sysroot_own, text, sizeof text, "/proc/%d/stat", pid);
-        if (!process_stat_parse(text, &stat))
+        if (!process_stat_parse(text, &stat) || !stat.parent)
             return false;
-        if (stat.parent == job->ancestor)
-            return !job_processes_is_stranger(job, pid);
+        if (stat.parent == job->ancestor || job->ranks[find(job->ranks, stat.parent)])
+            return true;
         pid = stat.parent;
     }
     return false;

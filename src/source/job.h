@@ -7,19 +7,23 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#define JOB_MAX_STRANGERS 32
+#define JOB_MAX_RANKS 1024
 
 struct job_processes {
-    pid_t ancestor; /* the job is its descendants; 0 when there is no job */
-    _Atomic pid_t
-        strangers[JOB_MAX_STRANGERS]; /* its children that are not the job's; ends with 0 */
+    pid_t ancestor;         /* the job is its descendants; 0 when there is none, or several */
     bool includes_ancestor; /* the ancestor is a process that we attached to, and counts too */
     _Atomic uint64_t ended_cpu_ns, ended_read_bytes, ended_write_bytes, ended_peak_bytes;
+    /* Each list ends with 0; a place that was given up holds -1. */
+    _Atomic pid_t strangers[JOB_MAX_RANKS + 1]; /* descendants that are not the job's */
+    _Atomic pid_t ranks[JOB_MAX_RANKS + 1];     /* further ancestors: each rank's jobwatt */
 };
 
 /* Makes this process the ancestor. The children that it has already are not the job's. */
 void job_processes_init(struct job_processes *job);
 void job_processes_add_stranger(struct job_processes *job, pid_t pid);
+void job_processes_add_rank(struct job_processes *job, pid_t pid);
+/* Takes a rank or a stranger off the lists, since its id may be used again. */
+void job_processes_forget(struct job_processes *job, pid_t pid);
 bool job_processes_is_stranger(const struct job_processes *job, pid_t pid);
 
 /* For each of the ancestor's children that it has waited for. */

@@ -95,6 +95,17 @@ static void find_children(struct tree *tree, pid_t pid, uint64_t threads)
     text_list_clear(&names);
 }
 
+static void find_first_members(struct tree *tree)
+{
+    const struct job_processes *job = tree->job;
+    if (job->includes_ancestor)
+        add_member(tree, (uint64_t)job->ancestor);
+    else if (job->ancestor)
+        find_children(tree, job->ancestor, 1);
+    for (const _Atomic pid_t *rank = job->ranks; *rank; rank++)
+        find_children(tree, *rank, 1);
+}
+
 static void search_all_processes(struct tree *tree)
 {
     struct text_list names;
@@ -156,7 +167,7 @@ static void add_live_processes(struct tree *tree, struct usage *usage)
     if (search)
         forget_members(tree);
     if (search && tree->has_children_files)
-        find_children(tree, tree->job->ancestor, 1);
+        find_first_members(tree);
     else if (search)
         search_all_processes(tree);
     for (size_t i = 0; i < tree->member_count; i++) {

@@ -49,3 +49,6 @@ extern const struct source_ops source_rapl, source_perf, source_cray_pm, source_
 
 /* The job's value of a variable, or NULL. */
 const char *source_getenv(const struct source_context *context, const char *name);
+
+/* The scheduler's id for the job, or NULL. */
+const char *source_job_id(const struct source_context *context);

@@ -235,3 +235,15 @@ def test_ctrl_c_ends_a_shell_loop(jobwatt, terminal):
     terminal.type(f"for i in 1 2; do {terminal.run} {sys.executable} nap.py; done\n", "napping")
     terminal.type("\x03", "Ended by signal 2", "prompt> ")
     assert len(list(jobwatt.results.glob("nap/*/report.txt"))) == 1
+
+
+def test_a_signal_for_the_commands_parent_is_not_sent_back(jobwatt):
+    done = jobwatt("run", "--", "sh", "-c", f"kill -USR1 $PPID; sleep {QUIET_S}; echo alive")
+    assert (done.returncode, done.stdout) == (0, "alive\n")
+
+
+def test_a_reader_sees_the_end_when_the_command_closes_its_output(jobwatt):
+    with started(jobwatt, "--", "sh", "-c", "echo; exec >&-; read line") as process:
+        assert select.select([process.stdout], [], [], 30)[0] and process.stdout.read() == ""
+        process.communicate("go\n", timeout=30)
+        assert process.returncode == 0

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -110,7 +111,8 @@ def test_the_command_inherits_what_it_would_have(jobwatt, probe, start):
     with open(os.devnull) as extra:
         bare, wrapped = (launch(jobwatt, *probe, wrapped=wrapped, preexec_fn=start,
                                 pass_fds=[extra.fileno()]) for wrapped in (False, True))
-    assert bare.stdout and wrapped.stdout == bare.stdout
+    # One variable is added, which tells libjobwatt where its marks go.
+    assert bare.stdout and re.sub(rb"(?m)^JOBWATT_MARKS=.*\n", b"", wrapped.stdout) == bare.stdout
     assert (wrapped.returncode, wrapped.stderr) == (0, b"")
 
 

@@ -1,0 +1,76 @@
+#include "cli/publish.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/folder.h"
+#include "cli/history.h"
+#include "cli/load.h"
+
+static void publish(struct session *session, const struct report_format *format,
+                    const struct report *report, bool print)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return;
+    format->write(report, out);
+    fclose(out);
+    /* In one piece, so that other writers to the log do not cut into it. */
+    if (print)
+        fprintf(stderr, "\n%s", text);
+    int rc = session->folder[0]
+                 ? folder_replace_file(session->folder, format->file_name, text, length)
+                 : 0;
+    if (rc < 0 && !session->save_failure) {
+        session->save_failure = rc;
+        complain(0, "warning: cannot save %s/%s: %s", session->folder, format->file_name,
+                 strerror(-rc));
+    }
+    free(text);
+}
+
+static int load(const struct session *session, struct report *report, struct error *err)
+{
+    if (!session->writer)
+        return load_run(session->folder, LOAD_AS_RECORDED, report, err);
+    struct recording_input input = {.fd = session->fd};
+    input.unsaved = recording_writer_unsaved(session->writer, &input.unsaved_count);
+    char name[NAME_MAX + 1];
+    folder_recording_name(&session->info, name);
+    return load_run_with(session->folder, &input, name, LOAD_AS_RECORDED, report, err);
+}
+
+void publish_run(struct session *session, bool print)
+{
+    struct report report;
+    struct error err;
+    if (load(session, &report, &err) < 0) {
+        complain(0, "no report: %s", err.text);
+        report_clear(&report);
+        return;
+    }
+    print &= !option_is_on(session->config, OPT_QUIET);
+    if (session->save_failure) {
+        error_format(&err,
+                     "The recording could not be saved whole in %s: %s. Keep this report, since a "
+                     "later one will lack what is missing",
+                     option_text(session->config, OPT_OUT), strerror(-session->save_failure));
+        text_list_addf(&report.warnings, "%s.", err.text);
+        if (!print)
+            complain(0, "warning: %s", err.text);
+    }
+    if (session->folder[0])
+        history_total(session->folder, &report, true);
+    const struct report_format *text = report_format_find("text");
+    const struct report_format *chosen =
+        report_format_find(option_text(session->config, OPT_FORMAT));
+    publish(session, text, &report, print);
+    if (chosen && chosen != text)
+        publish(session, chosen, &report, false);
+    if (session->folder[0] && !session->save_failure)
+        history_remember(session->folder, &report);
+    report_clear(&report);
+}

@@ -1,0 +1,153 @@
+#include "cli/session.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "cli/folder.h"
+#include "cli/naming.h"
+
+/* How long the command's start, and the report, wait for a slow source. */
+#define START_PATIENCE_NS (1500 * NS_PER_MS)
+#define STOP_PATIENCE_NS (500 * NS_PER_MS)
+
+int session_describe(struct session *session, const struct config *config, char *const *argv,
+                     struct error *err)
+{
+    struct run_info *info = &session->info;
+    struct reckoning reckoning;
+    session->config = config;
+    session->fd = -1;
+    int rc = reckoning_from_config(config, &reckoning, err);
+    if (rc < 0 || (rc = sampling_prepare(config, &session->sampling, &info->host, err)) < 0)
+        return rc;
+    if (option_text(config, OPT_NAME))
+        TEXT_COPY(info->app, option_text(config, OPT_NAME));
+    else
+        naming_app(argv, info->app, sizeof info->app);
+    if (option_text(config, OPT_RUN_ID))
+        TEXT_COPY(info->run_id, option_text(config, OPT_RUN_ID));
+    else
+        naming_run_id(&session->sampling.context, info->run_id, sizeof info->run_id);
+    naming_command(argv, info->command, sizeof info->command);
+    options_record(config, info);
+    return 0;
+}
+
+static int create_recording(struct session *session, struct error *err)
+{
+    const char *out = option_text(session->config, OPT_OUT);
+    if (session->folder[0])
+        return folder_create_recording(session->folder, &session->info, err);
+    struct folder_claim claim = {session->key, session->key_repeats};
+    int fd = folder_create_run(out, session->key[0] ? &claim : NULL, &session->info,
+                               session->folder, err);
+    if (fd < 0)
+        session->folder[0] = '\0';
+    return fd;
+}
+
+static bool is_full_disk(int rc)
+{
+    return rc == -ENOSPC || rc == -EDQUOT;
+}
+
+int session_check_folder(const struct session *session, struct error *err)
+{
+    struct run_info info = session->info;
+    char folder[PATH_MAX];
+    int fd = folder_create_run(option_text(session->config, OPT_OUT), NULL, &info, folder, err);
+    if (fd < 0)
+        return is_full_disk(fd) ? 0 : fd;
+    close(fd);
+    folder_remove_run(folder, &info);
+    return 0;
+}
+
+/* A vendor library that crashes must not take the command's exit status with it. */
+static void on_fault(int number)
+{
+    sampler_park_if_in_source();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* It travels as a source that has nothing but the warning. */
+static void add_note(const struct session *session)
+{
+    const struct sink *sink = &session->sampling.config.sink;
+    struct catalog catalog = {.source = "run"};
+    text_list_addf(&catalog.warnings, "%s", session->note);
+    sink->source(sink->self, MAX_SOURCES - 1, &catalog);
+    catalog_clear(&catalog);
+}
+
+int session_open(struct session *session, struct error *err)
+{
+    session->info.anchor_unix_ns = clock_unix_ns();
+    session->info.anchor_ns = clock_monotonic_ns();
+    /* A wrong folder is the user's to mend before the job runs; a full disk must not stop it. */
+    session->fd = create_recording(session, err);
+    if (session->fd < 0 && !is_full_disk(session->fd))
+        return session->fd;
+    if (session->fd < 0)
+        session->save_failure = session->fd;
+
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    for (size_t i = 0; i < ARRAY_LENGTH(faults); i++)
+        sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault}, NULL);
+    sampling_raise_file_limit();
+    if (!(session->writer = recording_writer_create(session->fd, &session->info)))
+        return error_no_memory(err);
+    session->sampling.config.sink = recording_writer_sink(session->writer);
+    if (session->note[0])
+        add_note(session);
+    return sampler_create(&session->sampling.config, &session->sampler, err);
+}
+
+void session_start(struct session *session)
+{
+    session->start_ns = sampler_start(session->sampler, START_PATIENCE_NS);
+}
+
+int64_t session_watch_in_ns(const struct session *session)
+{
+    int64_t wait_ns = (clock_monotonic_ns() - session->start_ns) / 2 + 200 * NS_PER_MS;
+    return wait_ns < SESSION_WATCH_NS ? wait_ns : SESSION_WATCH_NS;
+}
+
+void session_stop(struct session *session, const struct child_end *end)
+{
+    recording_writer_set_exit(session->writer, end->exit_status, end->signal);
+    sampler_stop(session->sampler, end->time_ns, STOP_PATIENCE_NS);
+    int rc = recording_writer_finish(session->writer);
+    session->save_failure = session->save_failure ? session->save_failure : rc;
+}
+
+static void *destroy_sampler(void *sampler)
+{
+    sampler_destroy(sampler);
+    return NULL;
+}
+
+void session_close(struct session *session)
+{
+    /* Closing a source can hang, so it is waited for only so long. */
+    pthread_t thread;
+    struct timespec limit = clock_timespec(clock_unix_ns() + STOP_PATIENCE_NS);
+    if (pthread_create(&thread, NULL, destroy_sampler, session->sampler) == 0 &&
+        pthread_timedjoin_np(thread, NULL, &limit) != 0)
+        pthread_detach(thread);
+    recording_writer_destroy(session->writer);
+    if (session->fd >= 0)
+        close(session->fd);
+    session->sampler = NULL;
+    session->writer = NULL;
+    session->fd = -1;
+}
+
+void session_discard(struct session *session)
+{
+    if (session->folder[0] && session->fd >= 0)
+        folder_remove_run(session->folder, &session->info);
+}
