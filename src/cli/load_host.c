@@ -88,7 +88,7 @@ static int play(const struct loading *loading, struct host_reading *reading,
     int rc = listed_open(listed, &opened, err);
     if (rc < 0)
         return rc;
-    if (!listed->annex)
+    if (!reading->analysis)
         rc = begin(loading, reading, &opened.info, err);
     if (rc == 0) {
         struct sink sink =
@@ -185,19 +185,34 @@ static int finish(struct loading *loading, struct host_reading *reading, struct 
     return 0;
 }
 
-int loading_add_host(struct loading *loading, const struct listed_recording *own,
-                     size_t annex_count, struct error *err)
+static int play_all(const struct loading *loading, struct host_reading *reading,
+                    const struct listed_recording *own, size_t annex_count, struct error *err)
 {
-    struct host_reading reading = {.complete = true};
-    int rc = play(loading, &reading, own, err);
+    reading->complete = true;
+    int rc = play(loading, reading, own, err);
     for (size_t i = 1; rc == 0 && i <= annex_count; i++) {
-        int annex_rc = play(loading, &reading, own + i, err);
+        int annex_rc = play(loading, reading, own + i, err);
         if (annex_rc == -ENOMEM) {
             rc = annex_rc;
         } else if (annex_rc < 0) {
-            text_list_addf(&reading.warnings, "%s; some GPUs may be left out.", err->text);
-            reading.complete = false;
+            text_list_addf(&reading->warnings, "%s; some GPUs may be left out.", err->text);
+            reading->complete = false;
         }
+    }
+    return rc;
+}
+
+int loading_add_host(struct loading *loading, const struct listed_recording *own,
+                     size_t annex_count, struct error *err)
+{
+    struct host_reading reading = {0};
+    int rc = play_all(loading, &reading, own, annex_count, err);
+    if (rc == 0 && host_analysis_rewind(reading.analysis)) {
+        /* The marks are those of the first pass, so a run that has ended since stays incomplete. */
+        bool complete = reading.complete;
+        reading.relay = (struct relay){.to = host_analysis_sink(reading.analysis)};
+        rc = play_all(loading, &reading, own, annex_count, err);
+        reading.complete &= complete;
     }
     if (rc == 0)
         rc = finish(loading, &reading, err);
