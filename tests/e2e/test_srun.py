@@ -1,0 +1,59 @@
+"""srun and scancel of a real Slurm, on two nodes that share this machine."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+from pytest import approx
+
+import gpus
+from conftest import ROOT
+from node import Node
+
+pytestmark = pytest.mark.full
+
+RANK = """#!/bin/sh
+n=$SLURMD_NODENAME
+exec "$JOBWATT" run --host $n --sysfs $n/sys --procfs $n/proc "$@"
+"""
+SCRIPT = """
+srun -N2 --ntasks-per-node=2 -n4 --gpus-per-task=1 ./rank --name even -- sleep 1
+srun -N2 --ntasks-per-node=2 -n4 ./rank --name uneven -- sh -c '[ $SLURM_LOCALID = 0 ] || sleep 2'
+srun -N2 -n2 ./rank --name cancelled -- sh -c 'touch up.$SLURM_PROCID $SLURM_JOB_ID.id; sleep 99' &
+until [ -e up.0 ] && [ -e up.1 ]; do sleep 0.1; done
+sleep 0.5
+scancel "$(basename ./*.id .id)"
+wait
+"""
+
+
+def test_each_step_is_one_run(jobwatt):
+    path = os.environ["PATH"] + ":/usr/sbin"
+    if os.geteuid() != 0 or not shutil.which("slurmd", path=path):
+        pytest.skip("needs root and Slurm")
+    for name, watts in ("n1", 100), ("n2", 200):
+        Node(jobwatt.folder / name).hwmon(0, "amd_hsmp_hwmon", power1_input=watts * 1_000_000)
+    (jobwatt.folder / "rank").write_text(RANK)
+    (jobwatt.folder / "rank").chmod(0o755)
+    cards = [gpus.Nvidia(watts=watts) for watts in (50.0, 100.0, 400.0, 800.0)]
+    library = gpus.nvidia(jobwatt.folder, jobwatt.build, cards)
+    with tempfile.TemporaryDirectory() as cluster:
+        done = subprocess.run(
+            ["sh", ROOT / "tests/rig/slurm_cluster.sh", cluster, "sh", "-c", SCRIPT],
+            cwd=jobwatt.folder, env={**jobwatt.env, **library, "JOBWATT": jobwatt.program},
+            capture_output=True, encoding="utf-8", timeout=180)
+    # srun shows no output once its job is cancelled.
+    assert [done.stderr.count(f"jobwatt report: {name}") for name in ("even", "uneven")] == [1, 1]
+    assert "signal 15" in (jobwatt.results / "cancelled/3.0/report.txt").read_text()
+
+    reports = {name: jobwatt.report(jobwatt.results / name)
+               for name in ("even", "uneven", "cancelled")}
+    assert [report["run_id"] for report in reports.values()] == ["1.0", "2.0", "3.0"]
+    for report in reports.values():
+        assert report["complete"], report["warnings"]
+        assert [host["cpu_power_w"] for host in report["hosts"]] == approx([100, 200], rel=0.01)
+    assert [host["gpu_power_w"] for host in reports["even"]["hosts"]] == approx([150, 150], rel=0.1)
+    assert all(host["runtime_s"] >= 2 for host in reports["uneven"]["hosts"])
+    assert reports["cancelled"]["exit_status"] == 143

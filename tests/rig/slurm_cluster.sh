@@ -1,0 +1,50 @@
+#!/bin/sh
+# slurm_cluster.sh FOLDER COMMAND...: runs a command beside a real Slurm cluster of two nodes, n1 and
+# n2, with four CPUs and four stand-in GPUs each. All of it lives in namespaces of its own, and ends
+# with the command. Needs root.
+set -eu
+if [ $$ != 1 ]; then
+    exec unshare --net --mount --uts --pid --fork --mount-proc --kill-child sh "$0" "$@"
+fi
+dir=$1
+shift
+PATH=$PATH:/usr/sbin
+ip link set lo up
+ip link add v0 type veth peer name v1 # name look-ups want an address besides loopback's
+ip address add 192.0.2.1/24 dev v0
+ip link set v0 up
+hostname localhost
+mount -t tmpfs -o ro none /sys/fs/cgroup # slurmd always loads a cgroup plugin
+
+mkdir -p "$dir/state" "$dir/spool"
+for minor in 0 1 2 3; do mknod "$dir/nvidia$minor" c 195 $minor; done
+echo "Name=gpu File=$dir/nvidia[0-3]" >"$dir/gres.conf"
+echo "CgroupPlugin=cgroup/v1" >"$dir/cgroup.conf"
+export SLURM_CONF="$dir/slurm.conf"
+printf '%s\n' ClusterName=test SlurmctldHost=localhost SlurmUser=root "AuthInfo=socket=$dir/munge" \
+    "StateSaveLocation=$dir/state" "SlurmdSpoolDir=$dir/spool/%n" "SlurmctldPidFile=$dir/ctld.pid" \
+    "SlurmdPidFile=$dir/%n.pid" MpiDefault=none MailProg=/bin/true KillWait=5 GresTypes=gpu \
+    ProctrackType=proctrack/linuxproc TaskPlugin=task/none SlurmdParameters=config_overrides \
+    SelectType=select/cons_tres SelectTypeParameters=CR_Core \
+    "NodeName=n[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17002] CPUs=4 Gres=gpu:4" \
+    "PartitionName=all Nodes=ALL Default=YES State=UP" >"$SLURM_CONF"
+
+await() {
+    for _ in $(seq 300); do
+        "$@" && return
+        sleep 0.1
+    done
+    cat "$dir/log" >&2
+    exit 1
+}
+nodes_are_idle() { [ "$(sinfo -h -t idle -o %D 2>/dev/null)" = 2 ]; }
+
+mungekey -c -k "$dir/key"
+munged -F -f --socket="$dir/munge" --key-file="$dir/key" --pid-file="$dir/munge.pid" \
+    --seed-file="$dir/seed" >>"$dir/log" 2>&1 &
+await test -S "$dir/munge"
+slurmctld -D >>"$dir/log" 2>&1 &
+slurmd -D -N n1 >>"$dir/log" 2>&1 &
+slurmd -D -N n2 >>"$dir/log" 2>&1 &
+await nodes_are_idle
+"$@"
