@@ -2,8 +2,11 @@ if(JOBWATT_LTO)
   add_link_options(-fno-lto)
 endif()
 
-add_executable(jobwatt-bench main.c harness.c wrap.c ticks.c memory.c python.c size.c report.c)
+add_executable(jobwatt-bench main.c harness.c wrap.c ticks.c memory.c regions.c python.c size.c report.c)
 target_link_libraries(jobwatt-bench PRIVATE jw_cli m)
 set_property(SOURCE python.c PROPERTY COMPILE_DEFINITIONS BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_executable(floor floor.c)
+
+add_executable(region-loop region_loop.c)
+target_link_libraries(region-loop PRIVATE libjobwatt)

@@ -52,6 +52,7 @@ void bench_tick_cost(struct bench *bench);
 void bench_drift(struct bench *bench);
 void bench_memory(struct bench *bench);
 void bench_size(struct bench *bench);
+void bench_region_call(struct bench *bench);
 void bench_python(struct bench *bench);
 void bench_report_calls(struct bench *bench);
 void bench_report_nodes(struct bench *bench);

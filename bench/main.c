@@ -18,6 +18,7 @@ static const struct {
     {"run", "drift", bench_drift},
     {"run", "memory", bench_memory},
     {"run", "size", bench_size},
+    {"regions", "c", bench_region_call},
     {"regions", "calls", bench_report_calls},
     {"regions", "nodes", bench_report_nodes},
     {"regions", "python", bench_python},

@@ -23,3 +23,19 @@ set_target_properties(libjobwatt PROPERTIES
 install(TARGETS libjobwatt)
 install(FILES "${PROJECT_SOURCE_DIR}/include/jobwatt.h" "${PROJECT_SOURCE_DIR}/include/jobwatt.f90"
         TYPE INCLUDE)
+
+# A module file suits only the compiler that made it, so the source is installed in any case.
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  add_library(jobwatt_fortran STATIC "${PROJECT_SOURCE_DIR}/include/jobwatt.f90")
+  set_target_properties(jobwatt_fortran PROPERTIES
+    COMPILE_OPTIONS "" POSITION_INDEPENDENT_CODE ON
+    Fortran_MODULE_DIRECTORY "${PROJECT_BINARY_DIR}/include"
+    ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  install(TARGETS jobwatt_fortran)
+  install(FILES "${PROJECT_BINARY_DIR}/include/jobwatt.mod" TYPE INCLUDE OPTIONAL)
+else()
+  message(STATUS "No Fortran compiler: the module is installed as source only")
+endif()

@@ -13,3 +13,15 @@ jobwatt_stand_in(rig_nvml . libnvidia-ml.so.1 nvml.c nvml_scenario.c)
 jobwatt_stand_in(rig_nvml_old old libnvidia-ml.so.1 nvml.c nvml_scenario.c)
 target_compile_definitions(rig_nvml_old PRIVATE OLD_DRIVER)
 jobwatt_stand_in(rig_rocm_smi . librocm_smi64.so.1 rocm_smi.c)
+
+add_executable(marker marker.c)
+target_link_libraries(marker PRIVATE libjobwatt Threads::Threads)
+set_target_properties(marker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/rig)
+
+# The tests build the example as a user would; this gives it our warnings and clang-tidy.
+add_library(example_regions OBJECT ${PROJECT_SOURCE_DIR}/examples/regions.c)
+target_link_libraries(example_regions PRIVATE libjobwatt)
+
+add_executable(make_recording make_recording.c)
+target_link_libraries(make_recording PRIVATE jw_recording)
+set_target_properties(make_recording PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/rig)

@@ -1,0 +1,92 @@
+/* What a region costs the program that marks it, and whether a tight loop loses any. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/sysroot.h"
+#include "harness.h"
+
+#define CALLS 10000000
+#define RECORDING "jobwatt_results/loop/1/n1.jwr"
+
+static void judge_loop(struct bench *bench, const char *work, const char *const *argv, double limit)
+{
+    run_program(argv);
+    char line[64], *rest;
+    FILE *file = fopen("loop.txt", "r");
+    if (!file || !fgets(line, sizeof line, file))
+        give_up("the loop left no times");
+    fclose(file);
+    double call_ns = strtod(line, &rest);
+    judge(bench, work, call_ns, strtod(rest, NULL), "ns", limit);
+}
+
+static void ignore_source(void *self, unsigned source, const struct catalog *catalog)
+{
+    (void)self, (void)source, (void)catalog;
+}
+
+static void ignore_samples(void *self, int64_t time_ns, const struct sample *samples, size_t count)
+{
+    (void)self, (void)time_ns, (void)samples, (void)count;
+}
+
+static void ignore_time(void *self, int64_t time_ns)
+{
+    (void)self, (void)time_ns;
+}
+
+static void ignore_name(void *self, uint32_t name, const char *text)
+{
+    (void)self, (void)name, (void)text;
+}
+
+static void ignore_loss(void *self, uint64_t count, const char *reason)
+{
+    (void)self, (void)count, (void)reason;
+}
+
+static void count_marks(void *self, const struct mark *marks, size_t count)
+{
+    (void)marks;
+    *(double *)self += (double)count;
+}
+
+static void judge_recording(struct bench *bench)
+{
+    double marks = 0;
+    struct sink sink = {&marks,      ignore_source, ignore_samples, ignore_time,
+                        ignore_time, ignore_name,   count_marks,    ignore_loss};
+    struct recording_input input = {.fd = sysroot_open_path(RECORDING)};
+    struct run_info info;
+    struct recording_reader *reader;
+    struct recording_outcome outcome;
+    struct stat status;
+    struct error err = {"it is missing"};
+    if (fstat(input.fd, &status) < 0 || recording_reader_open(&input, &info, &reader, &err) < 0 ||
+        recording_reader_replay(reader, &sink, &outcome, &err) < 0)
+        give_up("%s: %s", RECORDING, err.text);
+    recording_reader_destroy(reader);
+    close(input.fd);
+    judge(bench, "Calls in a tight loop, made / recorded", CALLS / 1e6, marks / 2e6, "M", 1);
+    judge(bench, "Recording of them, bytes / marks", (double)status.st_size / 1e6, marks / 1e6, "M",
+          NAN);
+}
+
+void bench_region_call(struct bench *bench)
+{
+    char loop[PATH_MAX + 16], calls[16];
+    snprintf(loop, sizeof loop, "%.*s/region-loop",
+             (int)(strrchr(bench->floor, '/') - bench->floor), bench->floor);
+    snprintf(calls, sizeof calls, "%d", CALLS);
+    judge_loop(bench, "Region call in C / two clock_gettime",
+               (const char *[]){bench->jobwatt, "run", "--name", "loop", "--run-id", "1", "--host",
+                                "n1", "--", loop, calls, "loop.txt", NULL},
+               3);
+    judge_loop(bench, "The same outside a run", (const char *[]){loop, calls, "loop.txt", NULL},
+               NAN);
+    judge_recording(bench);
+}
