@@ -60,6 +60,9 @@ class Measurement(Run):
             self._stop(self._process)
         except (OSError, ValueError, subprocess.TimeoutExpired, _program.Error) as error:
             self._give_up(error)
+        except KeyboardInterrupt:
+            self.error = f"interrupted while finishing; try jobwatt.load({self.path!r})"
+            raise
 
     def _start(self) -> None:
         # A session of its own keeps Ctrl-C away. It ends with this process, whatever ends that.

@@ -72,7 +72,9 @@ static void put_row(const struct pass *pass, const struct row *row, const char *
     fprintf(out, ",%s,", unit);
     if (isfinite(row->interval_s))
         fprintf(out, "%.9f", row->interval_s);
-    fputs_unlocked(row->counted ? ",true\n" : ",false\n", out);
+    fputs_unlocked(row->counted ? ",true" : ",false", out);
+    put_text(out, row->device->id);
+    putc_unlocked('\n', out);
 }
 
 static void put_energy(const struct pass *pass, struct row row, const struct track *track,
@@ -164,36 +166,6 @@ static void on_samples(void *self, int64_t time_ns, const struct sample *samples
     }
 }
 
-static bool is_new(struct pass *pass, const char *what, const char *id)
-{
-    struct text_list *seen = &pass->series->seen;
-    size_t before = seen->count;
-    pass->out_of_memory |=
-        text_list_addf(seen, "%u %s %s %s", pass->info.round, what, id, pass->info.host.name) < 0;
-    return seen->count > before;
-}
-
-/* Ranks of one host may have recorded the same GPU, or the same slice of it, in several files. */
-static double new_share(struct pass *pass, const struct catalog *catalog, size_t index)
-{
-    const struct device *device = &catalog->devices[index];
-    double share = (double)device->share_num / device->share_den;
-    if (device->kind != DEVICE_GPU || !device->id[0])
-        return share;
-    bool has_parts = false;
-    uint64_t new_parts = 0;
-    for (size_t i = index + 1; i < catalog->device_count; i++) {
-        const struct device *part = &catalog->devices[i];
-        if (part->kind != DEVICE_GPU_PART || part->parent != index)
-            continue;
-        has_parts = true;
-        new_parts += is_new(pass, part->name, part->id) ? part->share_num : 0;
-    }
-    if (has_parts)
-        return (double)new_parts / device->share_den;
-    return is_new(pass, "card", device->id) ? share : 0;
-}
-
 static void choose_meter(struct pass *pass, struct feed *feed, size_t index)
 {
     const struct channel *channel = &feed->catalog.channels[index];
@@ -213,7 +185,8 @@ static void choose_meter(struct pass *pass, struct feed *feed, size_t index)
         track->is_meter = true;
         /* A whole-node meter holds the others. */
         if (sensor->counted && device->kind != DEVICE_NODE)
-            track->share = new_share(pass, &feed->catalog, channel->device);
+            track->share = claims_take_share(&pass->series->claims, &pass->info, &feed->catalog,
+                                             channel->device);
         return;
     }
 }
@@ -253,11 +226,8 @@ static int analyse(struct pass *pass, const struct recording_input *input,
     struct recording_reader *reader = NULL;
     struct host_analysis *analysis = NULL;
     struct reckoning reckoning;
-    char anchor[UNITS_TEXT];
     int rc = recording_reader_open(input, &pass->info, &reader, err);
-    snprintf(anchor, sizeof anchor, "%u:%lld", pass->info.annex,
-             (long long)pass->info.anchor_unix_ns);
-    if (rc == 0 && !is_new(pass, "recording", anchor))
+    if (rc == 0 && !claims_take_recording(&pass->series->claims, &pass->info))
         rc = error_set(err, -EEXIST, "a copy of another recording of %s", pass->info.host.name);
     if (rc == 0)
         rc = reckoning_from_recording(&pass->info, NULL, &reckoning, err);
@@ -290,12 +260,12 @@ int series_add(struct series *series, int fd, struct recording_outcome *outcome,
     if (rc == 0 && (rc = recording_reader_open(&input, &pass->info, &reader, err)) == 0) {
         if (!series->has_heading)
             fputs("time,elapsed_s,round,host,source,device,kind,metric,value,unit,interval_s,"
-                  "counted\n",
+                  "counted,uuid\n",
                   series->out);
         series->has_heading = true;
         rc = recording_reader_replay(reader, &sink, outcome, err);
     }
-    if (pass->out_of_memory)
+    if (pass->out_of_memory || series->claims.out_of_memory)
         rc = error_no_memory(err);
     recording_reader_destroy(reader);
     for (size_t i = 0; i < MAX_SOURCES; i++) {
@@ -309,5 +279,5 @@ int series_add(struct series *series, int fd, struct recording_outcome *outcome,
 
 void series_clear(struct series *series)
 {
-    text_list_clear(&series->seen);
+    claims_clear(&series->claims);
 }

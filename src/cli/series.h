@@ -3,13 +3,14 @@
 
 #include <stdio.h>
 
+#include "cli/series_claims.h"
 #include "recording/reader.h"
 
 /* What the recordings of one run share. Start it zeroed, but for out. */
 struct series {
     FILE *out;
     bool has_heading;
-    struct text_list seen; /* recordings and GPUs, since several files may hold the same one */
+    struct claims claims;
 };
 
 /* Writes one recording's rows, in memory that does not grow with its length. */

@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -14,15 +15,30 @@ def target():
         yield process
 
 
+def await_readings(jobwatt):
+    """Keeps a counter's step away from the run's edges, where an interval may be cut."""
+    def count():
+        done = jobwatt("series")
+        assert done.returncode == 0, done.stderr
+        return done.stdout.count(",energy,")
+    enough, deadline = count() + 3, time.monotonic() + 60
+    while count() < enough:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 @pytest.mark.parametrize("stop", ["input", "death", signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_every_way_of_stopping_completes_the_run(jobwatt, node, target, stop):
     package = node.rapl("0", "package-0", start=0)
-    with subprocess.Popen([jobwatt.program, "attach", *node.flags, str(target.pid)],
+    with subprocess.Popen([jobwatt.program, "attach", *node.flags, "--period", "0.01",
+                           str(target.pid)],
                           cwd=jobwatt.folder, env=jobwatt.env, encoding="utf-8",
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE) as attach:
         started = json.loads(attach.stdout.readline())
+        await_readings(jobwatt)
         subprocess.run(node.put(package, 5_000_000), shell=True, check=True)
+        await_readings(jobwatt)
         if stop == "input":
             attach.stdin.close()
         elif stop == "death":

@@ -20,11 +20,23 @@ PRELUDE = '''\
 import asyncio, inspect, json, os, pickle, subprocess, sys, threading, time
 import jobwatt
 
-def spend(joules):
+def move_counter(joules):
     with open({counter!r}, "r+") as counter:
         now = int(counter.read())
         counter.seek(0)
         counter.write(str(now + joules * 1000000).ljust(24))
+
+def await_readings():
+    count = lambda: jobwatt.load().series["metric"].count("energy")
+    enough = count() + 3
+    while count() < enough:
+        time.sleep(0.01)
+
+def spend(joules):
+    "Between readings of its own, so that no edge cuts the interval, however late a tick is."
+    await_readings()
+    move_counter(joules)
+    await_readings()
 
 NODE = {options!r}
 '''
@@ -215,35 +227,25 @@ def test_threads_tasks_and_forks_share_one_region(python):
 
 
 def test_a_region_gets_its_own_energy(python):
-    # It waits for a reading, not for a time: the series shows when jobwatt has seen the counter.
     regions = python.wrapped('''
-        def seen(joules):
-            spend(joules)
-            readings = None
-            while not readings or len(readings) < readings.index(joules) + 2:
-                series = jobwatt.load().series
-                values = [v for m, v in zip(series["metric"], series["value"]) if m == "energy"]
-                readings = values if joules in values else None
-
-        seen(1)
+        spend(1)
         with jobwatt.region("inner"):
-            time.sleep(0.05)
-            seen(2)
-            seen(8)
+            spend(8)
+        spend(2)
     ''')
-    assert 8 <= regions["inner"]["energy_j"] <= 10
+    assert regions["inner"]["energy_j"] == pytest.approx(8)
 
 
 def test_measure_gives_totals_and_series(python, jobwatt):
     out, err = python.alone('''
-        spend(1)
+        move_counter(1)
         with jobwatt.measure(name="fit", pue=2, price=3600000, carbon_intensity=3600, no_model=True,
                              whole_node=False, **NODE) as m:
             assert repr(m) == "<Measurement running>"
             with jobwatt.region("step"):
                 spend(5)
             subprocess.run([sys.executable, "-c", "import jobwatt as j; j.monitor('child')(id)(0)"])
-        spend(1)
+        move_counter(1)
         assert "JOBWATT_MARKS" not in os.environ
         run = jobwatt.load(pue=1)
         with jobwatt.measure(**NODE):
@@ -374,3 +376,18 @@ def test_the_examples(python):
     assert calls(python.wrapped(ROOT / "examples/regions.py")) == {"train": 1, "step": 5}
     out, _ = python.alone(ROOT / "examples/measure.py")
     assert "<Measurement sort: " in out and "'sort': RegionTotals(calls=1" in out
+
+
+def test_a_block_is_not_charged_for_earlier_work(python):
+    out, _ = python.alone('''
+        while time.process_time() < 0.5:
+            pass
+        before = time.process_time()
+        with jobwatt.measure(**NODE) as m:
+            until = time.process_time() + 0.1
+            while time.process_time() < until:
+                pass
+        print(m.report["command_cpu_s"], time.process_time() - before)
+    ''')
+    measured, around = map(float, out.split())
+    assert 0.07 <= measured <= around + 0.03

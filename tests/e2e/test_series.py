@@ -78,3 +78,15 @@ def test_what_is_not_a_run_is_refused(jobwatt, path):
     (jobwatt.folder / "notes.txt").write_text("time,watts\n")
     done = jobwatt("series", path)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+
+
+def test_a_gpu_in_two_recordings_of_a_host_counts_once(jobwatt, tmp_path):
+    node, env = full_node(tmp_path / "full", jobwatt.build)
+    for name, visible in ("a", "0"), ("b", "0,1"):
+        jobwatt.measure(node, "--name", name, "--sources", "nvml", "--", "sleep", "0.1",
+                        env={**env, "CUDA_VISIBLE_DEVICES": visible})
+        shutil.copy(next(jobwatt.results.glob(f"{name}/*/*.jwr")), tmp_path / f"{name}.jwr")
+    rows = pick(series(jobwatt, tmp_path), metric="energy")
+    assert len({row["uuid"] for row in rows}) == 2
+    assert list(dict.fromkeys((row["device"], row["counted"]) for row in rows)) == [
+        ("gpu0", "true"), ("gpu0", "false"), ("gpu1", "true")]
