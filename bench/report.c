@@ -106,7 +106,7 @@ static void record(const char *path, unsigned number, int64_t seconds, int64_t c
     int64_t time_ns = START_NS;
     for (int64_t second = 0; second <= seconds; second++) {
         advance(&node);
-        time_ns = START_NS + second * NS_PER_S + (int64_t)(erand48(node.seed) * 1e5);
+        time_ns = START_NS + second * NS_PER_S + (second ? (int64_t)(erand48(node.seed) * 1e5) : 0);
         sink.samples(sink.self, time_ns, &(struct sample){0, node.readings}, 1);
         if (second < seconds)
             add_calls(&sink, &node, START_NS + second * NS_PER_S, calls / seconds);
@@ -169,7 +169,13 @@ static void report_nodes(struct bench *bench, unsigned nodes, int64_t seconds)
     char work[64];
     snprintf(work, sizeof work, "Report of %u nodes x %g h / md5sum", nodes,
              (double)seconds / 3600);
-    judge(bench, work, median_cpu_s(report, 3), median_cpu_s((const char *const *)md5sum.items, 3),
+    /* In turn, so that a busy spell of the machine slows both. */
+    double ours_s[5], md5sum_s[ARRAY_LENGTH(ours_s)];
+    for (size_t i = 0; i < ARRAY_LENGTH(ours_s); i++) {
+        ours_s[i] = run_program(report).cpu_s;
+        md5sum_s[i] = run_program((const char *const *)md5sum.items).cpu_s;
+    }
+    judge(bench, work, median(ours_s, ARRAY_LENGTH(ours_s)), median(md5sum_s, ARRAY_LENGTH(ours_s)),
           "s", 4);
     judge(bench, "Its memory / 32 MiB", peak_rss_mib(report), 32, "MiB", 1);
     text_list_clear(&md5sum);

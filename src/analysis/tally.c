@@ -7,6 +7,8 @@
 /* A gap takes the mean of the rates over at least this long on either side of it. */
 #define NEIGHBOUR_NS (500 * NS_PER_MS)
 
+#define RARE __attribute__((noinline))
+
 /* Narrows an interval to the window. False if nothing of it lies there. */
 static inline bool clip(const struct window *window, int64_t *begin_ns, int64_t *end_ns)
 {
@@ -24,9 +26,9 @@ static inline void add_to_timeline(struct tally *tally, const struct window *win
                      amount);
 }
 
-static uint64_t whole(double amount)
+static inline uint64_t whole(double amount)
 {
-    return amount <= 0 ? 0 : amount < 1e18 ? (uint64_t)(amount + 0.5) : (uint64_t)1e18;
+    return (uint64_t)(int64_t)(amount <= 0 ? 0 : amount < 1e18 ? amount + 0.5 : 1e18);
 }
 
 /* Rounds both ends from the interval's start, so that adjoining windows add up exactly. */
@@ -35,8 +37,10 @@ static uint64_t part_until(uint64_t amount, int64_t elapsed_ns, int64_t span_ns)
     return (uint64_t)((unsigned __int128)amount * (uint64_t)elapsed_ns / (uint64_t)span_ns);
 }
 
-static inline void credit(struct tally *tally, const struct window *window, int64_t begin_ns,
-                          int64_t end_ns, uint64_t amount, int64_t *time_ns)
+__attribute__((always_inline)) static inline void credit(struct tally *tally,
+                                                         const struct window *window,
+                                                         int64_t begin_ns, int64_t end_ns,
+                                                         uint64_t amount, int64_t *time_ns)
 {
     int64_t from_ns = begin_ns, to_ns = end_ns;
     if (!clip(window, &from_ns, &to_ns))
@@ -57,7 +61,7 @@ static struct rate latest_rate(const struct tally *tally)
                          tally->older.span_ns + tally->recent.span_ns};
 }
 
-static void close_gap(struct tally *tally, const struct window *window, bool at_edge)
+RARE static void close_gap(struct tally *tally, const struct window *window, bool at_edge)
 {
     /* A neighbour too short to tell a rate weighs less. */
     const struct rate sides[] = {tally->before_gap, latest_rate(tally)};
@@ -77,7 +81,7 @@ static void close_gap(struct tally *tally, const struct window *window, bool at_
            slight ? &tally->measured_ns : &tally->bridged_ns);
 }
 
-static void open_gap(struct tally *tally, const struct window *window, int64_t end_ns)
+RARE static void open_gap(struct tally *tally, const struct window *window, int64_t end_ns)
 {
     int64_t begin_ns = tally->has_measured ? tally->measured_to_ns : window->start_ns;
     /* Bytes come in bursts, so their neighbours say nothing of a gap. */
@@ -95,8 +99,10 @@ static void open_gap(struct tally *tally, const struct window *window, int64_t e
 }
 
 /* Notes a measured interval, for the sake of the gaps beside it. */
-static inline void follow_rate(struct tally *tally, const struct window *window, int64_t begin_ns,
-                               int64_t end_ns, double amount)
+__attribute__((always_inline)) static inline void follow_rate(struct tally *tally,
+                                                              const struct window *window,
+                                                              int64_t begin_ns, int64_t end_ns,
+                                                              double amount)
 {
     if (begin_ns != tally->measured_to_ns || !tally->has_measured)
         open_gap(tally, window, begin_ns);
@@ -159,8 +165,8 @@ static inline double area_until(const struct tally *tally, int64_t time_ns, doub
 }
 
 /* Traces the part from from_ns to to_ns of the line from the last reading to this one. */
-static void trace_line(struct tally *tally, int64_t time_ns, double value, int64_t from_ns,
-                       int64_t to_ns, double amount)
+RARE static void trace_line(struct tally *tally, int64_t time_ns, double value, int64_t from_ns,
+                            int64_t to_ns, double amount)
 {
     double slope = (value - tally->last_value) / (double)(time_ns - tally->last_ns);
     double first = tally->last_value + slope * (double)(from_ns - tally->last_ns);
@@ -183,7 +189,7 @@ static inline void integrate(struct tally *tally, const struct window *window, i
     bool is_power = tally->channel.metric == METRIC_POWER;
     if (is_power) {
         follow_rate(tally, window, from_ns, to_ns, through * 1e-9);
-        tally->fraction_uj += through * 1e-9 - (double)whole(through * 1e-9 + carried_uj);
+        tally->fraction_uj += through * 1e-9 - (double)(int64_t)whole(through * 1e-9 + carried_uj);
     }
     if (!span_ns || !clip(window, &from_ns, &to_ns))
         return;

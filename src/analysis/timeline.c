@@ -36,7 +36,7 @@ static bool make_room(struct timeline *timeline, int64_t end_ns)
     return true;
 }
 
-void timeline_add(struct timeline *timeline, int64_t begin_ns, int64_t end_ns, double amount)
+void timeline_spread(struct timeline *timeline, int64_t begin_ns, int64_t end_ns, double amount)
 {
     if ((size_t)(end_ns >> (TIMELINE_FIRST_SHIFT + timeline->widenings)) >= timeline->capacity &&
         !make_room(timeline, end_ns))

@@ -16,8 +16,20 @@ struct timeline {
     bool out_of_memory;
 };
 
+/* The part of timeline_add that is not inline. */
+void timeline_spread(struct timeline *timeline, int64_t begin_ns, int64_t end_ns, double amount);
+
 /* Spreads the amount evenly from begin to end. */
-void timeline_add(struct timeline *timeline, int64_t begin_ns, int64_t end_ns, double amount);
+static inline void timeline_add(struct timeline *timeline, int64_t begin_ns, int64_t end_ns,
+                                double amount)
+{
+    unsigned shift = TIMELINE_FIRST_SHIFT + timeline->widenings;
+    size_t bin = (size_t)(end_ns >> shift);
+    if (bin < timeline->capacity && bin == (size_t)(begin_ns >> shift))
+        timeline->bins[bin] += amount;
+    else
+        timeline_spread(timeline, begin_ns, end_ns, amount);
+}
 
 /* The bins that a span of this length comes to: how many, and how long each. */
 size_t timeline_bins_for(int64_t length_ns, int64_t *width_ns);

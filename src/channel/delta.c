@@ -2,9 +2,6 @@
 
 #include "base/clock.h"
 
-/* Hardware updates its counters in steps, so a reading may hold more than its own interval. */
-#define UPDATE_SLACK_NS NS_PER_S
-
 static double scaled(const struct channel *channel, uint64_t raw)
 {
     return (double)raw * (double)channel->scale_num / (double)channel->scale_den;
@@ -64,8 +61,8 @@ static enum delta judge(struct counter *counter, const struct channel *channel, 
     return DELTA_OK;
 }
 
-enum delta counter_delta(struct counter *counter, const struct channel *channel, int64_t time_ns,
-                         uint64_t raw, uint64_t *amount)
+enum delta counter_delta_rare(struct counter *counter, const struct channel *channel,
+                              int64_t time_ns, uint64_t raw, uint64_t *amount)
 {
     enum delta delta =
         counter->started ? judge(counter, channel, time_ns, raw, amount) : DELTA_FIRST;

@@ -25,9 +25,31 @@ enum delta {
     DELTA_AMBIGUOUS, /* it went unread for so long that a wrap may have been missed */
 };
 
+/* Hardware updates its counters in steps, so a reading may hold more than its own interval. */
+#define UPDATE_SLACK_NS INT64_C(1000000000)
+
+/* The part of counter_delta that is not inline. */
+enum delta counter_delta_rare(struct counter *counter, const struct channel *channel,
+                              int64_t time_ns, uint64_t raw, uint64_t *amount);
+
 /* Takes the next valid reading. The amount is in the metric's unit, and 0 unless DELTA_OK. */
-enum delta counter_delta(struct counter *counter, const struct channel *channel, int64_t time_ns,
-                         uint64_t raw, uint64_t *amount);
+static inline enum delta counter_delta(struct counter *counter, const struct channel *channel,
+                                       int64_t time_ns, uint64_t raw, uint64_t *amount)
+{
+    /* Nearly always, it has risen by a plausible amount, in no more than the usual time. */
+    int64_t span_ns = time_ns - counter->read_ns, step;
+    if (!counter->started || raw <= counter->raw || channel->scale_den != 1 ||
+        span_ns > 2 * counter->last_span_ns ||
+        __builtin_mul_overflow(raw - counter->raw, channel->scale_num, &step) ||
+        (channel->max_power_w && (double)step > (double)(int64_t)channel->max_power_w *
+                                                    (double)(span_ns + UPDATE_SLACK_NS) * 1e-3))
+        return counter_delta_rare(counter, channel, time_ns, raw, amount);
+    *amount = counter->last_amount = (uint64_t)step;
+    counter->last_span_ns = span_ns;
+    counter->raw = raw;
+    counter->changed_ns = counter->read_ns = time_ns;
+    return DELTA_OK;
+}
 
 /* How long an energy or power channel may go unread; INT64_MAX for the others. */
 int64_t channel_longest_period_ns(const struct channel *channel);

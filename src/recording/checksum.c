@@ -1,5 +1,9 @@
 #include <pthread.h>
 #include <stdbool.h>
+#include <string.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "base/error.h"
 #include "recording/layout.h"
@@ -11,8 +15,30 @@ static uint32_t tables[4][256];
 static _Atomic bool tables_filled;
 static pthread_once_t tables_once = PTHREAD_ONCE_INIT;
 
+#ifdef __x86_64__
+static bool has_instruction;
+
+ON_TICK __attribute__((target("sse4.2"))) static uint32_t
+by_instruction(uint32_t crc, const uint8_t *bytes, size_t count)
+{
+    uint64_t wide = crc, word;
+    for (; count >= sizeof word; count -= sizeof word, bytes += sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        wide = __builtin_ia32_crc32di(wide, word);
+    }
+    for (crc = (uint32_t)wide; count; count--, bytes++)
+        crc = __builtin_ia32_crc32qi(crc, *bytes);
+    return crc;
+}
+#endif
+
 static void fill_tables(void)
 {
+#ifdef __x86_64__
+    unsigned eax, ebx, ecx, edx;
+    __cpuid(1, eax, ebx, ecx, edx);
+    has_instruction = ecx & bit_SSE4_2;
+#endif
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t crc = byte;
         for (int bit = 0; bit < 8; bit++)
@@ -31,6 +57,10 @@ ON_TICK uint32_t record_checksum(uint32_t previous, const uint8_t *bytes, size_t
     if (!tables_filled)
         pthread_once(&tables_once, fill_tables);
     uint32_t crc = ~previous;
+#ifdef __x86_64__
+    if (has_instruction)
+        return ~by_instruction(crc, bytes, count);
+#endif
     for (; count >= 4; count -= 4, bytes += 4) {
         crc = tables[3][(crc ^ bytes[0]) & 0xff] ^ tables[2][(crc >> 8 ^ bytes[1]) & 0xff] ^
               tables[1][(crc >> 16 ^ bytes[2]) & 0xff] ^ tables[0][crc >> 24 ^ bytes[3]];

@@ -44,7 +44,7 @@ struct bit_reader {
 
 static inline unsigned bit_length(uint64_t value)
 {
-    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+    return (63 ^ (unsigned)__builtin_clzll(value | 1)) + (value != 0);
 }
 
 static inline uint64_t low_bits(uint64_t value, unsigned count)

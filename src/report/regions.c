@@ -83,15 +83,26 @@ static const char *model_mark(const struct region_result *region)
     return region->energy.basis == BASIS_MODELLED ? "~" : "";
 }
 
-/* The units of the other tables stop at milliseconds, and a call may take nanoseconds. */
+/* The units of the other tables stop at thousandths, and a call may take nanoseconds. */
+static const char *tiny(char text[UNITS_TEXT], double value, const char *unit)
+{
+    snprintf(text, UNITS_TEXT, "%.*f %s", value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, value, unit);
+    return text;
+}
+
 static const char *call_time(char text[UNITS_TEXT], double seconds)
 {
     if (!(seconds > 0 && seconds < 0.9995e-3))
         return units_duration(text, seconds);
-    bool nanoseconds = seconds < 0.9995e-6;
-    snprintf(text, UNITS_TEXT, "%.3g %s", seconds * (nanoseconds ? 1e9 : 1e6),
-             nanoseconds ? "ns" : "us");
-    return text;
+    return seconds < 0.9995e-6 ? tiny(text, seconds * 1e9, "ns") : tiny(text, seconds * 1e6, "us");
+}
+
+static void add_energy(struct table *table, const struct region_result *region, double joules)
+{
+    char text[UNITS_TEXT];
+    table_add(table, "%s%s", isnan(joules) ? "" : model_mark(region),
+              joules > 0 && joules < 0.9995e-3 ? tiny(text, joules * 1e6, "uJ")
+                                               : units_energy(text, joules));
 }
 
 /* Headings end with NULL. */
@@ -124,8 +135,7 @@ static void print_totals(const struct region_result *regions, size_t count, FILE
         table_add(&table, "%s%s", region->name, region->interpolated ? " *" : "");
         table_add(&table, "%llu", (unsigned long long)region->calls);
         table_add(&table, "%s", call_time(text, region->runtime_s));
-        table_add(&table, "%s%s", model_mark(region),
-                  units_energy(text, energy_joules(region->energy)));
+        add_energy(&table, region, energy_joules(region->energy));
         table_add(&table, "%s%s", model_mark(region), units_power(text, region->power_w));
         table_add(&table, "%s", units_percent(text, region->cpu_util_pct));
         if (has_gpu)
@@ -146,17 +156,14 @@ static void add_times(struct table *table, const struct spread *seconds)
 static void print_calls(const struct region_result *regions, size_t count, FILE *out)
 {
     struct table table = start_table(
-        (const char *[]){"Per call", "Mean", "Dev.", "Least", "Most", "Energy", "Dev.", NULL});
-    char text[UNITS_TEXT];
+        (const char *[]){"Per call", "Runtime", "Dev.", "Least", "Most", "Energy", "Dev.", NULL});
     for (const struct region_result *region = regions; region < regions + count; region++) {
-        if (region->calls < 2)
+        if (region->call_s.count < 2)
             continue;
         table_add(&table, "%s", region->name);
         add_times(&table, &region->call_s);
-        table_add(&table, "%s%s", model_mark(region),
-                  units_energy(text, region->call_j.count ? region->call_j.mean : NAN));
-        table_add(&table, "%s%s", model_mark(region),
-                  units_energy(text, spread_deviation(&region->call_j)));
+        add_energy(&table, region, region->call_j.count ? region->call_j.mean : NAN);
+        add_energy(&table, region, spread_deviation(&region->call_j));
     }
     end_table(&table, out);
 }
@@ -164,7 +171,7 @@ static void print_calls(const struct region_result *regions, size_t count, FILE 
 static void print_ranks(const struct region_result *regions, size_t count, FILE *out)
 {
     struct table table = start_table(
-        (const char *[]){"Per rank", "Ranks", "Calls", "Mean", "Dev.", "Least", "Most", NULL});
+        (const char *[]){"Per rank", "Ranks", "Calls", "Runtime", "Dev.", "Least", "Most", NULL});
     for (const struct region_result *region = regions; region < regions + count; region++) {
         if (region->rank_count < 2)
             continue;
