@@ -8,6 +8,7 @@
 #include "base/timeparse.h"
 #include "cli/commands.h"
 #include "cli/load.h"
+#include "cli/watch.h"
 
 static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)
 {
@@ -55,15 +56,68 @@ static int write_file(const char *path, const struct report_format *format,
     return complain(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
 }
 
+struct display {
+    const struct report_format *format;
+    const char *path; /* NULL for standard output */
+    bool watching;
+    unsigned shown;
+};
+
+static bool can_redraw(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+static void show_next(const struct display *display, const struct report *report)
+{
+    if (display->format->write == report_write_json) {
+        report_write_json_line(report, stdout);
+        return;
+    }
+    if (display->shown)
+        fputs(can_redraw() ? "\033[H\033[2J" : "\n", stdout);
+    display->format->write(report, stdout);
+}
+
+static bool holds_warnings(const struct report_format *format)
+{
+    return format->write == report_write_text || format->write == report_write_json;
+}
+
+static int show(const struct report *report, void *context)
+{
+    struct display *display = context;
+    int status = EXIT_SUCCESS;
+    if (display->path)
+        status = write_file(display->path, display->format, report);
+    else if (display->watching)
+        show_next(display, report);
+    else
+        display->format->write(report, stdout);
+    display->shown++;
+    if (fflush(stdout) != 0)
+        return EXIT_FAILURE; /* finish_output says why */
+    for (size_t i = 0;
+         status == EXIT_SUCCESS && !holds_warnings(display->format) && i < report->warnings.count;
+         i++)
+        complain(status, "warning: %s", report->warnings.items[i]);
+    return status;
+}
+
 int command_report(const struct config *config, char **operands)
 {
     char *fallback[] = {(char *)option_text(config, OPT_OUT), NULL};
     char **paths = operands[0] ? operands : fallback;
     const char *output = option_text(config, OPT_OUTPUT);
-    const struct report_format *format = chosen_format(config);
+    struct display display = {
+        .format = chosen_format(config),
+        .path = output && strcmp(output, "-") != 0 ? output : NULL,
+        .watching = option_is_on(config, OPT_WATCH),
+    };
     struct load_request request;
     struct error err;
-    if (!format)
+    if (!display.format)
         return EXIT_USAGE;
     if (check_options(config, &request, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
@@ -72,20 +126,15 @@ int command_report(const struct config *config, char **operands)
         if (output && would_destroy_input(output, paths[count]))
             return complain(EXIT_USAGE, "-o %s would overwrite measurements", output);
     }
+    if (display.watching && !holds_warnings(display.format))
+        return complain(EXIT_USAGE, "--watch has text and json only");
+    if (display.watching)
+        return watch_run(paths, count, &request, show, &display);
 
-    struct report report = {0};
-    int status = EXIT_SUCCESS;
-    if (load_paths(paths, count, &request, &report, &err) < 0)
-        status = complain(EXIT_FAILURE, "%s", err.text);
-    else if (output && strcmp(output, "-") != 0)
-        status = write_file(output, format, &report);
-    else
-        format->write(&report, stdout);
-    /* A table has no place for them. */
-    for (size_t i = 0;
-         status == EXIT_SUCCESS && format->write == report_write_csv && i < report.warnings.count;
-         i++)
-        complain(status, "warning: %s", report.warnings.items[i]);
+    struct report report;
+    int status = load_paths(paths, count, &request, &report, &err) < 0
+                     ? complain(EXIT_FAILURE, "%s", err.text)
+                     : show(&report, &display);
     report_clear(&report);
     return status;
 }

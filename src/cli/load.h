@@ -24,6 +24,8 @@ int load_merged(const struct text_list *paths, const struct load_request *reques
 /* What a user names: a run's folder, a folder above it, a recording or a log; or several places. */
 int load_paths(char *const *paths, size_t count, const struct load_request *request,
                struct report *report, struct error *err);
+/* The run's folder, or the file, that each path leads to. -ENOENT if one has no run yet. */
+int load_find_places(char *const *paths, size_t count, struct text_list *places, struct error *err);
 int load_recording(const struct recording_input *input, const char *name,
                    const struct load_request *request, struct report *report, struct error *err);
 int load_power_log(const char *path, const struct load_request *request, struct report *report,

@@ -54,16 +54,25 @@ static int add_place(const char *path, struct text_list *places, struct error *e
     return rc;
 }
 
+int load_find_places(char *const *paths, size_t count, struct text_list *places, struct error *err)
+{
+    *places = (struct text_list){0};
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < count; i++)
+        rc = add_place(paths[i], places, err);
+    if (rc < 0)
+        text_list_clear(places);
+    return rc;
+}
+
 int load_paths(char *const *paths, size_t count, const struct load_request *request,
                struct report *report, struct error *err)
 {
     *report = (struct report){0};
     if (count == 1)
         return load_path(paths[0], request, report, err);
-    struct text_list places = {0};
-    int rc = 0;
-    for (size_t i = 0; rc == 0 && i < count; i++)
-        rc = add_place(paths[i], &places, err);
+    struct text_list places;
+    int rc = load_find_places(paths, count, &places, err);
     if (rc == 0)
         rc = load_merged(&places, request, report, err);
     text_list_clear(&places);

@@ -18,8 +18,14 @@ static const char *units_celsius(char text[UNITS_TEXT], double degrees)
 #define GPU(member) .offset = offsetof(struct gpu_result, member)
 
 const struct column usage_columns[] = {
-    {"runtime_s", {"", "Runtime"}, units_duration, USAGE(runtime_s)},
-    {"energy_j", {"", "Energy"}, units_energy, FIELD_ENERGY, USAGE(total), .csv_only = true},
+    {"runtime_s", {"", "Runtime"}, units_duration, USAGE(runtime_s), .finds_outliers = true},
+    {"energy_j",
+     {"", "Energy"},
+     units_energy,
+     FIELD_ENERGY,
+     USAGE(total),
+     .csv_only = true,
+     .finds_outliers = true},
     {"cpu_energy_j", .field = FIELD_ENERGY, USAGE(components[COMPONENT_CPU]), .csv_only = true},
     {"dram_energy_j", .field = FIELD_ENERGY, USAGE(components[COMPONENT_DRAM]), .csv_only = true},
     {"gpu_energy_j", .field = FIELD_ENERGY, USAGE(components[COMPONENT_GPU]), .csv_only = true},
@@ -51,12 +57,17 @@ const struct column usage_columns[] = {
 };
 
 const struct column gpu_columns[] = {
-    {"energy_j", {"", "Energy"}, units_energy, FIELD_ENERGY, GPU(energy)},
+    {"energy_j", {"", "Energy"}, units_energy, FIELD_ENERGY, GPU(energy), .finds_outliers = true},
     {"power_w", {"", "Power"}, units_power, GPU(power_w)},
-    {"util_pct", {"", "Util"}, units_percent, GPU(util_pct)},
+    {"util_pct", {"", "Util"}, units_percent, GPU(util_pct), .finds_outliers = true},
     {"mem_util_pct", {"Memory", "util"}, units_percent, GPU(mem_util_pct)},
-    {"mem_peak_bytes", {"Peak", "memory"}, units_bytes, GPU(mem_peak_bytes), .whole = true},
-    {"temp_max_c", {"Peak", "temp"}, units_celsius, GPU(temp_max_c)},
+    {"mem_peak_bytes",
+     {"Peak", "memory"},
+     units_bytes,
+     GPU(mem_peak_bytes),
+     .whole = true,
+     .finds_outliers = true},
+    {"temp_max_c", {"Peak", "temp"}, units_celsius, GPU(temp_max_c), .finds_outliers = true},
     {"throttled_s", {"", "Throttled"}, units_duration, GPU(throttled_s)},
     {"clock_mhz", GPU(clock_mhz)},
     {"device_mem_peak_bytes", GPU(device_mem_peak_bytes), .whole = true},

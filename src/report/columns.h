@@ -14,8 +14,9 @@ struct column {
         FIELD_POWER
     } field; /* a power is an energy over the runtime */
     size_t offset;
-    bool whole;    /* a count, written without a fraction */
-    bool csv_only; /* JSON has it inside energy_j */
+    bool whole;          /* a count, written without a fraction */
+    bool csv_only;       /* JSON has it inside energy_j */
+    bool finds_outliers; /* in the text's summary of many rows */
 };
 
 /* For a struct usage and a struct gpu_result. Each list ends with a NULL key. */

@@ -3,6 +3,7 @@
 #include "report/json_build.h"
 #include "report/regions.h"
 #include "report/report.h"
+#include "report/rounds.h"
 
 #define SCHEMA 1
 
@@ -95,9 +96,10 @@ static void put_gaps(json_object *object, const struct report_gaps *gaps)
     json_put_numbers(object, "killed_ranks", &gaps->killed_ranks);
 }
 
-static void fill_host(json_object *item, const struct host_result *host)
+static void fill_host(json_object *item, size_t index, const void *hosts)
 {
     static const char *const sharing_names[] = {NULL, "allocation", "others"};
+    const struct host_result *host = (const struct host_result *)hosts + index;
     const struct host_info *info = &host->info;
     json_put_text(item, "name", info->name);
     json_put_whole(item, "round", host->round);
@@ -134,7 +136,29 @@ static void put_factors(json_object *object, const struct factors *factors)
     json_put_text(object, "currency", factors->currency);
 }
 
-void report_write_json(const struct report *report, FILE *out)
+static void put_rounds(json_object *object, const struct report *report)
+{
+    struct round_means means = round_means_of(report);
+    json_put_whole(object, "count", (double)report->round_count);
+    json_put_whole(object, "planned",
+                   report->planned_rounds ? (double)report->planned_rounds : NAN);
+    json_put_whole(object, "counted", (double)means.runtime_s.count);
+    json_put_spread(object, "runtime_s", &means.runtime_s);
+    json_put_spread(object, "energy_j", &means.energy_j);
+    json_put_spread(object, "power_w", &means.power_w);
+    json_object *each = json_put_array(object, "each");
+    for (size_t i = 0; i < report->round_count; i++) {
+        const struct report_round *round = &report->rounds[i];
+        json_object *item = json_add_object(each);
+        json_put_whole(item, "round", round->number);
+        json_put_bool(item, "complete", round->complete);
+        json_put_bool(item, "failed", round->failed);
+        json_put_bool(item, "counted", round->counted);
+        put_usage(item, &round->usage);
+    }
+}
+
+static void write_report(const struct report *report, bool one_line, FILE *out)
 {
     char time[UNITS_TEXT];
     json_object *root = json_object_new_object();
@@ -163,11 +187,20 @@ void report_write_json(const struct report *report, FILE *out)
     } else {
         json_put(root, "all_runs", NULL);
     }
-    json_object *hosts = json_put_array(root, "hosts");
-    for (size_t i = 0; i < report->host_count; i++)
-        fill_host(json_add_object(hosts), &report->hosts[i]);
+    put_rounds(json_put_object(root, "rounds"), report);
     regions_put_json(report, root);
     json_put_array(root, "advice");
     json_put_texts(root, "warnings", &report->warnings);
-    json_print(root, out);
+    struct json_stream hosts = {"hosts", report->host_count, fill_host, report->hosts};
+    json_print_streamed(root, &hosts, one_line, out);
+}
+
+void report_write_json(const struct report *report, FILE *out)
+{
+    write_report(report, false, out);
+}
+
+void report_write_json_line(const struct report *report, FILE *out)
+{
+    write_report(report, true, out);
 }

@@ -1,6 +1,11 @@
 #include "report/json_build.h"
 
+#include <string.h>
+
 #include "report/columns.h"
+
+#define ONE_LINE JSON_C_TO_STRING_NOSLASHESCAPE
+#define INDENTED (JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | ONE_LINE)
 
 void json_put(json_object *object, const char *key, json_object *value)
 {
@@ -49,6 +54,15 @@ void json_put_numbers(json_object *object, const char *key, const struct number_
         json_object_array_add(array, json_object_new_int64(numbers->items[i]));
 }
 
+void json_put_spread(json_object *object, const char *key, const struct spread *spread)
+{
+    json_object *child = json_put_object(object, key);
+    json_put_number(child, "mean", spread->count ? spread->mean : NAN);
+    json_put_number(child, "stddev", spread_deviation(spread));
+    json_put_number(child, "min", spread->count ? spread->least : NAN);
+    json_put_number(child, "max", spread->count ? spread->most : NAN);
+}
+
 json_object *json_put_object(json_object *object, const char *key)
 {
     json_object *child = json_object_new_object();
@@ -72,7 +86,34 @@ json_object *json_add_object(json_object *array)
 
 void json_print(json_object *object, FILE *out)
 {
-    int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    fprintf(out, "%s\n", json_object_to_json_string_ext(object, style));
+    fprintf(out, "%s\n", json_object_to_json_string_ext(object, INDENTED));
     json_object_put(object);
+}
+
+static void print_item(json_object *item, bool one_line, FILE *out)
+{
+    const char *text = json_object_to_json_string_ext(item, one_line ? ONE_LINE : INDENTED);
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        fputs(one_line ? "" : "\n    ", out);
+        fwrite(text, 1, length, out);
+        text += length + (text[length] != '\0');
+    }
+    json_object_put(item);
+}
+
+void json_print_streamed(json_object *object, const struct json_stream *array, bool one_line,
+                         FILE *out)
+{
+    const char *text = json_object_to_json_string_ext(object, one_line ? ONE_LINE : INDENTED);
+    fwrite(text, 1, strlen(text) - strlen(one_line ? "}" : "\n}"), out);
+    json_object_put(object);
+    fprintf(out, one_line ? ",\"%s\":[" : ",\n  \"%s\": [", array->key);
+    for (size_t i = 0; i < array->count; i++) {
+        json_object *item = json_object_new_object();
+        array->fill(item, i, array->context);
+        fputs(i ? "," : "", out);
+        print_item(item, one_line, out);
+    }
+    fputs(one_line ? "]}\n" : "\n  ]\n}\n", out);
 }

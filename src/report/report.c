@@ -12,6 +12,7 @@ static const struct report_format formats[] = {
     {"text", "report.txt", report_write_text},
     {"json", "report.json", report_write_json},
     {"csv", "report.csv", report_write_csv},
+    {"bench", "bench.json", report_write_bench},
 };
 
 const struct report_format *report_format_find(const char *name)

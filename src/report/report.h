@@ -86,8 +86,10 @@ struct report_format {
 
 /* NULL if there is none of that name. */
 const struct report_format *report_format_find(const char *name);
-#define REPORT_FORMAT_NAMES "text, json or csv"
+#define REPORT_FORMAT_NAMES "text, json, csv or bench"
 
 void report_write_text(const struct report *report, FILE *out);
 void report_write_json(const struct report *report, FILE *out);
+void report_write_json_line(const struct report *report, FILE *out);
 void report_write_csv(const struct report *report, FILE *out);
+void report_write_bench(const struct report *report, FILE *out);

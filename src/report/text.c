@@ -145,8 +145,8 @@ static void print_activity(const struct report *report, FILE *out)
     list_add_known(&list, units_bytes, usage->disk_read_bytes, " read");
     list_add_known(&list, units_bytes, usage->disk_write_bytes, " written");
     list_print(&list,
-               report->host_count > 1 ? "Disk traffic of the whole nodes"
-                                      : "Disk traffic of the whole node",
+               report->host_count > report->round_count ? "Disk traffic of the whole nodes"
+                                                        : "Disk traffic of the whole node",
                out);
 }
 

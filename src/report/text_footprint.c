@@ -18,7 +18,10 @@ static void print_share(const struct report *report, FILE *out)
         return;
 
     char why[128], idle[128] = "", text[UNITS_TEXT];
-    if (report->host_count > 1)
+    if (report->round_count > 1)
+        snprintf(why, sizeof why, "the job had only part of a node in %zu of its %zu recordings",
+                 shared, report->host_count);
+    else if (report->host_count > 1)
         snprintf(why, sizeof why, "the job had only part of %zu of its %zu nodes", shared,
                  report->host_count);
     else if (first->sharing == SHARING_ALLOCATION)
@@ -90,7 +93,12 @@ static void describe_all_runs(char *text, size_t size, const struct report *repo
 void text_print_footprint(const struct report *report, FILE *out)
 {
     const char *subject = report->windowed ? "This part of the run" : "This run";
-    char figures[256], all_runs[1024] = "";
+    char figures[256], all_runs[1024] = "", with_rounds[96];
+    if (report->round_count > 1 && !report->windowed) {
+        snprintf(with_rounds, sizeof with_rounds, "This run, all %zu rounds together,",
+                 report->round_count);
+        subject = with_rounds;
+    }
     describe_all_runs(all_runs, sizeof all_runs, report);
     if (!report->usage.charged.basis) {
         fputc('\n', out);

@@ -1,0 +1,38 @@
+"""Recordings of known truth, written by make_recording.c.
+
+A recording is a dict. Its keys, besides those in DEFAULTS:
+round, rounds, annex   as in the header
+size, hosts            the launch's number of ranks, and its host list
+start                  whole seconds after a fixed date
+status, running        the exit status; or 1 for a recording without an end
+cores                  so many logical CPUs with a clock
+rank                   a list of (rank, exit status), or (rank,) for one that has not ended
+gpu                    a list of (index, watts, bytes in use)
+region                 a list of (from seconds, to seconds, name)
+"""
+
+import subprocess
+
+DEFAULTS = dict(app="app", id="1", host="n1", seconds=10, watts=100)
+
+
+def write_run(jobwatt, name, *recordings, **common):
+    """Writes them into the folder of that name, under file names that say nothing, and gives it."""
+    folder = jobwatt.folder / name
+    folder.mkdir(parents=True, exist_ok=True)
+    lines = []
+    for n, recording in enumerate(recordings):
+        words = [f"path={folder}/{len(recordings) - n}.jwr"]
+        for key, value in {**DEFAULTS, **common, **recording}.items():
+            items = value if isinstance(value, list) else [(value,)]
+            words += [f"{key}={':'.join(map(str, item))}" for item in items]
+        lines.append("\t".join(words) + "\n")
+    subprocess.run([jobwatt.build / "rig/make_recording"], input="".join(lines), encoding="utf-8",
+                   env=jobwatt.env, check=True, timeout=60)
+    return folder
+
+
+def rounds(*seconds, **common):
+    """One host's rounds, of these lengths."""
+    return [dict(round=n, rounds=len(seconds), start=1000 * n, seconds=s, **common)
+            for n, s in enumerate(seconds)]
