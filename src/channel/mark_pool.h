@@ -30,6 +30,7 @@ enum pool_loss {
     LOSS_NAMES,
     LOSS_STREAMS,
     LOSS_UNREACHED,
+    LOSS_UNMAPPED,
     POOL_LOSSES
 };
 

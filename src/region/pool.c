@@ -64,7 +64,7 @@ static void announce(struct pool_header *header)
     }
 }
 
-int pool_open(const char *address, struct mark_pool **pool)
+int pool_open(const char *address, size_t bytes, struct mark_pool **pool)
 {
     int saved = errno, rc = -EINVAL;
     unsigned version, pid, fd;
@@ -72,7 +72,7 @@ int pool_open(const char *address, struct mark_pool **pool)
     /* NOLINTNEXTLINE(cert-err34-c): a number that overflows leads to no pool */
     if (sscanf(address, POOL_ADDRESS_FORMAT, &version, &pid, &fd, &inode) == 4) {
         errno = EPROTO;
-        *pool = version == POOL_VERSION ? map_place(pid, fd, inode, sizeof **pool) : NULL;
+        *pool = version == POOL_VERSION ? map_place(pid, fd, inode, bytes) : NULL;
         rc = *pool ? 0 : errno > 0 ? -errno : -EIO;
         if (*pool)
             announce(&(*pool)->header);

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "channel/mark_pool.h"
 
 #define NO_NUMBER UINT32_MAX
 
-/* Maps the pool and wakes its sampler. Returns a negated errno, and leaves errno as it was. */
-int pool_open(const char *address, struct mark_pool **pool);
+/* Maps the pool's first bytes and wakes its sampler. Returns a negated errno; errno is kept. */
+int pool_open(const char *address, size_t bytes, struct mark_pool **pool);
 void pool_close(struct mark_pool *pool);
 
 /* These give NO_NUMBER when the pool has no more. */

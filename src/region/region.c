@@ -21,6 +21,7 @@ static struct target {
 static _Atomic uint32_t last_epoch;
 static _Atomic bool environment_settled, watching_forks;
 static _Atomic uint64_t unreached;
+static struct mark_pool *_Atomic header_only; /* to count losses where the whole does not fit */
 static _Thread_local struct region_stream thread_stream;
 
 /* By a text's address, the number + 1 that it last had. The text may have changed since. */
@@ -46,7 +47,7 @@ __attribute__((cold)) static int settle_environment(void)
 {
     const char *address = secure_getenv(MARKS_VARIABLE);
     struct mark_pool *pool = NULL, *none = NULL;
-    int rc = address && *address ? pool_open(address, &pool) : 0;
+    int rc = address && *address ? pool_open(address, sizeof *pool, &pool) : 0;
     if (pool) {
         watch_forks();
         atomic_compare_exchange_strong(&targets[0].epoch, &(uint32_t){0}, ++last_epoch);
@@ -56,6 +57,8 @@ __attribute__((cold)) static int settle_environment(void)
             pool_close(pool);
         pool_lose(targets[0].pool, LOSS_UNREACHED, atomic_exchange(&unreached, 0));
     }
+    if (rc == -ENOMEM && pool_open(address, sizeof pool->header, &pool) == 0)
+        header_only = pool;
     /* A lack of descriptors may pass. */
     if (rc != -EMFILE && rc != -ENFILE)
         environment_settled = true;
@@ -66,7 +69,10 @@ static inline struct mark_pool *environment_pool(void)
 {
     if (!environment_settled && settle_environment() < 0)
         unreached++;
-    return targets[0].pool;
+    struct mark_pool *pool = targets[0].pool;
+    if (!pool && header_only)
+        pool_lose(header_only, LOSS_UNMAPPED, 1);
+    return pool;
 }
 
 /* The stream's depth counts the calls around this one. */
@@ -190,7 +196,7 @@ int region_attach(const char *address)
     while (target < targets + REGION_TARGETS && target->pool)
         target++;
     struct mark_pool *pool = NULL;
-    int rc = target < targets + REGION_TARGETS ? pool_open(address, &pool) : -EBUSY;
+    int rc = target < targets + REGION_TARGETS ? pool_open(address, sizeof *pool, &pool) : -EBUSY;
     if (rc < 0)
         return rc;
     watch_forks();

@@ -38,6 +38,7 @@ static const char *const loss_reasons[POOL_LOSSES] = {
     [LOSS_NAMES] = "a command can have at most 4096 region names",
     [LOSS_STREAMS] = "a command can have at most 268 million threads and tasks",
     [LOSS_UNREACHED] = "the program had no file descriptor to spare",
+    [LOSS_UNMAPPED] = "the program had no address space to spare; see ulimit -v",
 };
 
 struct pool_reader *pool_reader_create(struct mark_pool *pool, unsigned rank,

@@ -96,6 +96,11 @@ def test_marks_made_with_no_descriptor_to_spare_are_counted_as_lost(jobwatt, nod
     assert "6 " in warnings and "descriptor" in warnings
 
 
+def test_marks_made_with_no_address_space_to_spare_are_counted_as_lost(jobwatt, node, marker):
+    regions, warnings, _ = run(jobwatt, node, marker, "no-address-space")
+    assert not regions and "8 " in warnings and "ulimit -v" in warnings
+
+
 def test_a_descendant_that_inherits_no_descriptor_can_mark(jobwatt, node, marker):
     script = f"import subprocess; subprocess.run([{marker!r}, 'errno'], close_fds=True, cwd='/')"
     regions, _, output = run(jobwatt, node, sys.executable, "-c", script)

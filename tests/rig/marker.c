@@ -178,6 +178,18 @@ static void no_descriptors(void)
     calls("late", 2);
 }
 
+static void no_address_space(void)
+{
+    char pages[32] = "";
+    int fd = open("/proc/self/statm", O_RDONLY);
+    if (fd < 0 || read(fd, pages, sizeof pages - 1) < 0)
+        exit(3);
+    rlim_t bytes = strtoul(pages, NULL, 10) * (rlim_t)getpagesize() + (16 << 20);
+    setrlimit(RLIMIT_AS, &(struct rlimit){bytes, bytes});
+    calls("cramped", 4);
+    _exit(0);
+}
+
 static void keeps_errno(void)
 {
     errno = EDOM;
@@ -201,6 +213,7 @@ int main(int argc, char **argv)
         {"too-many-names", too_many_names},
         {"tight-loop", tight_loop},
         {"no-descriptors", no_descriptors},
+        {"no-address-space", no_address_space},
         {"errno", keeps_errno},
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {

@@ -11,7 +11,6 @@
 #define MARKS (3 * MARKS_PER_SYNC)
 #define NAMES 200
 
-/* A mark's rank is its place among those that were written, in thousands. */
 static struct mark written[MARKS];
 
 struct heard {
