@@ -9,7 +9,7 @@
 #define RUN (FOR_RUN | FOR_ATTACH | FOR_CONFIG)
 #define ROUNDS (FOR_RUN | FOR_REPEAT | FOR_CONFIG)
 #define REPORT (FOR_REPORT | FOR_CONFIG)
-#define RUN_OR_REPORT (RUN | FOR_REPORT | FOR_COMPARE)
+#define RUN_OR_REPORT (RUN | FOR_REPORT)
 #define SAMPLING (RUN | FOR_SENSORS)
 
 const struct option_spec option_specs[OPT_COUNT] = {
@@ -37,8 +37,8 @@ const struct option_spec option_specs[OPT_COUNT] = {
                        "fail if time or energy rose by more than this", 0, 1e6},
     [OPT_WHICH] = {"which", OPTION_SWITCH, FOR_SERIES | FOR_CONFIG, NULL, NULL,
                    "series: print only the folder of the run that would be read", .personal = true},
-    [OPT_FORMAT] = {"format", OPTION_TEXT, RUN_OR_REPORT | FOR_SENSORS, "FORMAT", "text",
-                    REPORT_FORMAT_NAMES "; a run prints text, and saves this too"},
+    [OPT_FORMAT] = {"format", OPTION_TEXT, RUN_OR_REPORT | FOR_SENSORS | FOR_COMPARE, "FORMAT",
+                    "text", REPORT_FORMAT_NAMES "; a run prints text, and saves this too"},
     [OPT_OUTPUT] = {"output", OPTION_TEXT, REPORT, "FILE", NULL, "write the report to a file",
                     .letter = 'o', .is_path = true, .personal = true},
     [OPT_FROM] = {"from", OPTION_TEXT, REPORT, "TIME", NULL,

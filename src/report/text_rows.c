@@ -154,7 +154,8 @@ static void explain_summary(size_t count, const char *noun, size_t outliers, FIL
         snprintf(odd, sizeof odd, "%d of %zu outliers are named", MOST_OUTLIERS, outliers);
     else if (outliers)
         snprintf(odd, sizeof odd, "outliers are named");
-    paragraph_print(out, 2, "Of %zu %s, %s; --all-hosts lists all.", count, noun, odd);
+    paragraph_print(out, 2, "Of %zu %s, %s; \"jobwatt report --all-hosts\" lists all.", count, noun,
+                    odd);
 }
 
 void rows_print(struct rows *rows, const char *const heading[2], const void *all, size_t most,
