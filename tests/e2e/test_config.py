@@ -161,7 +161,7 @@ def test_a_configuration_that_is_no_file(jobwatt, make):
 
 
 @pytest.mark.parametrize("line", [
-    "", "walk", "--walk", "run", "run --", "run --pue", "report a b", "report --from soon",
+    "", "walk", "--walk", "run", "run --", "run --pue", "compare a b c", "report --from soon",
     "report --from 20 --to 10", "sensors --format csv", "config extra"])
 def test_usage_errors(jobwatt, line):
     done = jobwatt(*line.split())
