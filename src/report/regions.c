@@ -24,15 +24,6 @@ static struct across_ranks across_ranks(const struct region_result *region)
     return across;
 }
 
-static void put_spread(json_object *parent, const char *key, const struct spread *spread)
-{
-    json_object *object = json_put_object(parent, key);
-    json_put_number(object, "mean", spread->count ? spread->mean : NAN);
-    json_put_number(object, "stddev", spread_deviation(spread));
-    json_put_number(object, "min", spread->count ? spread->least : NAN);
-    json_put_number(object, "max", spread->count ? spread->most : NAN);
-}
-
 static void put_region(json_object *object, const struct region_result *region)
 {
     json_put_text(object, "name", region->name);
@@ -46,13 +37,13 @@ static void put_region(json_object *object, const struct region_result *region)
     json_put_whole(object, "gpu_mem_peak_bytes", region->gpu_mem_peak_bytes);
 
     json_object *call = json_put_object(object, "per_call");
-    put_spread(call, "runtime_s", &region->call_s);
-    put_spread(call, "energy_j", &region->call_j);
+    json_put_spread(call, "runtime_s", &region->call_s);
+    json_put_spread(call, "energy_j", &region->call_j);
     struct across_ranks across = across_ranks(region);
     json_object *per_rank = json_put_object(object, "per_rank");
-    put_spread(per_rank, "calls", &across.calls);
-    put_spread(per_rank, "runtime_s", &across.runtime_s);
-    put_spread(per_rank, "energy_j", &across.energy_j);
+    json_put_spread(per_rank, "calls", &across.calls);
+    json_put_spread(per_rank, "runtime_s", &across.runtime_s);
+    json_put_spread(per_rank, "energy_j", &across.energy_j);
 
     json_object *ranks = json_put_array(object, "ranks");
     for (size_t i = 0; i < region->rank_count; i++) {
