@@ -16,13 +16,15 @@ if(NOT Python_INCLUDE_DIR)
 endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/jobwatt)
-file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/jobwatt
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/jobwatt
      jobwatt/*.py jobwatt/*.pyi jobwatt/py.typed)
 foreach(file ${files})
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/jobwatt/${file})
   add_custom_command(OUTPUT ${package}/${file} DEPENDS ${source}
                      COMMAND ${CMAKE_COMMAND} -E copy ${source} ${package}/${file} VERBATIM)
   list(APPEND copies ${package}/${file})
+  get_filename_component(folder ${file} DIRECTORY)
+  install(FILES ${source} DESTINATION ${JOBWATT_PYTHON_DIR}/jobwatt/${folder})
 endforeach()
 
 add_library(jobwatt_python MODULE marks.c ${copies})
@@ -32,4 +34,3 @@ target_link_libraries(jobwatt_python PRIVATE jobwatt_region_static)
 set_target_properties(jobwatt_python PROPERTIES
   PREFIX "" OUTPUT_NAME _marks SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
 install(TARGETS jobwatt_python DESTINATION ${JOBWATT_PYTHON_DIR}/jobwatt)
-install(FILES ${copies} DESTINATION ${JOBWATT_PYTHON_DIR}/jobwatt)

@@ -1,5 +1,16 @@
 #include "analysis/footprint.h"
 
+#include "analysis/inventory.h"
+
+int footprint_describe(const struct inventory *inventory, const struct load *load,
+                       struct host_result *result)
+{
+    (void)inventory;
+    (void)load;
+    (void)result;
+    return 0;
+}
+
 struct footprint footprint_of(const struct usage *usage, const struct factors *factors)
 {
     double facility_j =

@@ -51,6 +51,8 @@ static enum tracing tracing_for(const struct device *device, enum metric metric)
     if (is_gpu &&
         (metric == METRIC_MEM_USED || metric == METRIC_MEM_PEAK || metric == METRIC_JOB_MEM_PEAK))
         return TRACING_LEVEL;
+    if (metric == METRIC_TX_BYTES || metric == METRIC_RX_BYTES)
+        return TRACING_AMOUNT;
     bool is_meter =
         device->kind < METERED_KINDS && (metric == METRIC_ENERGY || metric == METRIC_POWER);
     return is_meter || needs_timeline(device, metric) ? TRACING_AMOUNT : TRACING_NONE;
@@ -92,7 +94,7 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
             .edge_slack_ns = analysis->options.staggered ? catalog->period_ns : 0,
             .keeps_timeline = needs_timeline(&catalog->devices[channel->device], channel->metric),
         };
-        if (analysis->rewound)
+        if (analysis->rewound || analysis->options.traced)
             feed->tallies[i].tracing =
                 tracing_for(&catalog->devices[channel->device], channel->metric);
     }
@@ -195,7 +197,7 @@ struct sink host_analysis_sink(struct host_analysis *analysis)
 
 bool host_analysis_rewind(struct host_analysis *analysis)
 {
-    if (analysis->rewound || !analysis->calls.track_count)
+    if (analysis->rewound || analysis->options.traced || !analysis->calls.track_count)
         return false;
     for (size_t i = 0; i < MAX_SOURCES; i++)
         free_feed(analysis->feeds[i]);
@@ -281,7 +283,13 @@ static int describe(struct inventory *inventory, struct calls *calls, struct hos
     model_apply(inventory, load, result);
     meters_total(inventory, result);
     share_apply(inventory, load, result);
-    int rc = calls_measure(calls, inventory, load, result);
+    int rc = footprint_describe(inventory, load, result);
+    if (rc == 0)
+        rc = nics_describe(inventory, result);
+    if (rc == 0)
+        rc = profile_describe(inventory, load, calls, result);
+    if (rc == 0)
+        rc = calls_measure(calls, inventory, load, result);
     free(load);
     return rc < 0 ? rc : details_describe(inventory, result);
 }
@@ -291,11 +299,13 @@ int host_analysis_finish(struct host_analysis *analysis, struct host_result *res
     *result = (struct host_result){.info = analysis->host, .usage = usage_unknown};
     end_window(analysis);
     const struct window *window = &analysis->window;
-    struct inventory inventory = {
-        .options = &analysis->options, .from_ns = window->from_ns, .traced = analysis->rewound};
+    struct inventory inventory = {.options = &analysis->options,
+                                  .from_ns = window->from_ns,
+                                  .traced = analysis->rewound || analysis->options.traced};
     if (analysis->started && window->to_ns > window->from_ns)
         inventory.runtime_ns = window->to_ns - window->from_ns;
     result->usage.runtime_s = clock_seconds(inventory.runtime_ns);
+    result->from_unix_ns = window->from_ns + analysis->options.unix_offset_ns;
 
     int rc = analysis->out_of_memory ? -ENOMEM : 0;
     for (size_t i = 0; rc == 0 && i < MAX_SOURCES; i++)

@@ -4,13 +4,26 @@
 #include "analysis/result.h"
 #include "channel/sink.h"
 
+/* How much of the run's course over time a report shows. */
+enum detail {
+    DETAIL_NONE,
+    DETAIL_OUTLINE, /* the total power, for one line of text */
+    DETAIL_FULL,    /* all that the charts need */
+};
+
+struct factors;
+
 struct analysis_options {
     int64_t from_ns, to_ns; /* on the samples' clock; INT64_MIN and INT64_MAX for the whole run */
     bool use_model;
-    bool whole_node;      /* charge the job all of the node, whoever else used it */
-    bool staggered;       /* sources begin and end up to a period apart, as in a log */
-    double cpu_rated_w;   /* for the model; NAN to take the host's */
-    double socket_idle_w; /* NAN to learn it */
+    bool whole_node;        /* charge the job all of the node, whoever else used it */
+    bool staggered;         /* sources begin and end up to a period apart, as in a log */
+    double cpu_rated_w;     /* for the model; NAN to take the host's */
+    double socket_idle_w;   /* NAN to learn it */
+    int64_t unix_offset_ns; /* turns the samples' clock into Unix time */
+    enum detail detail;
+    bool traced;                   /* keep every reading, so that a curve can be built */
+    const struct factors *factors; /* outlive the analysis; may be NULL */
 };
 
 struct host_analysis;

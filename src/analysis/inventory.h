@@ -59,6 +59,8 @@ double load_sum(const struct load *load, const double *series);
 /* The part of its rated power that a processor draws at rest (Cloud Carbon Footprint). */
 #define CPU_IDLE_FRACTION 0.21
 
+struct calls;
+
 /* In this order. They fail only for want of memory. Free the load when done. */
 void gpus_unite(struct inventory *inventory);
 void meters_choose(struct inventory *inventory, struct host_result *result);
@@ -68,4 +70,9 @@ void model_apply(const struct inventory *inventory, struct load *load, struct ho
 void meters_total(struct inventory *inventory, struct host_result *result);
 void share_apply(const struct inventory *inventory, const struct load *load,
                  struct host_result *result);
+int footprint_describe(const struct inventory *inventory, const struct load *load,
+                       struct host_result *result);
+int nics_describe(const struct inventory *inventory, struct host_result *result);
+int profile_describe(const struct inventory *inventory, const struct load *load,
+                     const struct calls *calls, struct host_result *result);
 int details_describe(const struct inventory *inventory, struct host_result *result);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/nics.h"
+#include "analysis/profile.h"
 #include "analysis/regions.h"
 
 const char *const component_names[COMPONENT_COUNT] = {"cpu", "dram", "gpu", "other"};
@@ -65,6 +67,8 @@ void host_result_clear(struct host_result *host)
     free(host->cores);
     free(host->sensors);
     regions_free(host->regions, host->region_count);
+    network_result_free(host->network);
+    profile_free(host->profile);
     free(host->ranks);
     text_list_clear(&host->warnings);
     *host = (struct host_result){0};

@@ -95,11 +95,14 @@ struct host_rank {
 };
 
 struct region_result;
+struct profile;
+struct network_result;
 
 struct host_result {
     struct host_info info;
     unsigned round;
     bool complete;
+    int64_t from_unix_ns; /* where its runtime begins */
     struct usage usage;
     struct energy node; /* a whole-node meter's own figure */
     enum sharing sharing;
@@ -114,7 +117,9 @@ struct host_result {
     size_t sensor_count;
     struct region_result *regions;
     size_t region_count;
-    struct host_rank *ranks; /* not the analysis's to fill, but freed with the rest */
+    struct network_result *network; /* NULL if no NIC was read */
+    struct profile *profile;        /* NULL unless a detail was asked for */
+    struct host_rank *ranks;        /* not the analysis's to fill, but freed with the rest */
     size_t rank_count;
     struct text_list warnings;
 };

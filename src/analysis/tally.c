@@ -84,9 +84,10 @@ RARE static void close_gap(struct tally *tally, const struct window *window, boo
 RARE static void open_gap(struct tally *tally, const struct window *window, int64_t end_ns)
 {
     int64_t begin_ns = tally->has_measured ? tally->measured_to_ns : window->start_ns;
-    /* Bytes come in bursts, so their neighbours say nothing of a gap. */
-    bool steady =
-        tally->channel.metric != METRIC_READ_BYTES && tally->channel.metric != METRIC_WRITE_BYTES;
+    /* Bytes and events come in bursts, so their neighbours say nothing of a gap. */
+    enum metric metric = tally->channel.metric;
+    bool steady = metric == METRIC_ENERGY || metric == METRIC_POWER || metric == METRIC_CPU_BUSY ||
+                  metric == METRIC_CPU_TOTAL;
     if (end_ns <= begin_ns || !steady)
         return;
     if (tally->has_gap)

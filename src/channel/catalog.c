@@ -5,10 +5,11 @@
 
 #include "base/array.h"
 
-const char *const device_kind_names[DEVICE_JOB + 1] = {
+const char *const device_kind_names[DEVICE_KINDS] = {
     [DEVICE_CPU] = "cpu",       [DEVICE_DRAM] = "dram",         [DEVICE_GPU] = "gpu",
     [DEVICE_NODE] = "node",     [DEVICE_GPU_PART] = "gpu_part", [DEVICE_CORE] = "core",
     [DEVICE_DETAIL] = "detail", [DEVICE_SYSTEM] = "system",     [DEVICE_JOB] = "job",
+    [DEVICE_NIC] = "nic",
 };
 
 const char *const source_state_names[SOURCE_EXCLUDED + 1] = {

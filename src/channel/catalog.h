@@ -16,11 +16,14 @@ enum device_kind {
     DEVICE_DETAIL,   /* shown apart and added to nothing: psys, a nested rail, a thermometer */
     DEVICE_SYSTEM,   /* the operating system's counters for the whole node */
     DEVICE_JOB,      /* the command's processes */
+    DEVICE_NIC,      /* a network card, port or interface */
 };
+
+#define DEVICE_KINDS (DEVICE_NIC + 1)
 
 #define METERED_KINDS (DEVICE_NODE + 1)
 
-extern const char *const device_kind_names[DEVICE_JOB + 1];
+extern const char *const device_kind_names[DEVICE_KINDS];
 
 /* Where several sources meter one kind of device, the first rank that gave readings counts. */
 enum rank {

@@ -16,5 +16,7 @@ const struct metric_info metric_infos[METRIC_UNKNOWN + 1] = {
     [METRIC_CPU_TOTAL] = {"cpu_total", "ns", CHANNEL_COUNTER},
     [METRIC_READ_BYTES] = {"read", "B", CHANNEL_COUNTER},
     [METRIC_WRITE_BYTES] = {"write", "B", CHANNEL_COUNTER},
+    [METRIC_TX_BYTES] = {"tx", "B", CHANNEL_COUNTER},
+    [METRIC_RX_BYTES] = {"rx", "B", CHANNEL_COUNTER},
     [METRIC_UNKNOWN] = {"unknown", "", CHANNEL_GAUGE},
 };

@@ -33,6 +33,8 @@ enum metric {
     METRIC_CPU_TOTAL,      /* counter, ns, busy or not */
     METRIC_READ_BYTES,     /* counter */
     METRIC_WRITE_BYTES,    /* counter */
+    METRIC_TX_BYTES,       /* counter */
+    METRIC_RX_BYTES,       /* counter */
     METRIC_UNKNOWN,        /* in a recording from a later release */
 };
 

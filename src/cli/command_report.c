@@ -59,15 +59,9 @@ static int write_file(const char *path, const struct report_format *format,
 struct display {
     const struct report_format *format;
     const char *path; /* NULL for standard output */
-    bool watching;
+    bool watching, on_terminal;
     unsigned shown;
 };
-
-static bool can_redraw(void)
-{
-    const char *terminal = getenv("TERM");
-    return isatty(STDOUT_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
-}
 
 static void show_next(const struct display *display, const struct report *report)
 {
@@ -76,7 +70,7 @@ static void show_next(const struct display *display, const struct report *report
         return;
     }
     if (display->shown)
-        fputs(can_redraw() ? "\033[H\033[2J" : "\n", stdout);
+        fputs(can_draw(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
     display->format->write(report, stdout);
 }
 
@@ -85,9 +79,11 @@ static bool holds_warnings(const struct report_format *format)
     return format->write == report_write_text || format->write == report_write_json;
 }
 
-static int show(const struct report *report, void *context)
+static int show(const struct report *loaded, void *context)
 {
     struct display *display = context;
+    struct report shown = *loaded, *report = &shown;
+    shown.on_terminal = display->on_terminal;
     int status = EXIT_SUCCESS;
     if (display->path)
         status = write_file(display->path, display->format, report);
@@ -121,6 +117,9 @@ int command_report(const struct config *config, char **operands)
         return EXIT_USAGE;
     if (check_options(config, &request, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
+    display.on_terminal =
+        display.format->write == report_write_text && !display.path && can_draw(STDOUT_FILENO);
+    request.detail = display.on_terminal ? DETAIL_OUTLINE : display.format->detail;
     size_t count = 0;
     for (; paths[count]; count++) {
         if (output && would_destroy_input(output, paths[count]))

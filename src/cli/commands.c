@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int complain(int status, const char *format, ...)
 {
@@ -22,6 +23,12 @@ int finish_output(int status)
     if (fflush(stdout) != 0 || ferror(stdout))
         return complain(EXIT_FAILURE, "cannot write to standard output: %s", strerror(errno));
     return status;
+}
+
+bool can_draw(int fd)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(fd) && terminal && strcmp(terminal, "dumb") != 0;
 }
 
 const struct report_format *chosen_format(const struct config *config)

@@ -14,6 +14,9 @@ int command_repeat(const struct config *config, char **argv);
 int command_mark(const struct config *config, char **operands);
 int command_attach(const struct config *config, char **operands);
 int command_series(const struct config *config, char **operands);
+int command_calibrate(const struct config *config, char **operands);
+int command_net_collect(const struct config *config, char **operands);
+int command_net_diff(const struct config *config, char **operands);
 int command_config(const struct config *config, char **operands);
 
 /* One line on standard error. Returns the status. */
@@ -21,6 +24,9 @@ int complain(int status, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Flushes standard output. Returns the status, or a failure if the output was lost. */
 int finish_output(int status);
+
+/* Whether it is a terminal that can do more than print lines. */
+bool can_draw(int fd);
 
 /* What --format names; NULL after complaining. */
 const struct report_format *chosen_format(const struct config *config);

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "cli/load_relay.h"
 #include "cli/loading.h"
+#include "cli/net/load.h"
 
 struct host_reading {
     struct run_info info;
@@ -216,6 +217,10 @@ int loading_add_host(struct loading *loading, const struct listed_recording *own
     }
     if (rc == 0)
         rc = finish(loading, &reading, err);
+    struct report *report = loading->report;
+    if (rc == 0 &&
+        net_load_snapshots(own->path, loading->request, &report->hosts[report->host_count - 1]) < 0)
+        rc = error_no_memory(err);
     host_analysis_destroy(reading.analysis);
     free(reading.ranks);
     text_list_clear(&reading.warnings);

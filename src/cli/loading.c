@@ -31,6 +31,8 @@ struct host_analysis *loading_begin_host(const struct loading *loading,
 {
     options.from_ns = to_host_clock(loading->request->from_unix_ns, offset_ns);
     options.to_ns = to_host_clock(loading->request->to_unix_ns, offset_ns);
+    options.unix_offset_ns = offset_ns;
+    options.detail = loading->request->detail;
     return host_analysis_create(host, &options);
 }
 

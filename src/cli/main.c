@@ -31,6 +31,12 @@ static const struct command {
      command_attach},
     {"series", " [PATH]", "Print a run's readings over time, as CSV.", FOR_SERIES, 1,
      command_series},
+    {"calibrate", " PATH --meter FILE -o MODEL", "Fit a model of a node's power at the wall.",
+     FOR_CALIBRATE, 1, command_calibrate},
+    {"net collect", " [DIR] -o FILE", "Take a snapshot of the NICs' counters.", FOR_NET_COLLECT, 1,
+     command_net_collect},
+    {"net diff", " BEFORE AFTER", "Show what the NICs did between two snapshots.", FOR_NET_DIFF, 2,
+     command_net_diff},
     {"sensors", "", "List what can be measured here, what cannot, and why.", FOR_SENSORS, 0,
      command_sensors},
     {"config", "", "Show every setting and where it comes from.", FOR_CONFIG, 0, command_config},
@@ -41,7 +47,7 @@ static void print_overview(void)
     puts("Usage: jobwatt COMMAND [OPTION...]\n"
          "Tells what a job used and cost: energy, carbon, money and GPUs.\n");
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
-        paragraph_print(stdout, 11, "  %-8s %s", commands[i].name, commands[i].summary);
+        paragraph_print(stdout, 14, "  %-11s %s", commands[i].name, commands[i].summary);
     puts("\nFor example: jobwatt run -- python train.py\n"
          "See also jobwatt COMMAND --help, and jobwatt --version.");
 }
@@ -95,14 +101,28 @@ static int dispatch(const struct command *command, int argc, char **argv)
     return status;
 }
 
+/* A command's name has one word or two. 0 if these are not its words. */
+static int words_matched(const char *name, char **words)
+{
+    size_t length = strcspn(name, " ");
+    if (strncmp(words[0], name, length) != 0 || words[0][length])
+        return 0;
+    if (!name[length])
+        return 1;
+    return words[1] && strcmp(words[1], name + length + 1) == 0 ? 2 : 0;
+}
+
 static int choose(int argc, char **argv)
 {
     if (argc < 2)
         return complain(EXIT_USAGE, "no command given; see jobwatt --help");
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
-        if (strcmp(argv[1], commands[i].name) == 0)
-            return dispatch(&commands[i], argc - 1, argv + 1);
+        int words = words_matched(commands[i].name, argv + 1);
+        if (words)
+            return dispatch(&commands[i], argc - words, argv + words);
     }
+    if (strcmp(argv[1], "net") == 0)
+        return complain(EXIT_USAGE, "net needs collect or diff; see jobwatt --help");
     if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
         puts("jobwatt " JOBWATT_VERSION);
     else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||

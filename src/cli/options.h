@@ -16,6 +16,9 @@ enum command_bit {
     FOR_MARK = 64,
     FOR_ATTACH = 128,
     FOR_SERIES = 256,
+    FOR_CALIBRATE = 512,
+    FOR_NET_COLLECT = 1024,
+    FOR_NET_DIFF = 2048,
 };
 
 enum option_id {
@@ -59,6 +62,10 @@ enum option_id {
     OPT_GPU_COLUMNS,
     OPT_NODE_COLUMN,
     OPT_DATE_ORDER,
+    OPT_NET,
+    OPT_NAMES,
+    OPT_ALL_COUNTERS,
+    OPT_SOCKET,
     OPT_COUNT,
 };
 

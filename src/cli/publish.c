@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/folder.h"
@@ -32,27 +33,38 @@ static void publish(struct session *session, const struct report_format *format,
     free(text);
 }
 
-static int load(const struct session *session, struct report *report, struct error *err)
+static int load(const struct session *session, enum detail detail, struct report *report,
+                struct error *err)
 {
+    struct load_request request = *LOAD_AS_RECORDED;
+    request.detail = detail;
     if (!session->writer)
-        return load_run(session->folder, LOAD_AS_RECORDED, report, err);
+        return load_run(session->folder, &request, report, err);
     struct recording_input input = {.fd = session->fd};
     input.unsaved = recording_writer_unsaved(session->writer, &input.unsaved_count);
     char name[NAME_MAX + 1];
     folder_recording_name(&session->info, name);
-    return load_run_with(session->folder, &input, name, LOAD_AS_RECORDED, report, err);
+    return load_run_with(session->folder, &input, name, &request, report, err);
 }
 
 void publish_run(struct session *session, bool print)
 {
     struct report report;
     struct error err;
-    if (load(session, &report, &err) < 0) {
+    const struct report_format *text = report_format_find("text");
+    const struct report_format *chosen =
+        report_format_find(option_text(session->config, OPT_FORMAT));
+    print &= !option_is_on(session->config, OPT_QUIET);
+    bool on_terminal = print && can_draw(STDERR_FILENO);
+    enum detail detail = chosen && chosen->detail ? chosen->detail
+                         : on_terminal            ? DETAIL_OUTLINE
+                                                  : DETAIL_NONE;
+    if (load(session, detail, &report, &err) < 0) {
         complain(0, "no report: %s", err.text);
         report_clear(&report);
         return;
     }
-    print &= !option_is_on(session->config, OPT_QUIET);
+
     if (session->save_failure) {
         error_format(&err,
                      "The recording could not be saved whole in %s: %s. Keep this report, since a "
@@ -64,11 +76,13 @@ void publish_run(struct session *session, bool print)
     }
     if (session->folder[0])
         history_total(session->folder, &report, true);
-    const struct report_format *text = report_format_find("text");
-    const struct report_format *chosen =
-        report_format_find(option_text(session->config, OPT_FORMAT));
-    publish(session, text, &report, print);
-    if (chosen && chosen != text)
+    publish(session, text, &report, print && !on_terminal);
+    if (on_terminal) {
+        report.on_terminal = true;
+        fputc('\n', stderr);
+        report_write_text(&report, stderr);
+    }
+    if (chosen && chosen->write && chosen != text)
         publish(session, chosen, &report, false);
     if (session->folder[0] && !session->save_failure)
         history_remember(session->folder, &report);

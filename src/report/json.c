@@ -1,6 +1,7 @@
 /* The JSON report. Programs rely on its keys: add to them, and rename none. */
 #include "report/columns.h"
 #include "report/json_build.h"
+#include "report/net/run.h"
 #include "report/regions.h"
 #include "report/report.h"
 #include "report/rounds.h"
@@ -115,7 +116,7 @@ static void fill_host(json_object *item, size_t index, const void *hosts)
     json_put_whole(item, "allocated_cpus",
                    info->allocated_cpus ? (double)info->allocated_cpus : NAN);
     put_gpus(item, host);
-    json_put_array(item, "nics");
+    net_put_host_json(host, item);
     put_details(item, host);
 }
 
@@ -189,6 +190,7 @@ static void write_report(const struct report *report, bool one_line, FILE *out)
     }
     put_rounds(json_put_object(root, "rounds"), report);
     regions_put_json(report, root);
+    net_put_run_json(report, root);
     json_put_array(root, "advice");
     json_put_texts(root, "warnings", &report->warnings);
     struct json_stream hosts = {"hosts", report->host_count, fill_host, report->hosts};

@@ -12,6 +12,8 @@ static const struct report_format formats[] = {
     {"text", "report.txt", report_write_text},
     {"json", "report.json", report_write_json},
     {"csv", "report.csv", report_write_csv},
+    {"html", "report.html", report_write_html, DETAIL_FULL},
+    {"hdf5", "report.hdf5", NULL},
     {"bench", "bench.json", report_write_bench},
 };
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/footprint.h"
+#include "analysis/host.h"
 #include "base/hostlist.h"
 
 /* All of an application's runs in a folder, each with the factors that it was run with. */
@@ -37,7 +38,8 @@ struct report {
     bool windowed; /* --from or --to left some of it out */
     bool repriced; /* the factors are not those that it was run with */
     bool complete;
-    bool all_hosts; /* the text gives every row, however many */
+    bool all_hosts;   /* the text gives every row, however many */
+    bool on_terminal; /* the text may draw */
     bool has_dates;
     int64_t from_unix_ns, to_unix_ns;
     bool has_exit;
@@ -81,15 +83,17 @@ void report_clear(struct report *report);
 
 struct report_format {
     const char *name, *file_name;
-    void (*write)(const struct report *report, FILE *out);
+    void (*write)(const struct report *report, FILE *out); /* NULL for HDF5, which needs a path */
+    enum detail detail;
 };
 
 /* NULL if there is none of that name. */
 const struct report_format *report_format_find(const char *name);
-#define REPORT_FORMAT_NAMES "text, json, csv or bench"
+#define REPORT_FORMAT_NAMES "text, json, csv, html, hdf5 or bench"
 
 void report_write_text(const struct report *report, FILE *out);
 void report_write_json(const struct report *report, FILE *out);
 void report_write_json_line(const struct report *report, FILE *out);
 void report_write_csv(const struct report *report, FILE *out);
+void report_write_html(const struct report *report, FILE *out);
 void report_write_bench(const struct report *report, FILE *out);

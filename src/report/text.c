@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "report/net/run.h"
 #include "report/regions.h"
 
 #define MOST_WARNINGS 20
@@ -196,6 +197,7 @@ void report_write_text(const struct report *report, FILE *out)
     if (report->host_count == 1)
         print_details(&report->hosts[0], out);
     print_activity(report, out);
+    net_print_run_text(report, out);
     print_model_note(report, out);
     print_brevity_note(&report->usage, out);
     print_warnings(&report->warnings, out);

@@ -65,7 +65,8 @@ class Mpi:
         self.jobwatt, self.program = jobwatt, program
         self.launcher = [f"mpirun.{flavour}"]
         if flavour == "openmpi":
-            self.launcher += ["--oversubscribe", "--allow-run-as-root", "--mca", "btl", "self,vader",
+            self.launcher += ["--oversubscribe", "--allow-run-as-root",
+                              "--mca", "btl", "self,vader",
                               "--mca", "oob_tcp_if_include", "lo"]
         else:
             self.launcher += ["-localhost", "127.0.0.1"]

@@ -60,7 +60,8 @@ def test_later_rounds_inherit_what_the_first_did(jobwatt):
     look = "ulimit -Sn; ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status"
     script = 'ulimit -Sn 200; "$@"'
     plain, wrapped = (subprocess.run(["sh", "-c", script, "sh", *before, "sh", "-c", look],
-                                     cwd=jobwatt.folder, env=jobwatt.env, capture_output=True).stdout
+                                     cwd=jobwatt.folder, env=jobwatt.env,
+                                     capture_output=True).stdout
                       for before in ([], [jobwatt.program, "run", "--rounds", "3", "--"]))
     assert plain.startswith(b"200\n") and wrapped == plain * 3
 

@@ -1,0 +1,8 @@
+#include "cli/commands.h"
+
+int command_net_collect(const struct config *config, char **operands)
+{
+    (void)config;
+    (void)operands;
+    return complain(1, "not written yet");
+}
