@@ -16,3 +16,7 @@ if(JOBWATT_LTO)
   target_link_options(jobwatt PRIVATE -flto -flto-partition=one)
 endif()
 install(TARGETS jobwatt)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/agent/CMakeLists.txt)
+  add_subdirectory(agent)
+endif()

@@ -6,6 +6,7 @@
 
 #include "analysis/host.h"
 #include "base/clock.h"
+#include "base/csv_cell.h"
 #include "channel/delta.h"
 #include "cli/options.h"
 #include "report/columns.h"
@@ -42,19 +43,10 @@ struct row {
     bool counted;
 };
 
-/* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
 static void put_text(FILE *out, const char *text)
 {
-    bool formula = text[0] && strchr("=+-@", text[strspn(text, " ")]);
-    bool quoted = formula || strpbrk(text, "\",;");
-    fputs_unlocked(formula ? ",\"'" : quoted ? ",\"" : ",", out);
-    for (; *text; text++) {
-        if (*text == '"')
-            putc_unlocked('"', out);
-        putc_unlocked(*text, out);
-    }
-    if (quoted)
-        putc_unlocked('"', out);
+    putc_unlocked(',', out);
+    csv_cell_write(out, text);
 }
 
 static void put_row(const struct pass *pass, const struct row *row, const char *metric,
