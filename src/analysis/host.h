@@ -23,6 +23,7 @@ struct analysis_options {
     int64_t unix_offset_ns; /* turns the samples' clock into Unix time */
     enum detail detail;
     bool traced;                   /* keep every reading, so that a curve can be built */
+    bool calibrating;              /* give the result its power tracks; needs `traced` */
     const struct factors *factors; /* outlive the analysis; may be NULL */
 };
 

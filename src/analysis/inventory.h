@@ -51,6 +51,7 @@ struct load {
     size_t count;
     bool has_busy, has_own, has_memory;
     double *span, *capacity, *busy, *own, *memory, *own_memory, *cpu_uj, *dram_uj;
+    double *own_cpu_uj, *own_dram_uj; /* filled by share_apply, if it finds a share */
     double storage[];
 };
 

@@ -66,7 +66,7 @@ double load_sum(const struct load *load, const double *series)
 struct load *load_create(const struct inventory *inventory, struct host_result *result)
 {
     enum {
-        SERIES = 8
+        SERIES = 10
     };
     int64_t width_ns;
     size_t count = timeline_bins_for(inventory->runtime_ns, &width_ns);
@@ -74,8 +74,9 @@ struct load *load_create(const struct inventory *inventory, struct host_result *
     if (!load)
         return NULL;
     load->count = count;
-    double **series[SERIES] = {&load->span,   &load->capacity,   &load->busy,   &load->own,
-                               &load->memory, &load->own_memory, &load->cpu_uj, &load->dram_uj};
+    double **series[SERIES] = {&load->span,       &load->capacity,   &load->busy,   &load->own,
+                               &load->memory,     &load->own_memory, &load->cpu_uj, &load->dram_uj,
+                               &load->own_cpu_uj, &load->own_dram_uj};
     for (size_t i = 0; i < SERIES; i++)
         *series[i] = load->storage + i * count;
     for (size_t i = 0; i < count; i++)

@@ -56,15 +56,14 @@ static struct rest find_rest(const struct load *load, unsigned cpu_count)
 
 /* The fraction of a component's energy that is the command's. `used` of `all` may be NULL. */
 static double own_fraction(const struct load *load, const double *energy_uj, double rest_uj_per_ns,
-                           double held, const double *used, const double *all)
+                           double held, const double *used, const double *all, double *own_uj)
 {
-    double own_uj = 0;
     for (size_t i = 0; i < load->count; i++) {
         double idle_uj = figure_clamp(rest_uj_per_ns * load->span[i], 0, energy_uj[i]);
-        own_uj += idle_uj * held +
-                  (energy_uj[i] - idle_uj) * (used ? ratio(used[i], all[i], held) : held);
+        own_uj[i] = idle_uj * held +
+                    (energy_uj[i] - idle_uj) * (used ? ratio(used[i], all[i], held) : held);
     }
-    return ratio(own_uj, load_sum(load, energy_uj), held);
+    return ratio(load_sum(load, own_uj), load_sum(load, energy_uj), held);
 }
 
 static double node_memory_bytes(const struct inventory *inventory)
@@ -153,10 +152,11 @@ void share_apply(const struct inventory *inventory, const struct load *load,
              by_memory = load->has_own && load->has_memory;
         add_fraction(&usage->own, usage->components[COMPONENT_CPU],
                      own_fraction(load, load->cpu_uj, rest.cpu_uj_per_ns, cpus_held,
-                                  by_time ? load->own : NULL, load->busy));
+                                  by_time ? load->own : NULL, load->busy, load->own_cpu_uj));
         add_fraction(&usage->own, usage->components[COMPONENT_DRAM],
                      own_fraction(load, load->dram_uj, rest.dram_uj_per_ns, memory_held,
-                                  by_memory ? load->own_memory : NULL, load->memory));
+                                  by_memory ? load->own_memory : NULL, load->memory,
+                                  load->own_dram_uj));
         add_fraction(&usage->own, usage->components[COMPONENT_GPU], 1);
         add_fraction(&usage->own, usage->components[COMPONENT_OTHER], cpus_held);
     }

@@ -9,6 +9,8 @@ struct load_request {
     const struct config *config;      /* NULL: with the run's own settings */
     int64_t from_unix_ns, to_unix_ns; /* INT64_MIN and INT64_MAX for all of it */
     enum detail detail;
+    bool just_run; /* read the carbon and price files themselves, not the copies that a run keeps */
+    bool calibrating; /* keep each host's power over time, and apply no file of factors */
 };
 
 #define LOAD_AS_RECORDED (&(const struct load_request){NULL, INT64_MIN, INT64_MAX})
