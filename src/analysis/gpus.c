@@ -90,6 +90,19 @@ static int add_card(const struct inventory *inventory, const struct unit *card,
     return 0;
 }
 
+static void warn_of_strangers(const struct unit *card, struct host_result *result)
+{
+    double own_bytes = tally_max(card->tallies[METRIC_JOB_MEM_PEAK]);
+    if (!(tally_max(card->tallies[METRIC_OTHER_MEM_PEAK]) > 0) || isnan(own_bytes))
+        return;
+    text_list_addf(&result->warnings, "%s: %s.", card->device.name,
+                   own_bytes > 0 ? "other processes used it too. All of its energy is counted, but "
+                                   "only the command's memory"
+                                 : "only other processes were seen to hold its memory (in a "
+                                   "container, the command's own look so). All of its energy and "
+                                   "memory are counted");
+}
+
 int gpus_describe(const struct inventory *inventory, struct host_result *result)
 {
     EACH_UNIT (unit, inventory) {
@@ -97,13 +110,7 @@ int gpus_describe(const struct inventory *inventory, struct host_result *result)
             continue;
         if (add_card(inventory, unit, result) < 0)
             return -ENOMEM;
-        if (tally_max(unit->tallies[METRIC_OTHER_MEM_PEAK]) > 0 &&
-            tally_max(unit->tallies[METRIC_JOB_MEM_PEAK]) > 0)
-            text_list_addf(
-                &result->warnings,
-                "%s: other processes used it too. All of its energy is counted, but only "
-                "the command's memory.",
-                unit->device.name);
+        warn_of_strangers(unit, result);
     }
     return 0;
 }

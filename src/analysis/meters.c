@@ -20,6 +20,8 @@ static const char *counter_fault(const struct tally *counter, const struct tally
     double ratio = (double)counter->amount / (double)power->amount;
     if (!counter->amount)
         return "its energy counter does not move, so its power readings were integrated instead";
+    if (counter->troubles & TROUBLE_FROZEN && power->bridged_ns < counter->bridged_ns)
+        return "its energy counter stalled, so its power readings were integrated instead";
     if (ratio < 0.1 || (ratio < 0.9 && counter->longest_still_ns >= STILL_IS_STALLED_NS))
         return "its energy counter stalled or is far too low, so its power readings were "
                "integrated instead";
@@ -28,11 +30,12 @@ static const char *counter_fault(const struct tally *counter, const struct tally
     return NULL;
 }
 
-/* Firmware with no sensor behind it answers 0 W. A GPU that sleeps, or a log, may mean it. */
+/* Firmware with no sensor behind it answers 0 W throughout. */
 static bool reads_nothing(const struct unit *unit)
 {
     const struct tally *power = unit->tallies[METRIC_POWER];
-    return unit->device.rank != RANK_BEST && tally_has_span(power) && !power->amount;
+    return unit->device.rank != RANK_BEST && power && !power->amount &&
+           (tally_has_span(power) || power->troubles & TROUBLE_ZERO);
 }
 
 static void believe(struct unit *unit)
@@ -55,12 +58,16 @@ static const char *gap_cause(const struct tally *tally)
 {
     if (tally->troubles & TROUBLE_RESET)
         return "its counter was reset, or wrapped at an unknown range";
+    if (tally->troubles & TROUBLE_FROZEN)
+        return "its counter stood still and never caught up";
     if (tally->troubles & TROUBLE_JUMP)
         return "its counter jumped by more than the device can draw";
     if (tally->troubles & TROUBLE_AMBIGUOUS)
         return "it went unread for so long that its counter may have wrapped unseen";
     if (tally->troubles & TROUBLE_IMPOSSIBLE)
         return "it gave impossible readings";
+    if (tally->troubles & TROUBLE_ZERO)
+        return "it read 0 W at times";
     return "readings are missing";
 }
 
@@ -88,7 +95,8 @@ static void warn_of_meter(const struct unit *unit, struct host_result *result)
             "%s (%s): %s; %s of its energy is estimated from the readings on either side.", name,
             source, gap_cause(unit->meter),
             units_duration(span, clock_seconds(unit->meter->bridged_ns)));
-    if (unit->meter->longest_still_ns >= STILL_IS_NOTABLE_NS)
+    if (unit->meter->longest_still_ns >= STILL_IS_NOTABLE_NS &&
+        !(unit->meter->troubles & TROUBLE_FROZEN))
         text_list_addf(&result->warnings,
                        "%s (%s): its counter stood still for %s, so its energy may be too low.",
                        name, source,
@@ -290,6 +298,22 @@ static bool leaves_hole(const struct unit *unit, const struct usage *usage)
     return kind == DEVICE_GPU || (kind != DEVICE_NODE && basis && basis != BASIS_MODELLED);
 }
 
+/* A driver that failed, or lost a card, lists no meter to blame; it counts as one dead meter. */
+static size_t count_unlisted_holes(const struct inventory *inventory)
+{
+    EACH_UNIT (unit, inventory) {
+        if (unit->counted && unit->device.kind == DEVICE_GPU && unit->device.rank != RANK_BEST)
+            return 0;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < inventory->catalog_count; i++) {
+        const struct catalog *catalog = inventory->catalogs[i];
+        count += catalog->unseen & 1U << DEVICE_GPU && catalog->reason[0] &&
+                 catalog->state != SOURCE_EXCLUDED;
+    }
+    return inventory_misses(inventory, DEVICE_GPU) ? count : 0;
+}
+
 void meters_total(struct inventory *inventory, struct host_result *result)
 {
     struct usage *usage = &result->usage;
@@ -308,5 +332,9 @@ void meters_total(struct inventory *inventory, struct host_result *result)
         else if (leaves_hole(unit, usage))
             mean_add(&coverage, 0, 1);
     }
-    usage->coverage = coverage.weight > 0 ? mean_value(coverage) : usage->total.basis ? 1 : NAN;
+    /* The model, or a run of no length, has no gaps of its own. */
+    if (coverage.weight <= 0 && usage->total.basis)
+        mean_add(&coverage, 1, 1);
+    mean_add(&coverage, 0, (double)count_unlisted_holes(inventory));
+    usage->coverage = mean_value(coverage);
 }

@@ -106,7 +106,7 @@ static enum sharing find_sharing(const struct load *load, struct host_result *re
     result->others_cpu_pct = known ? 100 * ratio(others, capacity, 0) : NAN;
     if (host_info_part_of_node(&result->info))
         return SHARING_ALLOCATION;
-    if (known && !result->info.scheduler[0] &&
+    if (known && !result->info.allocated_cpus &&
         others > OTHERS_THRESHOLD * capacity + CPU_TIME_NOISE_NS)
         return SHARING_OTHERS;
     return SHARING_NONE;

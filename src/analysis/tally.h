@@ -3,6 +3,7 @@
 
 #include "analysis/timeline.h"
 #include "analysis/trace.h"
+#include "channel/catalog.h"
 #include "channel/delta.h"
 
 struct window {
@@ -15,6 +16,8 @@ enum trouble {
     TROUBLE_JUMP = 2,
     TROUBLE_AMBIGUOUS = 4,
     TROUBLE_IMPOSSIBLE = 8, /* a power reading above the device's limit */
+    TROUBLE_FROZEN = 16,    /* a counter stopped, and did not catch up */
+    TROUBLE_ZERO = 32,      /* 0 W from a device that cannot be off */
 };
 
 struct rate {
@@ -33,6 +36,8 @@ struct tally {
     int64_t hole_ns; /* power readings further apart than this leave a gap between them */
     bool keeps_timeline;
     enum tracing tracing;
+    bool always_grows, never_zero; /* see tally_suit_device */
+    bool plain;                    /* nothing is pending, so a usual reading is simply added */
 
     /* Results, for the window. */
     uint64_t amount; /* a counter's growth; for power, microjoules */
@@ -50,6 +55,12 @@ struct tally {
     int64_t last_ns;
     double last_value, fraction_uj;
 
+    /* What a counter's standstill, or its fall to 0, means shows only in the reading after. */
+    unsigned moves;
+    bool has_still, has_zeros;
+    int64_t longest_pause_ns; /* between its moves so far */
+    int64_t first_zero_ns, last_zero_ns;
+
     /* An unmeasured stretch waits here until the rate after it is known. */
     bool has_measured, has_gap;
     int64_t measured_to_ns, gap_begin_ns, gap_end_ns;
@@ -57,9 +68,18 @@ struct tally {
     int64_t edge_slack_ns; /* so much may be missing at either end without counting as a gap */
 };
 
-/* Times never fall. */
-void tally_add(struct tally *tally, const struct window *window, int64_t time_ns,
-               struct reading reading);
+/* Sets what may be expected of the channel's device. Before the first reading. */
+void tally_suit_device(struct tally *tally, const struct catalog *catalog);
+
+/* A reading for each of so many tallies. Times never fall. */
+void tally_add_each(struct tally *tallies, size_t count, const struct window *window,
+                    int64_t time_ns, const struct reading *readings);
+
+static inline void tally_add(struct tally *tally, const struct window *window, int64_t time_ns,
+                             struct reading reading)
+{
+    tally_add_each(tally, 1, window, time_ns, &reading);
+}
 
 /* Bridges whatever is still missing up to end_ns, where the run ended. */
 void tally_finish(struct tally *tally, const struct window *window, int64_t end_ns);
@@ -69,3 +89,4 @@ bool tally_has_span(const struct tally *tally);
 double tally_amount(const struct tally *tally);
 double tally_mean(const struct tally *tally);
 double tally_max(const struct tally *tally);
+double tally_last(const struct tally *tally); /* a gauge's, whatever the window */

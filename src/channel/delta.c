@@ -46,6 +46,9 @@ static enum delta judge(struct counter *counter, const struct channel *channel, 
     bool fell = raw < counter->raw;
     if (fell && channel->range < counter->raw)
         return DELTA_RESET;
+    /* The reset was a false reading, and this rise holds all that the counter ever counted. */
+    if (counter->fell_from && raw >= counter->fell_from)
+        return DELTA_JUMP;
     uint64_t step = raw - counter->raw + (fell ? channel->range : 0);
     bool plausible =
         to_unit(channel, step, &counter->remainder, amount) &&
@@ -68,8 +71,11 @@ enum delta counter_delta_rare(struct counter *counter, const struct channel *cha
         counter->started ? judge(counter, channel, time_ns, raw, amount) : DELTA_FIRST;
     if (delta != DELTA_OK)
         *amount = 0;
-    if (!counter->started || raw != counter->raw)
+    if (!counter->started || raw != counter->raw) {
         counter->changed_ns = time_ns;
+        bool energy_reset = delta == DELTA_RESET && channel->metric == METRIC_ENERGY;
+        counter->fell_from = energy_reset ? counter->raw : 0;
+    }
     counter->started = true;
     counter->raw = raw;
     counter->read_ns = time_ns;

@@ -15,13 +15,14 @@ struct counter {
     uint64_t remainder; /* what scaling has rounded off so far, so that no fraction is lost */
     uint64_t last_amount;
     int64_t last_span_ns;
+    uint64_t fell_from; /* an energy counter's value before a reset, until it moves again */
 };
 
 enum delta {
     DELTA_FIRST,     /* nothing to compare with yet */
     DELTA_OK,        /* *amount accrued since the reading before */
     DELTA_RESET,     /* it fell, and no wrap explains that */
-    DELTA_JUMP,      /* it rose faster than the device can draw power */
+    DELTA_JUMP,      /* it rose faster than the device can draw power, or undid a reset */
     DELTA_AMBIGUOUS, /* it went unread for so long that a wrap may have been missed */
 };
 
@@ -32,23 +33,31 @@ enum delta {
 enum delta counter_delta_rare(struct counter *counter, const struct channel *channel,
                               int64_t time_ns, uint64_t raw, uint64_t *amount);
 
-/* Takes the next valid reading. The amount is in the metric's unit, and 0 unless DELTA_OK. */
-static inline enum delta counter_delta(struct counter *counter, const struct channel *channel,
+/* Nearly always, it has risen by a plausible amount, in no more than the usual time. */
+static inline bool counter_delta_usual(struct counter *counter, const struct channel *channel,
                                        int64_t time_ns, uint64_t raw, uint64_t *amount)
 {
-    /* Nearly always, it has risen by a plausible amount, in no more than the usual time. */
     int64_t span_ns = time_ns - counter->read_ns, step;
-    if (!counter->started || raw <= counter->raw || channel->scale_den != 1 ||
+    if (!counter->started || counter->fell_from || raw <= counter->raw || channel->scale_den != 1 ||
         span_ns > 2 * counter->last_span_ns ||
         __builtin_mul_overflow(raw - counter->raw, channel->scale_num, &step) ||
         (channel->max_power_w && (double)step > (double)(int64_t)channel->max_power_w *
                                                     (double)(span_ns + UPDATE_SLACK_NS) * 1e-3))
-        return counter_delta_rare(counter, channel, time_ns, raw, amount);
+        return false;
     *amount = counter->last_amount = (uint64_t)step;
     counter->last_span_ns = span_ns;
     counter->raw = raw;
     counter->changed_ns = counter->read_ns = time_ns;
-    return DELTA_OK;
+    return true;
+}
+
+/* Takes the next valid reading. The amount is in the metric's unit, and 0 unless DELTA_OK. */
+static inline enum delta counter_delta(struct counter *counter, const struct channel *channel,
+                                       int64_t time_ns, uint64_t raw, uint64_t *amount)
+{
+    return counter_delta_usual(counter, channel, time_ns, raw, amount)
+               ? DELTA_OK
+               : counter_delta_rare(counter, channel, time_ns, raw, amount);
 }
 
 /* How long an energy or power channel may go unread; INT64_MAX for the others. */

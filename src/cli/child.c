@@ -21,11 +21,12 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/sysroot.h"
 
 /* How far apart one sender's signals to the job's processes may arrive. */
 #define BROADCAST_NS (100 * NS_PER_MS)
-
-#define FINISH_LIMIT_S 120
+/* On a busy node, the witness may wait long for a CPU. */
+#define WITNESS_PATIENCE_NS (2 * NS_PER_S)
 
 static sigset_t handled_signals(void)
 {
@@ -267,6 +268,26 @@ static int64_t follow_command(struct child *child, int64_t now_ns)
     return now_ns + (now_ns - child->released_ns) + BROADCAST_NS / 2;
 }
 
+/* A signal wakes it, and it sleeps again only once it has told us. */
+static bool witness_has_more(const struct child *child)
+{
+    char text[128];
+    sysroot_read_text(&sysroot_own, text, sizeof text, "/proc/%d/stat", child->witness);
+    const char *state = strrchr(text, ')');
+    return (state && (text_after(state, ") R") || text_after(state, ") D"))) ||
+           poll(&(struct pollfd){child->witness_fd, POLLIN, 0}, 1, 0) > 0;
+}
+
+/* Until when the witness may yet tell of a signal that we got; 0 if that is past. */
+static int64_t testimony_due_ns(const struct child *child, int64_t received_ns, int64_t now_ns)
+{
+    if (now_ns < received_ns + BROADCAST_NS)
+        return received_ns + BROADCAST_NS;
+    return now_ns < received_ns + WITNESS_PATIENCE_NS && witness_has_more(child)
+               ? now_ns + BROADCAST_NS / 10
+               : 0;
+}
+
 /* Passes on what the command has not had, and returns when the next signal's wait is over. */
 static int64_t settle_signals(struct child *child, int64_t now_ns)
 {
@@ -277,8 +298,10 @@ static int64_t settle_signals(struct child *child, int64_t now_ns)
             continue;
         bool alike = has_left_group(child) == child->witness_apart;
         bool had_it = alike && child->witnessed_ns[signal] > received_ns - BROADCAST_NS;
-        if (!had_it && alike && child->witness && now_ns < received_ns + BROADCAST_NS) {
-            next_ns = received_ns + BROADCAST_NS < next_ns ? received_ns + BROADCAST_NS : next_ns;
+        int64_t due_ns =
+            !had_it && alike && child->witness ? testimony_due_ns(child, received_ns, now_ns) : 0;
+        if (due_ns) {
+            next_ns = due_ns < next_ns ? due_ns : next_ns;
             continue;
         }
         if (!had_it)
@@ -340,16 +363,26 @@ void child_dismiss(struct child *child)
     }
 }
 
-static void *exit_late(void *end)
+struct finish_limit {
+    struct child_end end;
+    int64_t patience_ns;
+};
+
+static void *exit_late(void *argument)
 {
-    sleep(FINISH_LIMIT_S);
-    child_exit_alike(end);
+    const struct finish_limit *limit = argument;
+    struct timespec left = clock_timespec(limit->patience_ns);
+    while (nanosleep(&left, &left) < 0 && errno == EINTR) {
+    }
+    child_exit_alike(&limit->end);
 }
 
-void child_limit_finish(const struct child_end *end)
+void child_limit_finish(const struct child_end *end, int64_t patience_ns)
 {
+    static struct finish_limit limit;
+    limit = (struct finish_limit){*end, patience_ns};
     pthread_t guard;
-    if (pthread_create(&guard, NULL, exit_late, (void *)end) == 0)
+    if (pthread_create(&guard, NULL, exit_late, &limit) == 0)
         pthread_detach(guard);
 }
 

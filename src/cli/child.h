@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "source/job.h"
 
@@ -62,8 +63,11 @@ bool child_wait(struct child *child, int64_t patience_ns, struct child_end *end)
 /* Ends the witness, and the command too if it was never released. */
 void child_dismiss(struct child *child);
 
-/* Makes sure that this process ends so within two minutes, even if a file system hangs. */
-void child_limit_finish(const struct child_end *end);
+/* For saving a run and reporting it. */
+#define FINISH_PATIENCE_NS (120 * NS_PER_S)
+
+/* Makes sure that this process ends so in that time, even if a file system hangs. Call it once. */
+void child_limit_finish(const struct child_end *end, int64_t patience_ns);
 
 /* Ends this process with the command's status, or by its signal. */
 _Noreturn void child_exit_alike(const struct child_end *end);

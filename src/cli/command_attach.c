@@ -146,7 +146,7 @@ int command_attach(const struct config *config, char **operands)
 
     static const struct child_end hung = {.exit_status = EXIT_FAILURE};
     struct child_end end = {.time_ns = clock_monotonic_ns()};
-    child_limit_finish(&hung);
+    child_limit_finish(&hung, FINISH_PATIENCE_NS);
     session_stop(&session, &end);
     publish_run(&session, true);
     /* The sources are left open: closing one could hang, and so could a vendor's exit handler. */

@@ -10,6 +10,9 @@
 #include "cli/rounds.h"
 #include "sampler/marks.h"
 
+/* A command that ends sooner needs no thread to drain its marks: they all fit in the pool. */
+#define BRIEF_NS (10 * NS_PER_MS)
+
 struct run {
     struct session session;
     struct child child;
@@ -55,19 +58,20 @@ static int measure_round(struct run *run, struct error *err)
     int rc = child_prepare(&run->child, run->argv, err);
     if (rc < 0 || (rc = session_open(session, err)) < 0)
         return rc;
-    if (marks_fd >= 0)
-        sampler_add_marks(session->sampler, marks_fd, 0);
     if (session->info.round + 1 >= run->rounds)
         child_give_streams();
     session_start(session);
     child_release(&run->child);
-    while (!child_wait(&run->child, session_watch_in_ns(session), &run->end))
+    bool ended = child_wait(&run->child, BRIEF_NS, &run->end);
+    if (marks_fd >= 0 && (!ended || mark_pool_is_used(marks_fd)))
+        sampler_add_marks(session->sampler, marks_fd, 0);
+    while (!ended && !child_wait(&run->child, session_watch_in_ns(session), &run->end))
         sampler_watch(session->sampler);
 
     /* After a brief run the file system has only just worked, and needs no guard. */
     if (rounds_are_over(session, run->end.exit_status) &&
         run->end.time_ns - session->start_ns > NS_PER_S)
-        child_limit_finish(&run->end);
+        child_limit_finish(&run->end, FINISH_PATIENCE_NS);
     session_stop(session, &run->end);
     if (marks_fd >= 0)
         close(marks_fd);

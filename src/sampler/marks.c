@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -38,4 +39,12 @@ int mark_pool_create(char address[MARKS_ADDRESS_BYTES])
     snprintf(address, MARKS_ADDRESS_BYTES, POOL_ADDRESS_FORMAT, POOL_VERSION, (unsigned)getpid(),
              (unsigned)fd, (unsigned long long)status.st_ino);
     return fd;
+}
+
+bool mark_pool_is_used(int fd)
+{
+    uint32_t attached;
+    return pread(fd, &attached, sizeof attached, offsetof(struct mark_pool, header.attached)) !=
+               sizeof attached ||
+           attached;
 }

@@ -16,6 +16,7 @@
 
 struct usage {
     uint64_t cpu_ns, read_bytes, write_bytes, resident_bytes;
+    bool io_hidden; /* as another user's is, or a setuid program's */
 };
 
 struct member {
@@ -27,6 +28,7 @@ struct tree {
     const struct job_processes *job;
     uint64_t tick_ns, page_bytes;
     bool has_children_files; /* a kernel option; without it all of /proc is searched */
+    bool io_unknown;
     int loadavg_fd;
     uint64_t newest_pid;
     unsigned calm; /* readings since a process was last created on the node, or one of ours ended */
@@ -151,7 +153,9 @@ static bool read_member(const struct tree *tree, struct member *member, struct p
     usage->cpu_ns += stat->cpu_ticks * tree->tick_ns;
     usage->resident_bytes += stat->resident_pages * tree->page_bytes;
     uint64_t bytes;
-    sysroot_pread_text(member->io_fd, text, sizeof text);
+    /* One that has ended has no memory, and its parent is about to have its totals. */
+    if (sysroot_pread_text(member->io_fd, text, sizeof text) <= 0)
+        usage->io_hidden |= stat->resident_pages > 0;
     usage->read_bytes += proc_file_field(text, "read_bytes:", &bytes) ? bytes : 0;
     usage->write_bytes += proc_file_field(text, "write_bytes:", &bytes) ? bytes : 0;
     return true;
@@ -204,6 +208,9 @@ static void process_read(void *state, struct reading *out)
     out[0] = raise_to(&tree->highest.cpu_ns, usage.cpu_ns);
     out[1] = raise_to(&tree->highest.read_bytes, usage.read_bytes);
     out[2] = raise_to(&tree->highest.write_bytes, usage.write_bytes);
+    /* Waiting for a process gives its totals after all, but only its parent can do that. */
+    tree->io_unknown |= usage.io_hidden && job->includes_ancestor;
+    out[1].valid = out[2].valid = !usage.io_hidden && !tree->io_unknown;
     out[3] = (struct reading){usage.resident_bytes / 1024, true};
     out[4] = (struct reading){peak / 1024, true};
 }
@@ -222,6 +229,7 @@ static int process_open(const struct source_context *context, struct catalog *ca
         .tick_ns = (uint64_t)(NS_PER_S / sysconf(_SC_CLK_TCK)),
         .page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
         .has_children_files = has_children_files,
+        .io_unknown = sysroot_access(OWN, F_OK, "/proc/self/io") < 0, /* a kernel option too */
         .loadavg_fd = sysroot_open(OWN, "/proc/loadavg"),
     };
     catalog_add_device(catalog, DEVICE_JOB, "command");

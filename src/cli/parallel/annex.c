@@ -24,7 +24,7 @@ void annex_serve(struct session *session, int socket)
             session_start(session);
             message_send(socket, &(struct message){MESSAGE_READY}, NULL);
         } else if (message.type == MESSAGE_END) {
-            child_limit_finish(&message.end);
+            child_limit_finish(&message.end, FINISH_PATIENCE_NS);
             session_stop(session, &message.end);
             close(session->fd);
             break;

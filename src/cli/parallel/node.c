@@ -263,6 +263,10 @@ static void finish(struct node *node)
 {
     /* A rank that comes now is starting another run. */
     close(node->listener);
+    /* We will hold a rank's standard error, and the launcher waits for that. */
+    int64_t wait_ns = (int64_t)(option_number(node->session->config, OPT_WAIT) * 1e9);
+    child_limit_finish(&(struct child_end){.exit_status = EXIT_FAILURE},
+                       wait_ns + FINISH_PATIENCE_NS);
     struct message message = {MESSAGE_END, .end = node->end};
     EACH_PEER (peer, node) {
         if (peer->state == PEER_ANNEX)

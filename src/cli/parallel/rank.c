@@ -20,7 +20,6 @@
 #define ELECTION_ATTEMPTS 200
 /* Past this the command runs unmeasured: the job comes first. */
 #define SAMPLER_PATIENCE_NS (20 * NS_PER_S)
-#define REPORT_PATIENCE_NS (120 * NS_PER_S)
 
 struct applicant {
     struct session *session;
@@ -132,7 +131,7 @@ static void take_leave(const struct applicant *rank, const struct child_end *end
                                         job->ended_write_bytes, job->ended_peak_bytes}};
     int64_t wait_ns = (int64_t)(option_number(rank->session->config, OPT_WAIT) * 1e9);
     if (message_send(rank->fd, &leaving, NULL))
-        message_receive(rank->fd, wait_ns + REPORT_PATIENCE_NS, &leaving, NULL);
+        message_receive(rank->fd, wait_ns + FINISH_PATIENCE_NS, &leaving, NULL);
     else
         complain(0,
                  "warning: the sampler on %s ended before rank %u; \"jobwatt report\" shows what "

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "source/gpu/access.h"
@@ -213,6 +214,24 @@ static int explain_failure(int rc, const struct sysroot *root, struct catalog *c
     return rc == -ENODEV ? -EIO : rc;
 }
 
+/*
+ * The loader's search for a library that is nowhere, and a thread to wait for it on, would be a
+ * tenth of what a run costs. A library on the user's own path is always tried.
+ */
+static bool nvml_present(const struct source_context *context, struct error *err)
+{
+    /* WSL and Jetson have devices of their own, and nvidia-smi's package can load the driver. */
+    static const char *const signs[] = {"/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dxg",
+                                        "/dev/nvmap", "/usr/bin/nvidia-smi"};
+    bool present = source_getenv(context, "LD_LIBRARY_PATH") ||
+                   source_getenv(context, "LD_PRELOAD") || nvml_cards_in_kernel(&context->root);
+    for (size_t i = 0; !present && i < ARRAY_LENGTH(signs); i++)
+        present = access(signs[i], F_OK) == 0;
+    if (!present)
+        error_format(err, "no NVIDIA driver is installed");
+    return present;
+}
+
 static int open_nvml(const struct source_context *context, struct catalog *catalog, void **opened,
                      struct error *err)
 {
@@ -222,7 +241,7 @@ static int open_nvml(const struct source_context *context, struct catalog *catal
     struct nvml_cards found = {0};
     int rc = nvml_load(&state->nvml, err);
     if (rc == 0)
-        rc = nvml_cards_find(&state->nvml, &context->root, &found, &catalog->warnings, err);
+        rc = nvml_cards_find(&state->nvml, &context->root, &found, catalog, err);
     if (rc == 0 && !found.count && !found.hides_cards)
         rc = error_set(err, -ENODEV, "NVML lists no GPU");
     if (rc == 0)
@@ -282,6 +301,7 @@ const struct source_ops source_nvml = {
     .unseen_if_silent = 1U << DEVICE_GPU,
     .summary = "NVIDIA GPUs",
     .own_thread = true,
+    .present = nvml_present,
     .open = open_nvml,
     .read = read_nvml,
     .poll = poll_nvml,

@@ -171,8 +171,17 @@ size_t nvml_cards_in_kernel(const struct sysroot *root)
     return count;
 }
 
+static void note_lost(const struct nvml *nvml, unsigned index, unsigned status,
+                      struct catalog *catalog)
+{
+    size_t used = strlen(catalog->reason);
+    snprintf(catalog->reason + used, sizeof catalog->reason - used,
+             "%sGPU %u is not measured: %s (error %u)", used ? "; " : "", index,
+             nvml_status_text(nvml, status), status);
+}
+
 int nvml_cards_find(const struct nvml *nvml, const struct sysroot *root, struct nvml_cards *found,
-                    struct text_list *warnings, struct error *err)
+                    struct catalog *catalog, struct error *err)
 {
     unsigned count = 0, status = nvml->calls.count(&count);
     if (status != NV_SUCCESS)
@@ -185,8 +194,7 @@ int nvml_cards_find(const struct nvml *nvml, const struct sysroot *root, struct 
         struct nvml_device *handle = NULL;
         if ((status = nvml->calls.handle(i, &handle)) != NV_SUCCESS) {
             if (status != NV_ERROR_NO_PERMISSION && status != NV_ERROR_OPERATING_SYSTEM)
-                text_list_addf(warnings, "NVIDIA GPU %u is not measured: %s (error %u).", i,
-                               nvml_status_text(nvml, status), status);
+                note_lost(nvml, i, status, catalog);
             continue;
         }
         struct nvml_card *card = ARRAY_ADD(found->cards, found->count);

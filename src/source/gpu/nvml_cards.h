@@ -1,6 +1,7 @@
 /* The node's NVIDIA cards, and the MIG slices that they are divided into. */
 #pragma once
 
+#include "channel/catalog.h"
 #include "source/gpu/nvml_api.h"
 #include "source/source.h"
 
@@ -42,4 +43,4 @@ struct nvml_cards {
 size_t nvml_cards_in_kernel(const struct sysroot *root);
 
 int nvml_cards_find(const struct nvml *nvml, const struct sysroot *root, struct nvml_cards *found,
-                    struct text_list *warnings, struct error *err);
+                    struct catalog *catalog, struct error *err);
