@@ -18,6 +18,17 @@ static double throttled_fraction(const struct inventory *inventory, const struct
     return tally_mean(tally);
 }
 
+/* By the same rule as the peak: the command's own, where others are known to hold some too. */
+static double memory_now(const struct inventory *inventory, struct tally *const *tallies)
+{
+    if (!inventory->unfinished || inventory->options->to_ns != INT64_MAX)
+        return NAN;
+    double used = tally_last(tallies[METRIC_MEM_USED]);
+    bool shared = tally_max(tallies[METRIC_JOB_MEM_PEAK]) > 0 &&
+                  (isnan(used) || tally_last(tallies[METRIC_OTHER_MEM_PEAK]) > 0);
+    return shared ? tally_last(tallies[METRIC_JOB_MEM_PEAK]) : used;
+}
+
 static struct gpu_result describe(const struct inventory *inventory, const struct unit *unit,
                                   struct energy energy)
 {
@@ -32,6 +43,7 @@ static struct gpu_result describe(const struct inventory *inventory, const struc
         .temp_max_c = tally_max(tallies[METRIC_TEMPERATURE]) / 1000,
         .throttled_s = throttled_fraction(inventory, tallies[METRIC_THROTTLED]) * runtime_s,
         .clock_mhz = tally_mean(tallies[METRIC_FREQUENCY]) / 1000,
+        .mem_last_bytes = memory_now(inventory, tallies),
         .device_mem_peak_bytes = tally_max(tallies[METRIC_MEM_PEAK]),
         .process_mem_peak_bytes = tally_max(tallies[METRIC_JOB_MEM_PEAK]),
     };
@@ -49,17 +61,19 @@ static struct gpu_result describe(const struct inventory *inventory, const struc
 static void take_from_parts(struct gpu_result *card, size_t count)
 {
     struct mean util = {0}, mem_util = {0};
-    double peak = NAN;
+    double peak = NAN, last = NAN;
     for (const struct gpu_result *part = card + 1; part <= card + count; part++) {
         mean_add(&util, part->util_pct, part->device.share_num);
         mean_add(&mem_util, part->mem_util_pct, part->device.share_num);
         figure_raise(&peak, part->mem_peak_bytes);
+        figure_raise(&last, part->mem_last_bytes);
         figure_raise(&card->temp_max_c, part->temp_max_c);
         figure_raise(&card->throttled_s, part->throttled_s);
     }
     card->util_pct = util.weight > 0 ? mean_value(util) : card->util_pct;
     card->mem_util_pct = mem_util.weight > 0 ? mean_value(mem_util) : card->mem_util_pct;
     card->mem_peak_bytes = isnan(peak) ? card->mem_peak_bytes : peak;
+    card->mem_last_bytes = isnan(last) ? card->mem_last_bytes : last;
 }
 
 static int add_card(const struct inventory *inventory, const struct unit *card,

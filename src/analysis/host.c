@@ -94,6 +94,7 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
             .edge_slack_ns = analysis->options.staggered ? catalog->period_ns : 0,
             .keeps_timeline = needs_timeline(&catalog->devices[channel->device], channel->metric),
         };
+        tally_suit_device(&feed->tallies[i], catalog);
         if (analysis->rewound || analysis->options.traced)
             feed->tallies[i].tracing =
                 tracing_for(&catalog->devices[channel->device], channel->metric);
@@ -118,8 +119,8 @@ static void take(struct host_analysis *analysis, struct feed *feed, int64_t time
     if (time_ns < feed->last_ns)
         return;
     feed->last_ns = time_ns;
-    for (size_t i = 0; i < feed->catalog.channel_count; i++)
-        tally_add(&feed->tallies[i], &analysis->window, time_ns, readings[i]);
+    tally_add_each(feed->tallies, feed->catalog.channel_count, &analysis->window, time_ns,
+                   readings);
 }
 
 static void on_samples(void *self, int64_t time_ns, const struct sample *samples, size_t count)
@@ -301,6 +302,7 @@ int host_analysis_finish(struct host_analysis *analysis, struct host_result *res
     const struct window *window = &analysis->window;
     struct inventory inventory = {.options = &analysis->options,
                                   .from_ns = window->from_ns,
+                                  .unfinished = !analysis->stopped,
                                   .traced = analysis->rewound || analysis->options.traced};
     if (analysis->started && window->to_ns > window->from_ns)
         inventory.runtime_ns = window->to_ns - window->from_ns;

@@ -18,6 +18,7 @@ struct inventory {
     const struct analysis_options *options;
     int64_t from_ns, runtime_ns;
     bool traced;
+    bool unfinished; /* the job is still running, or jobwatt was killed */
     struct unit *units, *end;
     size_t unit_count;
     const struct catalog *catalogs[MAX_SOURCES];

@@ -46,6 +46,7 @@ struct gpu_result {
     struct energy energy; /* the job's share */
     double power_w, util_pct, mem_util_pct, temp_max_c, throttled_s, clock_mhz;
     double mem_peak_bytes; /* the job's, as best known */
+    double mem_last_bytes; /* at the last reading of a run that has not finished */
     double device_mem_peak_bytes, process_mem_peak_bytes;
 };
 
@@ -66,7 +67,7 @@ struct sensor_result {
 enum sharing {
     SHARING_NONE,
     SHARING_ALLOCATION, /* a scheduler gave the job part of the node */
-    SHARING_OTHERS,     /* outside a scheduler, other processes took over 5% of the CPUs */
+    SHARING_OTHERS,     /* with no known allocation, others took over 5% of the CPUs */
 };
 
 enum idle_origin {

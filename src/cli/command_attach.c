@@ -145,7 +145,7 @@ int command_attach(const struct config *config, char **operands)
     wait_for_end(&session, pid, signal_fd);
 
     static const struct child_end hung = {.exit_status = EXIT_FAILURE};
-    struct child_end end = {.time_ns = clock_monotonic_ns()};
+    struct child_end end = {.time_ns = clock_monotonic_ns(), .exit_status = EXIT_UNKNOWN};
     child_limit_finish(&hung, FINISH_PATIENCE_NS);
     session_stop(&session, &end);
     publish_run(&session, true);

@@ -130,6 +130,8 @@ static void note_exit(struct loading *loading, const struct host_reading *readin
 {
     struct report *report = loading->report;
     struct run_end end = reading->end;
+    if (end.exit_status == EXIT_UNKNOWN)
+        end = (struct run_end){.known = false};
     for (size_t i = 0; i < reading->rank_count && !end.exit_status; i++)
         end.exit_status = reading->ranks[i].ended ? reading->ranks[i].exit_status : 0;
     loading->exit_unknown |= !end.known;

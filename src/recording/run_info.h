@@ -46,6 +46,9 @@ struct rank_info {
     int exit_status;
 };
 
+/* The status of a process that was attached to: only its parent learns it. */
+#define EXIT_UNKNOWN (-1)
+
 struct run_end {
     bool known;
     int64_t time_ns;

@@ -70,6 +70,7 @@ const struct column gpu_columns[] = {
     {"temp_max_c", {"Peak", "temp"}, units_celsius, GPU(temp_max_c), .finds_outliers = true},
     {"throttled_s", {"", "Throttled"}, units_duration, GPU(throttled_s)},
     {"clock_mhz", GPU(clock_mhz)},
+    {"mem_last_bytes", GPU(mem_last_bytes), .whole = true},
     {"device_mem_peak_bytes", GPU(device_mem_peak_bytes), .whole = true},
     {"process_mem_peak_bytes", GPU(process_mem_peak_bytes), .whole = true},
     {0},

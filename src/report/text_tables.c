@@ -144,6 +144,32 @@ static size_t list_models(const struct report *report, struct text_list *models)
     return cards;
 }
 
+/* The table is full, so what a running job holds now gets a table of its own. */
+static void print_memory_now(const struct report *report, bool several, FILE *out)
+{
+    static const struct column columns[] = {
+        {"mem_last_bytes",
+         {"Memory at the", "last reading"},
+         units_bytes,
+         .offset = offsetof(struct gpu_result, mem_last_bytes),
+         .finds_outliers = true},
+        {0},
+    };
+    struct rows rows = {columns};
+    for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
+         host++) {
+        for (size_t i = 0; i < host->gpu_count; i++) {
+            if (host->gpus[i].device.kind == DEVICE_GPU && !isnan(host->gpus[i].mem_last_bytes))
+                add_gpu(&rows, "", several ? host->info.name : NULL, &host->gpus[i]);
+        }
+    }
+    if (!rows.count)
+        return;
+    fputc('\n', out);
+    rows_print(&rows, (const char *[]){"", "GPU"}, NULL, row_limit(report, MOST_GPU_ROWS), "GPUs",
+               out);
+}
+
 void text_print_gpus(const struct report *report, FILE *out)
 {
     struct text_list models = {0};
@@ -168,4 +194,5 @@ void text_print_gpus(const struct report *report, FILE *out)
     for (size_t i = 0; i < models.count; i++)
         paragraph_print(out, 2, "GPU model: %s", models.items[i]);
     text_list_clear(&models);
+    print_memory_now(report, several, out);
 }
