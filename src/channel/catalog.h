@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "channel/channel.h"
+#include "channel/nic.h"
 
 enum device_kind {
     /* The meters that totals are made of. */
@@ -51,6 +51,7 @@ struct device {
     uint32_t share_num, share_den;
     uint64_t mem_total_bytes; /* 0 if unknown */
     bool includes_cpu;        /* an APU, whose meter covers the CPU cores too */
+    struct nic_link link;     /* of a DEVICE_NIC */
 };
 
 enum source_state {

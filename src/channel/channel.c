@@ -1,5 +1,9 @@
 #include "channel/channel.h"
 
+#define PAUSED(n)                                                        \
+    [METRIC_TX_PAUSED + (n)] = {"tx_paused_" #n, "ns", CHANNEL_COUNTER}, \
+                        [METRIC_RX_PAUSED + (n)] = {"rx_paused_" #n, "ns", CHANNEL_COUNTER}
+
 const struct metric_info metric_infos[METRIC_UNKNOWN + 1] = {
     [METRIC_ENERGY] = {"energy", "uJ", CHANNEL_COUNTER},
     [METRIC_POWER] = {"power", "uW", CHANNEL_GAUGE},
@@ -18,5 +22,31 @@ const struct metric_info metric_infos[METRIC_UNKNOWN + 1] = {
     [METRIC_WRITE_BYTES] = {"write", "B", CHANNEL_COUNTER},
     [METRIC_TX_BYTES] = {"tx", "B", CHANNEL_COUNTER},
     [METRIC_RX_BYTES] = {"rx", "B", CHANNEL_COUNTER},
+    [METRIC_TX_PACKETS] = {"tx_packets", "1", CHANNEL_COUNTER},
+    [METRIC_RX_PACKETS] = {"rx_packets", "1", CHANNEL_COUNTER},
+    [METRIC_RETRIES] = {"retries", "1", CHANNEL_COUNTER},
+    [METRIC_TIMEOUTS] = {"timeouts", "1", CHANNEL_COUNTER},
+    [METRIC_REFUSALS] = {"refusals", "1", CHANNEL_COUNTER},
+    [METRIC_DROPS] = {"drops", "1", CHANNEL_COUNTER},
+    [METRIC_LINK_ERRORS] = {"link_errors", "1", CHANNEL_COUNTER},
+    [METRIC_LINK_DOWNS] = {"link_downs", "1", CHANNEL_COUNTER},
+    [METRIC_LINK_REPLAYS] = {"link_replays", "1", CHANNEL_COUNTER},
+    [METRIC_GOOD_CODEWORDS] = {"good_codewords", "1", CHANNEL_COUNTER},
+    [METRIC_CORRECTED_CODEWORDS] = {"corrected_codewords", "1", CHANNEL_COUNTER},
+    [METRIC_HOST_WRITES] = {"host_writes", "1", CHANNEL_COUNTER},
+    [METRIC_HOST_WRITES_BLOCKED] = {"host_writes_blocked", "1", CHANNEL_COUNTER},
+    [METRIC_HOST_READS] = {"host_reads", "1", CHANNEL_COUNTER},
+    [METRIC_HOST_READS_BLOCKED] = {"host_reads_blocked", "1", CHANNEL_COUNTER},
+    [METRIC_EXPECTED_MESSAGES] = {"expected_messages", "1", CHANNEL_COUNTER},
+    [METRIC_UNEXPECTED_MESSAGES] = {"unexpected_messages", "1", CHANNEL_COUNTER},
+    [METRIC_TX_WAIT] = {"tx_wait", "1", CHANNEL_COUNTER},
+    PAUSED(0),
+    PAUSED(1),
+    PAUSED(2),
+    PAUSED(3),
+    PAUSED(4),
+    PAUSED(5),
+    PAUSED(6),
+    PAUSED(7),
     [METRIC_UNKNOWN] = {"unknown", "", CHANNEL_GAUGE},
 };

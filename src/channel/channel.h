@@ -16,6 +16,8 @@ enum channel_kind {
     CHANNEL_PEAK,    /* the highest value since the reading before */
 };
 
+#define TRAFFIC_CLASSES 8
+
 /* Each metric has one unit, into which a channel's scale turns its raw values. */
 enum metric {
     METRIC_ENERGY,         /* counter, uJ */
@@ -33,9 +35,33 @@ enum metric {
     METRIC_CPU_TOTAL,      /* counter, ns, busy or not */
     METRIC_READ_BYTES,     /* counter */
     METRIC_WRITE_BYTES,    /* counter */
-    METRIC_TX_BYTES,       /* counter */
-    METRIC_RX_BYTES,       /* counter */
-    METRIC_UNKNOWN,        /* in a recording from a later release */
+
+    /* A NIC's, all of them counters. channel/nic.c says what each is made of. */
+    METRIC_TX_BYTES,
+    METRIC_RX_BYTES,
+    METRIC_TX_PACKETS,
+    METRIC_RX_PACKETS,
+    METRIC_RETRIES,
+    METRIC_TIMEOUTS,
+    METRIC_REFUSALS, /* for want of a resource at the receiver */
+    METRIC_DROPS,
+    METRIC_LINK_ERRORS,
+    METRIC_LINK_DOWNS,
+    METRIC_LINK_REPLAYS,
+    METRIC_GOOD_CODEWORDS,
+    METRIC_CORRECTED_CODEWORDS,
+    METRIC_HOST_WRITES, /* packets on PCIe, and the cycles that they were held up */
+    METRIC_HOST_WRITES_BLOCKED,
+    METRIC_HOST_READS,
+    METRIC_HOST_READS_BLOCKED,
+    METRIC_EXPECTED_MESSAGES,
+    METRIC_UNEXPECTED_MESSAGES,
+    METRIC_TX_WAIT,   /* ticks, of a length that the vendor chooses */
+    METRIC_TX_PAUSED, /* ns; one metric for each traffic class */
+    METRIC_RX_PAUSED = METRIC_TX_PAUSED + TRAFFIC_CLASSES,
+    METRIC_LAST_OF_NIC = METRIC_RX_PAUSED + TRAFFIC_CLASSES - 1,
+
+    METRIC_UNKNOWN, /* in a recording from a later release */
 };
 
 struct metric_info {

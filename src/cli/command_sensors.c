@@ -61,6 +61,14 @@ static double watts_of(const struct survey *survey, const struct sensor_result *
     return sensor ? energy_joules(sensor->energy) / survey->result.usage.runtime_s : NAN;
 }
 
+static void describe_link(const struct nic_link *link, char *text, size_t size)
+{
+    if (link->bits_per_s && !link->down)
+        snprintf(text, size, "%g Gb/s", (double)link->bits_per_s / 1e9);
+    else
+        snprintf(text, size, link->down ? "link down" : "speed unknown");
+}
+
 static void print_device(const struct survey *survey, const struct catalog *catalog,
                          const struct device *device)
 {
@@ -68,6 +76,8 @@ static void print_device(const struct survey *survey, const struct catalog *cata
     char state[128] = "no reading", power[UNITS_TEXT];
     if (device->kind == DEVICE_GPU_PART)
         snprintf(state, sizeof state, "%u/%u of its card", device->share_num, device->share_den);
+    else if (device->kind == DEVICE_NIC)
+        describe_link(&device->link, state, sizeof state);
     else if (!device->share_num)
         snprintf(state, sizeof state, "not this job's");
     else if (sensor && sensor->energy.basis)
@@ -148,7 +158,8 @@ static void print_json(const struct survey *survey)
             json_put_text(item, "name", device->name);
             json_put_text(item, "kind", device_kind_names[device->kind]);
             json_put_text(item, "id", device->id);
-            json_put_bool(item, "counted", sensor && sensor->counted);
+            json_put_bool(item, "counted",
+                          device->kind == DEVICE_NIC || (sensor && sensor->counted));
             json_put_number(item, "power_w", watts_of(survey, sensor));
             json_put_number(item, "temp_c", sensor ? sensor->temp_max_c : NAN);
         }

@@ -50,6 +50,32 @@ static int check_root(const struct setting *setting, struct error *err)
     return error_set(err, -EINVAL, "%s: %s is not a folder", setting->place, setting->text);
 }
 
+/* Applies --net, and tells the sources which NICs will go uncounted. */
+static int choose_nics(const struct setting *level, struct sampling *sampling, struct error *err)
+{
+    static const struct source_ops *const sources[NIC_FAMILIES] = {
+        [NIC_ETHERNET] = &source_ethernet,
+        [NIC_CASSINI] = &source_cxi,
+        [NIC_INFINIBAND] = &source_infiniband,
+        [NIC_ROCE] = &source_infiniband,
+    };
+    const char *text = level->text ? level->text : "basic";
+    bool off = strcasecmp(text, "off") == 0;
+    sampling->snapshots = strcasecmp(text, "full") == 0;
+    if (!off && !sampling->snapshots && strcasecmp(text, "basic") != 0)
+        return error_set(err, -EINVAL, "%s: must be off, basic or full, not \"%.60s\"",
+                         level->place, text);
+    for (size_t i = 0; source_list[i]; i++) {
+        for (int family = 0; family < NIC_FAMILIES; family++) {
+            if (source_list[i] == sources[family] && (off || sampling->config.excluded >> i & 1)) {
+                sampling->config.excluded |= UINT64_C(1) << i;
+                sampling->context.ignored_nics |= 1U << family;
+            }
+        }
+    }
+    return 0;
+}
+
 static int64_t option_ns(const struct config *config, enum option_id id)
 {
     return (int64_t)(option_number(config, id) * 1e9 + 0.5);
@@ -105,7 +131,7 @@ int sampling_prepare(const struct config *config, struct sampling *sampling, str
     host_find_processor(&sampling->context.root, host);
     host_find_allocation(&sampling->context, host);
     sampling->context.part_of_node = host_info_part_of_node(host);
-    return 0;
+    return choose_nics(&config->settings[OPT_NET], sampling, err);
 }
 
 void sampling_raise_file_limit(void)

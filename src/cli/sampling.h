@@ -9,6 +9,7 @@
 struct sampling {
     struct source_context context;
     struct sampler_config config; /* all but the sink */
+    bool snapshots;               /* --net full */
 };
 
 /* Checks the options, and describes the host. -EINVAL for a usage error. */

@@ -167,6 +167,10 @@ static void put_device(json_object *item, const struct device *device)
     put_number(item, "share_den", device->share_den, 1);
     put_number(item, "mem_total_bytes", device->mem_total_bytes, 0);
     put_number(item, "includes_cpu", device->includes_cpu, 0);
+    if (device->kind == DEVICE_NIC)
+        put_text(item, "family", nic_family_names[device->link.family]);
+    put_number(item, "link_bits_per_s", device->link.bits_per_s, 0);
+    put_number(item, "link_down", device->link.down, 0);
 }
 
 static bool get_device(json_object *item, struct catalog *catalog)
@@ -184,6 +188,10 @@ static bool get_device(json_object *item, struct catalog *catalog)
     device->share_den = (uint32_t)get_number(item, "share_den", 1);
     device->mem_total_bytes = get_number(item, "mem_total_bytes", 0);
     device->includes_cpu = get_number(item, "includes_cpu", 0);
+    if (kind == DEVICE_NIC)
+        device->link = (struct nic_link){.family = nic_family_find(get_text(item, "family")),
+                                         .bits_per_s = get_number(item, "link_bits_per_s", 0),
+                                         .down = get_number(item, "link_down", 0)};
     return device->share_den && device->share_num <= device->share_den &&
            device->parent < catalog->device_count;
 }
@@ -207,7 +215,7 @@ static bool get_channel(json_object *item, struct catalog *catalog)
     channel->kind =
         index_of(get_text(item, "kind"), kind_names, ARRAY_LENGTH(kind_names), CHANNEL_GAUGE);
     const char *name = get_text(item, "metric");
-    for (enum metric metric = 0; metric < METRIC_UNKNOWN; metric++) {
+    for (enum metric metric = 0; metric < channel->metric; metric++) {
         if (metric_infos[metric].kind == channel->kind &&
             strcmp(name, metric_infos[metric].name) == 0)
             channel->metric = metric;

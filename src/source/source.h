@@ -9,7 +9,8 @@ struct source_context {
     struct sysroot root;
     char *const *environment; /* the job's, as in environ */
     struct job_processes job;
-    bool part_of_node; /* a scheduler gave the job only some of the node's CPUs */
+    bool part_of_node;     /* a scheduler gave the job only some of the node's CPUs */
+    unsigned ignored_nics; /* 1 << family for each family of NICs whose source is left out */
 };
 
 /* A source's functions are never called at the same time, though not always on one thread. */
@@ -45,7 +46,7 @@ extern const struct source_ops *const source_list[];
 
 extern const struct source_ops source_rapl, source_perf, source_cray_pm, source_hwmon, source_nvml,
     source_amdgpu, source_intel_gpu, source_cpu, source_cpufreq, source_memory, source_disk,
-    source_process;
+    source_process, source_cxi, source_infiniband, source_ethernet;
 
 /* The job's value of a variable, or NULL. */
 const char *source_getenv(const struct source_context *context, const char *name);
