@@ -2,7 +2,8 @@
  * The whole-node meters of a baseboard management controller: IPMI DCMI and Redfish.
  *
  * Each source has one DEVICE_NODE. DCMI's has a METRIC_POWER channel. Redfish's has METRIC_ENERGY
- * and METRIC_POWER, of which one stays invalid if the BMC lacks it. Redfish outranks DCMI, and
+ * and METRIC_POWER, of which one stays invalid if the BMC lacks it; the counter also turns
+ * invalid for good if it proves false. Redfish outranks DCMI, and
  * both outrank the node meters of cray_pm and hwmon.
  *
  * A source that is not configured is absent: it starts no thread and contacts nothing. One that is
@@ -35,8 +36,8 @@ struct bmc_context {
     struct bmc_settings settings;
     /*
      * Takes one line, which begins with the source's name, has no final full stop and holds no
-     * secret. Called on the sources' threads, when readings stop and when they resume; repeats
-     * are already left out. May be NULL.
+     * secret. Called on the sources' threads when a meter is chosen, and when readings stop and
+     * resume; repeats are already left out. May be NULL.
      */
     void (*log)(void *self, const char *line);
     void *log_self;
