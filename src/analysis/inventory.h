@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/host.h"
+#include "analysis/model.h"
 #include "analysis/tally.h"
 
 struct unit {
@@ -57,9 +58,6 @@ struct load {
 };
 
 double load_sum(const struct load *load, const double *series);
-
-/* The part of its rated power that a processor draws at rest (Cloud Carbon Footprint). */
-#define CPU_IDLE_FRACTION 0.21
 
 struct calls;
 

@@ -7,9 +7,6 @@
 /* The kernel counts the node's CPU time in hundredths of a second. */
 #define SHORTEST_FOR_NODE_TIME_NS (100 * NS_PER_MS)
 
-/* Green Algorithms' figure. */
-#define DRAM_W_PER_BYTE 0.3725e-9
-
 static bool fill(const struct inventory *inventory, const struct tally *tally, double *bins)
 {
     if (tally_has_span(tally))
@@ -115,8 +112,7 @@ void model_apply(const struct inventory *inventory, struct load *load, struct ho
 
     for (size_t i = 0; i < load->count; i++) {
         double util = load->capacity[i] > 0 ? load->busy[i] / load->capacity[i] : 0;
-        double watts =
-            result->info.cpu_rated_w * (CPU_IDLE_FRACTION + (1 - CPU_IDLE_FRACTION) * util);
+        double watts = model_cpu_w(result->info.cpu_rated_w, util);
         load->cpu_uj[i] = watts * load->span[i] * 1e-3;
     }
     components[COMPONENT_CPU] = modelled(load, load->cpu_uj);

@@ -255,7 +255,8 @@ static const char *hidden_part(const struct inventory *inventory, const struct u
     bool cpu_hidden =
         cpu->basis == BASIS_MODELLED || (!cpu->basis && inventory_misses(inventory, DEVICE_CPU));
     EACH_UNIT (unit, inventory)
-        cpu_hidden |= unit->counted && unit->device.kind == DEVICE_CPU && !unit->meter;
+        cpu_hidden |= unit->counted && unit->device.kind == DEVICE_CPU &&
+                      (!unit->meter || unit->device.rank == RANK_AGENT);
     if (cpu_hidden)
         return "its CPUs are not all measured";
     if (!all_gpus_uj(inventory, usage->components[COMPONENT_GPU].uj, gpus_uj))

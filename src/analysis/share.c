@@ -8,10 +8,6 @@
 /* Node and process times are counted apart, in ticks; a difference this small is rounding. */
 #define CPU_TIME_NOISE_NS (30.0 * NS_PER_MS)
 
-/* Quiet is less than this many CPUs busy: on a large node, one busy core is no quiet. */
-#define QUIET_CPUS 0.25
-#define DRAM_IDLE_FRACTION 0.5
-
 struct rest {
     double cpu_uj_per_ns, dram_uj_per_ns;
     enum idle_origin origin;
@@ -98,6 +94,15 @@ static unsigned count_sockets(const struct inventory *inventory, const struct ho
     return count ? count : host->socket_count ? host->socket_count : 1;
 }
 
+static bool comes_from_agent(const struct inventory *inventory)
+{
+    EACH_UNIT (unit, inventory) {
+        if (is_metered_cpu(unit) && unit->device.rank == RANK_AGENT)
+            return true;
+    }
+    return false;
+}
+
 static enum sharing find_sharing(const struct load *load, struct host_result *result)
 {
     double capacity = load_sum(load, load->capacity);
@@ -147,14 +152,22 @@ void share_apply(const struct inventory *inventory, const struct load *load,
     result->idle_w = has_cpu ? rest.cpu_uj_per_ns * 1e3 : NAN;
     result->idle_origin = rest.origin;
 
+    /* What the agent gives is the job's share already. */
+    bool given = comes_from_agent(inventory);
+    if (given) {
+        result->idle_w = NAN;
+        text_list_addf(&result->warnings,
+                       "CPU and DRAM energy come from the node's agent, and are the whole job's "
+                       "share of the node, with any other steps that ran meanwhile.");
+    }
     if (load->has_own || result->sharing == SHARING_ALLOCATION) {
-        bool by_time = load->has_own && load->has_busy,
-             by_memory = load->has_own && load->has_memory;
+        bool by_time = !given && load->has_own && load->has_busy,
+             by_memory = !given && load->has_own && load->has_memory;
         add_fraction(&usage->own, usage->components[COMPONENT_CPU],
-                     own_fraction(load, load->cpu_uj, rest.cpu_uj_per_ns, cpus_held,
+                     own_fraction(load, load->cpu_uj, rest.cpu_uj_per_ns, given ? 1 : cpus_held,
                                   by_time ? load->own : NULL, load->busy, load->own_cpu_uj));
         add_fraction(&usage->own, usage->components[COMPONENT_DRAM],
-                     own_fraction(load, load->dram_uj, rest.dram_uj_per_ns, memory_held,
+                     own_fraction(load, load->dram_uj, rest.dram_uj_per_ns, given ? 1 : memory_held,
                                   by_memory ? load->own_memory : NULL, load->memory,
                                   load->own_dram_uj));
         add_fraction(&usage->own, usage->components[COMPONENT_GPU], 1);

@@ -158,7 +158,7 @@ int config_read_surroundings(struct config *config, struct error *err)
     int rc = config_read_file(config, "/etc/jobwatt/config.ini", ORIGIN_SYSTEM_FILE, err);
     if (rc == 0 && path[0])
         rc = config_read_file(config, path, ORIGIN_USER_FILE, err);
-    if (rc == 0)
+    if (rc == 0 && !config->daemon)
         rc = config_read_file(config, "./jobwatt.ini", ORIGIN_LOCAL_FILE, err);
     for (size_t i = 0; rc == 0 && i < config->count; i++) {
         char name[CONFIG_NAME_BYTES];
@@ -206,15 +206,17 @@ static size_t flags_beginning(const struct flag_table *table, const char *word)
 static int take_flag(struct config *config, const struct flag_table *table, int code, char **argv,
                      struct error *err)
 {
+    const char *joint = config->daemon ? "-" : " ",
+               *name = config->daemon ? config->daemon : argv[0];
     if (code == ':')
         return error_set(err, -EINVAL, "%.60s needs a value", argv[optind - 1]);
     if (code == '?' && optopt > 0 && optopt < FIRST_LONG_CODE && optopt != 'h')
-        return error_set(err, -EINVAL, "unknown option -%c; see jobwatt %s --help", optopt,
-                         argv[0]);
+        return error_set(err, -EINVAL, "unknown option -%c; see jobwatt%s%s --help", optopt, joint,
+                         name);
     if (code == '?')
-        return error_set(err, -EINVAL, "%s option %.60s; see jobwatt %s --help",
+        return error_set(err, -EINVAL, "%s option %.60s; see jobwatt%s%s --help",
                          flags_beginning(table, argv[optind - 1]) > 1 ? "ambiguous" : "unknown",
-                         argv[optind - 1], argv[0]);
+                         argv[optind - 1], joint, name);
     size_t index = 0;
     while (code != FIRST_LONG_CODE + (int)index && code != config->specs[index].letter)
         index++;

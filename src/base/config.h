@@ -48,6 +48,11 @@ struct config {
     const struct option_spec *specs;
     size_t count;
     struct setting *settings; /* one for each spec */
+    /*
+     * "agent" or "server"; NULL in jobwatt. A daemon alone reads the section of its name, passes
+     * over jobwatt's keys elsewhere, and ignores ./jobwatt.ini.
+     */
+    const char *daemon;
 };
 
 #define CONFIG_MAX_TEXT 4095

@@ -81,20 +81,23 @@ static const char *value_of(char *line)
     return text_trim(value);
 }
 
-/* Sections only group keys for the reader. */
+/* Sections only group keys for the reader, but for the daemons'. */
 static int on_key(void *user, const char *section, const char *key, const char *unused)
 {
-    (void)section;
     (void)unused;
     struct parse *parse = user;
     char place[PATH_MAX + 16];
     snprintf(place, sizeof place, "%s:%d", parse->path, parse->line_number);
     int index = config_find(parse->config, key);
     const char *value = value_of(parse->line);
+    const char *daemon = parse->config->daemon;
+    bool for_daemon = strcasecmp(section, "agent") == 0 || strcasecmp(section, "server") == 0;
+    if (for_daemon ? !daemon || strcasecmp(section, daemon) != 0 : daemon && index < 0)
+        return 1;
     if (index < 0)
-        parse->failure =
-            error_set(parse->err, -EINVAL,
-                      "%s: unknown key \"%s\"; the keys are in jobwatt config --help", place, key);
+        parse->failure = error_set(parse->err, -EINVAL,
+                                   "%s: unknown key \"%s\"; the keys are in jobwatt%s%s --help",
+                                   place, key, daemon ? "-" : " ", daemon ? daemon : "config");
     else if (value[0] && parse->config->specs[index].personal && parse->origin == ORIGIN_LOCAL_FILE)
         parse->failure = error_set(
             parse->err, -EINVAL, "%s: %s cannot be set here, since folders are shared", place, key);

@@ -32,6 +32,7 @@ enum rank {
     RANK_HWMON_COUNTER,
     RANK_CRAY,
     RANK_HWMON_GAUGE,
+    RANK_AGENT, /* not a whole meter: the job's share of one, as the node's agent tells it */
     RANK_COUNT,
 };
 
@@ -51,7 +52,10 @@ struct device {
     uint32_t share_num, share_den;
     uint64_t mem_total_bytes; /* 0 if unknown */
     bool includes_cpu;        /* an APU, whose meter covers the CPU cores too */
-    struct nic_link link;     /* of a DEVICE_NIC */
+    /* How a scheduler names a GPU, or a part of one. Recordings do not keep these two. */
+    unsigned slurm_index; /* its place among the node's, where no gres.conf says otherwise */
+    char file[16];        /* nvidia3, renderD128; empty if unknown */
+    struct nic_link link; /* of a DEVICE_NIC */
 };
 
 enum source_state {

@@ -180,7 +180,7 @@ int command_sensors(const struct config *config, char **operands)
     if (reckoning_from_config(config, &reckoning, &err) < 0 ||
         sampling_prepare(config, &sampling, &host, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
-    sampling_raise_file_limit();
+    setup_raise_file_limit();
 
     struct host_analysis *analysis = host_analysis_create(&host, &reckoning.analysis);
     struct survey survey = {.analysis = host_analysis_sink(analysis)};

@@ -6,10 +6,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/config_help.h"
 #include "base/table.h"
 #include "cli/commands.h"
-
-#define HELP_COLUMN 26
 
 static const struct command {
     const char *name, *operands, *summary;
@@ -56,18 +55,7 @@ static void print_help(const struct command *command)
 {
     printf("Usage: jobwatt %s [OPTION...]%s\n%s\n\n", command->name, command->operands,
            command->summary);
-    for (const struct option_spec *spec = option_specs; spec < option_specs + OPT_COUNT; spec++) {
-        if (!(spec->commands & command->bit))
-            continue;
-        char name[CONFIG_NAME_BYTES], letter[8] = "", flag[96];
-        if (spec->letter)
-            snprintf(letter, sizeof letter, "-%c, ", spec->letter);
-        snprintf(flag, sizeof flag, "%s%s %s", letter, config_flag_name(spec, name),
-                 spec->argument ? spec->argument : "");
-        paragraph_print(stdout, HELP_COLUMN, "  %-*s %s%s%s%s", HELP_COLUMN - 3, flag, spec->help,
-                        spec->fallback ? " [" : "", spec->fallback ? spec->fallback : "",
-                        spec->fallback ? "]" : "");
-    }
+    config_print_flags(option_specs, OPT_COUNT, command->bit);
     puts("\nDefaults are in brackets. Each option, such as --rated-power, is also a\n"
          "variable (JOBWATT_RATED_POWER) and a key (rated_power) in ./jobwatt.ini,\n"
          "~/.config/jobwatt/config.ini or /etc/jobwatt/config.ini. The first of these\n"

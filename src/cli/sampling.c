@@ -4,51 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "source/host.h"
-
-static int unknown_source(const struct setting *setting, const char *name, size_t length,
-                          struct error *err)
-{
-    char known[512] = "";
-    for (size_t i = 0, used = 0; source_list[i] && used < sizeof known; i++)
-        used += (size_t)snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "",
-                                 source_list[i]->name);
-    return error_set(err, -EINVAL, "%s: unknown source \"%.*s\"; there are %s", setting->place,
-                     length < 60 ? (int)length : 60, name, known);
-}
-
-static int parse_sources(const struct setting *setting, uint64_t *mask, struct error *err)
-{
-    static const char separators[] = ", \t";
-    if (!setting->text)
-        return 0;
-    *mask = 0;
-    for (const char *name = setting->text; *(name += strspn(name, separators));) {
-        size_t length = strcspn(name, separators), i = 0;
-        while (source_list[i] && (strncasecmp(name, source_list[i]->name, length) != 0 ||
-                                  source_list[i]->name[length]))
-            i++;
-        if (!source_list[i])
-            return unknown_source(setting, name, length, err);
-        *mask |= UINT64_C(1) << i;
-        name += length;
-    }
-    return 0;
-}
-
-/* A mistyped root would look like a node with no meters. */
-static int check_root(const struct setting *setting, struct error *err)
-{
-    struct stat status;
-    if (setting->origin == ORIGIN_DEFAULT ||
-        (stat(setting->text, &status) == 0 && S_ISDIR(status.st_mode)))
-        return 0;
-    return error_set(err, -EINVAL, "%s: %s is not a folder", setting->place, setting->text);
-}
 
 /* Applies --net, and tells the sources which NICs will go uncounted. */
 static int choose_nics(const struct setting *level, struct sampling *sampling, struct error *err)
@@ -93,23 +51,15 @@ static char *const *copy_environment(void)
     return copy ? copy : environ;
 }
 
-static void name_host(const char *given, struct host_info *host)
-{
-    char name[sizeof host->name] = "";
-    if (!given && gethostname(name, sizeof name - 1) == 0)
-        name[strcspn(name, ".")] = '\0';
-    TEXT_COPY(host->name, given ? given : name[0] ? name : "localhost");
-}
-
 int sampling_prepare(const struct config *config, struct sampling *sampling, struct host_info *host,
                      struct error *err)
 {
     uint64_t included = UINT64_MAX, excluded = 0;
-    int rc = parse_sources(&config->settings[OPT_SOURCES], &included, err);
+    int rc = setup_parse_sources(source_list, &config->settings[OPT_SOURCES], &included, err);
     if (rc == 0)
-        rc = parse_sources(&config->settings[OPT_EXCLUDE], &excluded, err);
+        rc = setup_parse_sources(source_list, &config->settings[OPT_EXCLUDE], &excluded, err);
     for (int id = OPT_SYSFS; rc == 0 && id <= OPT_DEVFS; id++)
-        rc = check_root(&config->settings[id], err);
+        rc = setup_check_root(&config->settings[id], err);
     if (rc < 0)
         return rc;
 
@@ -117,6 +67,7 @@ int sampling_prepare(const struct config *config, struct sampling *sampling, str
         .root = {option_text(config, OPT_SYSFS), option_text(config, OPT_PROCFS),
                  option_text(config, OPT_DEVFS)},
         .environment = copy_environment(),
+        .agent_socket = option_text(config, OPT_SOCKET),
     };
     sampling->config = (struct sampler_config){
         .sources = source_list,
@@ -127,18 +78,9 @@ int sampling_prepare(const struct config *config, struct sampling *sampling, str
         .poll_period_ns = option_ns(config, OPT_PEAK_PERIOD),
     };
     *host = (struct host_info){0};
-    name_host(option_text(config, OPT_HOST), host);
+    setup_name_host(option_text(config, OPT_HOST), host);
     host_find_processor(&sampling->context.root, host);
     host_find_allocation(&sampling->context, host);
     sampling->context.part_of_node = host_info_part_of_node(host);
     return choose_nics(&config->settings[OPT_NET], sampling, err);
-}
-
-void sampling_raise_file_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }

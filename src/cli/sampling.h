@@ -4,6 +4,7 @@
 #include "channel/host_info.h"
 #include "cli/options.h"
 #include "sampler/sampler.h"
+#include "sampler/setup.h"
 
 /* The sampler's threads point into it, so it stays where it is. */
 struct sampling {
@@ -15,6 +16,3 @@ struct sampling {
 /* Checks the options, and describes the host. -EINVAL for a usage error. */
 int sampling_prepare(const struct config *config, struct sampling *sampling, struct host_info *host,
                      struct error *err);
-
-/* Large nodes have more sensors than the usual limit on open files allows. */
-void sampling_raise_file_limit(void);

@@ -96,7 +96,7 @@ int session_open(struct session *session, struct error *err)
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     for (size_t i = 0; i < ARRAY_LENGTH(faults); i++)
         sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault}, NULL);
-    sampling_raise_file_limit();
+    setup_raise_file_limit();
     if (!(session->writer = recording_writer_create(session->fd, &session->info)))
         return error_no_memory(err);
     session->sampling.config.sink = recording_writer_sink(session->writer);

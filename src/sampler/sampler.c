@@ -133,6 +133,16 @@ static void wake_lanes(struct sampler *sampler)
         wakeup_all(&sampler->lanes[i].wake);
 }
 
+void sampler_ask(struct sampler *sampler, uint64_t sources)
+{
+    pthread_mutex_lock(&sampler->mutex);
+    for (size_t i = 0; i < sampler->slot_count; i++)
+        sampler->slots[i].served += !(sources >> i & 1);
+    sampler->request++;
+    wake_lanes(sampler);
+    pthread_mutex_unlock(&sampler->mutex);
+}
+
 /* Asks the sources of shared lanes, or of the others, again if their reading has aged. */
 static void refresh(struct sampler *sampler, bool shared)
 {

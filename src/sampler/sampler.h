@@ -29,6 +29,9 @@ int sampler_create(const struct sampler_config *config, struct sampler **result,
  */
 int64_t sampler_start(struct sampler *sampler, int64_t patience_ns);
 
+/* Has these sources (1 << number) read at once, besides their ticks. Does not wait. */
+void sampler_ask(struct sampler *sampler, uint64_t sources);
+
 /* Call now and then: if a source has hung, those that shared its thread move to a new one. */
 void sampler_watch(struct sampler *sampler);
 

@@ -9,6 +9,8 @@
 
 #define JOB_MAX_RANKS 1024
 
+struct gpu_process;
+
 struct job_processes {
     pid_t ancestor;         /* the job is its descendants; 0 when there is none, or several */
     bool includes_ancestor; /* the ancestor is a process that we attached to, and counts too */
@@ -16,6 +18,9 @@ struct job_processes {
     /* Each list ends with 0; a place that was given up holds -1. */
     _Atomic pid_t strangers[JOB_MAX_RANKS + 1]; /* descendants that are not the job's */
     _Atomic pid_t ranks[JOB_MAX_RANKS + 1];     /* further ancestors: each rank's jobwatt */
+    /* Optional, for the agent: is shown all processes on one GPU, on that source's thread. */
+    void (*watch_gpu)(void *self, const struct gpu_process *processes, size_t count);
+    void *watch_self;
 };
 
 /* Makes this process the ancestor. The children that it has already are not the job's. */

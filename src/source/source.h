@@ -8,6 +8,7 @@
 struct source_context {
     struct sysroot root;
     char *const *environment; /* the job's, as in environ */
+    const char *agent_socket; /* NULL: ask no agent */
     struct job_processes job;
     bool part_of_node;     /* a scheduler gave the job only some of the node's CPUs */
     unsigned ignored_nics; /* 1 << family for each family of NICs whose source is left out */

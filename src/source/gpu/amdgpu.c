@@ -89,6 +89,7 @@ static int add_part(struct state *state, const struct amd_unit *unit, struct cat
     snprintf(id, sizeof id, "%s/%u", id_of(unit->device), unit->part);
     TEXT_COPY(part->id, unit->is_partition ? id : id_of(unit->device));
     TEXT_COPY(part->pci, unit->device->drm.pci);
+    gpu_place(part, unit->order, "renderD", unit->render_minor);
     part->mem_total_bytes = unit->is_partition ? 0 : unit->device->mem_total_bytes;
     struct watched *gpu = watch(state, unit->device);
     if (!gpu)
@@ -108,6 +109,7 @@ static int add_card(struct state *state, const struct amd_unit *units, struct ca
     struct device *card = gpu_add_card(catalog, units->card, held, units->parts);
     TEXT_COPY(card->id, units->id[0] && !meter->id[0] ? units->id : id_of(meter));
     TEXT_COPY(card->pci, meter->drm.pci);
+    gpu_place(card, units->order, "renderD", units->render_minor);
     TEXT_COPY(card->model, meter->model);
     card->mem_total_bytes = meter->mem_total_bytes * (units->is_partition ? 1 : units->parts);
     card->includes_cpu = amd_includes_cpu(meter);

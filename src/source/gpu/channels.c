@@ -30,6 +30,13 @@ struct device *gpu_add_card(struct catalog *catalog, unsigned number, uint32_t s
     return card;
 }
 
+void gpu_place(struct device *device, unsigned slurm_index, const char *prefix, int minor)
+{
+    device->slurm_index = slurm_index;
+    if (minor >= 0)
+        snprintf(device->file, sizeof device->file, "%s%d", prefix, minor);
+}
+
 struct device *gpu_add_part(struct catalog *catalog, unsigned number, uint32_t share_num)
 {
     struct device *part = catalog_add_device(catalog, DEVICE_GPU_PART, "");

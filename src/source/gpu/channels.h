@@ -24,5 +24,8 @@ void gpu_channels_put(const struct gpu_channels *channels, struct reading *out, 
 struct device *gpu_add_card(struct catalog *catalog, unsigned number, uint32_t share_num,
                             uint32_t share_den);
 
+/* The minor number is negative if it is unknown. */
+void gpu_place(struct device *device, unsigned slurm_index, const char *prefix, int minor);
+
 /* Adds a part of the card added last, with that card's address, model and denominator. */
 struct device *gpu_add_part(struct catalog *catalog, unsigned number, uint32_t share_num);

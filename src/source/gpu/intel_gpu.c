@@ -105,6 +105,7 @@ static int add_card(struct state *state, const struct source_context *context,
     const char *card_id = card->pci[0] ? card->pci : card->name;
     TEXT_COPY(device->id, card_id);
     TEXT_COPY(device->pci, card->pci);
+    gpu_place(device, units->slurm_index, "renderD", card->render_minor);
     TEXT_COPY(device->model, "Intel GPU");
     int rc = held ? watch(state, &context->root, card, catalog, err) : 0;
     for (unsigned i = 0; !whole && i < tiles; i++) {

@@ -41,8 +41,7 @@ static bool is_job(struct gpu_memory *memory, const struct job_processes *job, p
     return found.is_job;
 }
 
-/* Each entry of a process adds only what it has beyond the earlier ones. */
-static uint64_t bytes_not_yet_counted(const struct gpu_process *processes, size_t index)
+uint64_t gpu_process_new_bytes(const struct gpu_process *processes, size_t index)
 {
     uint64_t counted = 0, bytes = processes[index].bytes.raw;
     for (size_t i = 0; i < index; i++) {
@@ -57,11 +56,15 @@ static uint64_t bytes_not_yet_counted(const struct gpu_process *processes, size_
 void gpu_memory_note_processes(struct gpu_memory *memory, const struct job_processes *job,
                                const struct gpu_process *processes, size_t count)
 {
+    if (job->watch_gpu) {
+        job->watch_gpu(job->watch_self, processes, count);
+        return;
+    }
     struct reading ours = {.valid = true}, others = {.valid = true};
     for (size_t i = 0; i < count; i++) {
         struct reading *sum = is_job(memory, job, processes[i].pid) ? &ours : &others;
         sum->valid &= processes[i].bytes.valid;
-        sum->raw += bytes_not_yet_counted(processes, i);
+        sum->raw += gpu_process_new_bytes(processes, i);
     }
     if (ours.valid)
         gpu_raise_peak(&memory->job_peak, ours.raw);

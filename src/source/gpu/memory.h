@@ -9,6 +9,9 @@ struct gpu_process {
     struct reading bytes;
 };
 
+/* Each entry of a process adds only what it has beyond the earlier ones. */
+uint64_t gpu_process_new_bytes(const struct gpu_process *processes, size_t index);
+
 struct gpu_owner {
     pid_t pid;
     bool is_job;

@@ -129,6 +129,7 @@ static void add_card(struct state *state, const struct nvml_card *card,
     struct device *device =
         gpu_add_card(catalog, card->number, share, card->slice_count ? card->share_den : 1);
     TEXT_COPY(device->pci, card->pci);
+    gpu_place(device, units[0].slurm_index, "nvidia", card->minor);
     struct watched *gpu = watch(state, catalog, device, &card->is);
     if (!gpu)
         return;
@@ -149,6 +150,7 @@ static void add_card(struct state *state, const struct nvml_card *card,
         if (!units[i].held)
             continue;
         device = gpu_add_part(catalog, slice->number, slice->share);
+        gpu_place(device, units[i].slurm_index, "nvidia", card->minor);
         if ((gpu = watch(state, catalog, device, &slice->is)))
             add_use(state, gpu, job, catalog);
     }
