@@ -25,3 +25,5 @@ target_link_libraries(example_regions PRIVATE libjobwatt)
 add_executable(make_recording make_recording.c)
 target_link_libraries(make_recording PRIVATE jw_recording)
 set_target_properties(make_recording PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/rig)
+
+add_subdirectory(bmc)
