@@ -10,12 +10,7 @@ struct grid {
     size_t count;
 };
 
-struct cpu_time {
-    const struct tally *busy, *capacity; /* NULL if unknown; without capacity, all CPUs all along */
-};
-
-/* The same choice as the run's. */
-static struct cpu_time choose_cpu_time(const struct inventory *inventory, const struct load *load)
+struct cpu_time cpu_time_of(const struct inventory *inventory, const struct load *load)
 {
     const struct tally *capacity = inventory_find(inventory, DEVICE_SYSTEM, METRIC_CPU_TOTAL);
     if (load->has_busy && tally_amount(capacity) > 0)
@@ -123,18 +118,13 @@ static void add_model(const struct inventory *inventory, const struct host_resul
                    sums_uj);
 }
 
-static double share_of(const struct unit *unit)
-{
-    return (double)unit->device.share_num / unit->device.share_den;
-}
-
 /* What the node's meter saw beyond its parts. It never falls: a deficit is carried forward. */
 static void add_other(const struct inventory *inventory, const struct grid *grid, double total_uj,
                       double *scratch, double *sums_uj)
 {
     EACH_UNIT (unit, inventory) {
         if (unit->counted && unit->device.kind == DEVICE_NODE)
-            add_tally(grid, unit->meter, share_of(unit), scratch);
+            add_tally(grid, unit->meter, unit_fraction(unit), scratch);
         else if (unit->taken_from_node)
             add_tally(grid, unit->meter, -1, scratch);
     }
@@ -199,7 +189,7 @@ static int fill_curve(const struct inventory *inventory, const struct host_resul
     }
     EACH_UNIT (unit, inventory) {
         if (unit->counted && unit->device.kind != DEVICE_NODE)
-            add_tally(grid, unit->meter, share_of(unit), uj);
+            add_tally(grid, unit->meter, unit_fraction(unit), uj);
     }
     add_model(inventory, result, grid, cpu.busy, uj);
     add_tally(grid, cpu.busy, 1, busy_ns);
@@ -215,7 +205,7 @@ static int fill_curve(const struct inventory *inventory, const struct host_resul
 int curve_build(const struct inventory *inventory, const struct load *load,
                 const struct host_result *result, struct curve *curve)
 {
-    struct cpu_time cpu = choose_cpu_time(inventory, load);
+    struct cpu_time cpu = cpu_time_of(inventory, load);
     *curve = (struct curve){
         .basis = inventory->traced ? result->usage.total.basis : BASIS_NONE,
         .has_util = inventory->traced && !isnan(result->usage.cpu_util_pct),

@@ -6,6 +6,7 @@
 
 #include "analysis/calls.h"
 #include "analysis/inventory.h"
+#include "analysis/sketch.h"
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -34,6 +35,7 @@ struct host_analysis {
     int64_t end_ns;
     struct feed *feeds[MAX_SOURCES];
     struct calls calls;
+    struct sketchbook sketches;
     bool rewound;
 };
 
@@ -56,6 +58,30 @@ static enum tracing tracing_for(const struct device *device, enum metric metric)
     bool is_meter =
         device->kind < METERED_KINDS && (metric == METRIC_ENERGY || metric == METRIC_POWER);
     return is_meter || needs_timeline(device, metric) ? TRACING_AMOUNT : TRACING_NONE;
+}
+
+static bool needs_sketch(enum detail detail, const struct device *device, enum metric metric)
+{
+    if (metric == METRIC_ENERGY || metric == METRIC_POWER)
+        return detail && device->kind < METERED_KINDS;
+    if (device->kind != DEVICE_GPU && device->kind != DEVICE_GPU_PART)
+        return detail && needs_timeline(device, metric);
+    return detail == DETAIL_FULL && (metric == METRIC_UTIL || metric == METRIC_TEMPERATURE ||
+                                     metric == METRIC_MEM_USED || metric == METRIC_MEM_PEAK);
+}
+
+static void start_tracing(struct host_analysis *analysis, struct feed *feed, struct tally *tally)
+{
+    const struct device *device = &feed->catalog.devices[tally->channel.device];
+    enum tracing tracing = tracing_for(device, tally->channel.metric);
+    if (analysis->rewound || analysis->options.traced)
+        tally->tracing = tracing;
+    if (!needs_sketch(analysis->options.detail, device, tally->channel.metric))
+        return;
+    tally->trace.only_sketched = !tally->tracing;
+    tally->tracing = tracing ? tracing : TRACING_AMOUNT;
+    analysis->sketches.bin_count = profile_bin_count(&analysis->options);
+    sketchbook_follow(&analysis->sketches, tally, &feed->catalog);
 }
 
 static void free_feed(struct feed *feed)
@@ -95,9 +121,7 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
             .keeps_timeline = needs_timeline(&catalog->devices[channel->device], channel->metric),
         };
         tally_suit_device(&feed->tallies[i], catalog);
-        if (analysis->rewound || analysis->options.traced)
-            feed->tallies[i].tracing =
-                tracing_for(&catalog->devices[channel->device], channel->metric);
+        start_tracing(analysis, feed, &feed->tallies[i]);
     }
     feed->last_ns = INT64_MIN;
     /* The command uses nothing outside its run, however late it is asked. */
@@ -151,6 +175,7 @@ static void on_start(void *self, int64_t time_ns)
         .from_ns = analysis->options.from_ns > time_ns ? analysis->options.from_ns : time_ns,
         .to_ns = analysis->options.to_ns,
     };
+    analysis->sketches.from_ns = analysis->window.from_ns;
     for (size_t i = 0; i < MAX_SOURCES; i++) {
         struct feed *feed = analysis->feeds[i];
         if (feed && feed->has_early)
@@ -202,6 +227,7 @@ bool host_analysis_rewind(struct host_analysis *analysis)
         return false;
     for (size_t i = 0; i < MAX_SOURCES; i++)
         free_feed(analysis->feeds[i]);
+    sketchbook_clear(&analysis->sketches);
     *analysis = (struct host_analysis){.host = analysis->host,
                                        .options = analysis->options,
                                        .calls = analysis->calls,
@@ -226,6 +252,7 @@ void host_analysis_destroy(struct host_analysis *analysis)
         return;
     for (size_t i = 0; i < MAX_SOURCES; i++)
         free_feed(analysis->feeds[i]);
+    sketchbook_clear(&analysis->sketches);
     calls_clear(&analysis->calls);
     free(analysis);
 }
@@ -288,9 +315,9 @@ static int describe(struct inventory *inventory, struct calls *calls, struct hos
     if (rc == 0)
         rc = nics_describe(inventory, result);
     if (rc == 0)
-        rc = profile_describe(inventory, load, calls, result);
-    if (rc == 0)
         rc = calls_measure(calls, inventory, load, result);
+    if (rc == 0)
+        rc = profile_describe(inventory, load, calls, result);
     free(load);
     return rc < 0 ? rc : details_describe(inventory, result);
 }
@@ -302,6 +329,7 @@ int host_analysis_finish(struct host_analysis *analysis, struct host_result *res
     const struct window *window = &analysis->window;
     struct inventory inventory = {.options = &analysis->options,
                                   .from_ns = window->from_ns,
+                                  .sketches = &analysis->sketches,
                                   .unfinished = !analysis->stopped,
                                   .traced = analysis->rewound || analysis->options.traced};
     if (analysis->started && window->to_ns > window->from_ns)
@@ -312,6 +340,10 @@ int host_analysis_finish(struct host_analysis *analysis, struct host_result *res
     int rc = analysis->out_of_memory ? -ENOMEM : 0;
     for (size_t i = 0; rc == 0 && i < MAX_SOURCES; i++)
         rc = analysis->feeds[i] ? add_feed(analysis, analysis->feeds[i], &inventory) : 0;
+    if (rc == 0 && analysis->options.detail) {
+        analysis->sketches.bin_count = profile_bin_count(&analysis->options);
+        rc = sketchbook_finish(&analysis->sketches, inventory.runtime_ns);
+    }
     if (rc == 0)
         rc = describe(&inventory, &analysis->calls, result);
     free(inventory.units);

@@ -22,6 +22,7 @@ struct analysis_options {
     double socket_idle_w;   /* NAN to learn it */
     int64_t unix_offset_ns; /* turns the samples' clock into Unix time */
     enum detail detail;
+    size_t earlier_hosts;          /* in the same report; among many, each keeps less detail */
     bool traced;                   /* keep every reading, so that a curve can be built */
     bool calibrating;              /* give the result its power tracks; needs `traced` */
     const struct factors *factors; /* outlive the analysis; may be NULL */

@@ -19,6 +19,7 @@ struct inventory {
     const struct analysis_options *options;
     int64_t from_ns, runtime_ns;
     bool traced;
+    const struct sketchbook *sketches;
     bool unfinished; /* the job is still running, or jobwatt was killed */
     struct unit *units, *end;
     size_t unit_count;
@@ -42,6 +43,11 @@ static inline bool unit_is_part_of(const struct inventory *inventory, const stru
 /* The job's part of a device's energy. */
 struct energy unit_share(const struct unit *unit);
 
+static inline double unit_fraction(const struct unit *unit)
+{
+    return (double)unit->device.share_num / unit->device.share_den;
+}
+
 /* Whether a meter of that kind exists that no source lists. */
 bool inventory_misses(const struct inventory *inventory, enum device_kind kind);
 
@@ -59,7 +65,17 @@ struct load {
 
 double load_sum(const struct load *load, const double *series);
 
+struct cpu_time {
+    const struct tally *busy, *capacity; /* NULL if unknown; without capacity, all CPUs all along */
+};
+
+/* The channels that the load's CPU time comes from. */
+struct cpu_time cpu_time_of(const struct inventory *inventory, const struct load *load);
+
 struct calls;
+
+/* How finely the channels are sketched for a profile. */
+size_t profile_bin_count(const struct analysis_options *options);
 
 /* In this order. They fail only for want of memory. Free the load when done. */
 void gpus_unite(struct inventory *inventory);
@@ -73,6 +89,7 @@ void share_apply(const struct inventory *inventory, const struct load *load,
 int footprint_describe(const struct inventory *inventory, const struct load *load,
                        struct host_result *result);
 int nics_describe(const struct inventory *inventory, struct host_result *result);
+/* After calls_measure. */
 int profile_describe(const struct inventory *inventory, const struct load *load,
                      const struct calls *calls, struct host_result *result);
 int details_describe(const struct inventory *inventory, struct host_result *result);

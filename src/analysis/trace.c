@@ -2,10 +2,15 @@
 
 #include <stdlib.h>
 
+#include "analysis/sketch.h"
 #include "base/array.h"
 
 void trace_add(struct trace *trace, struct stretch stretch)
 {
+    if (trace->sketch)
+        sketch_add(trace->sketch, stretch);
+    if (trace->only_sketched)
+        return;
     struct stretch *slot = ARRAY_ADD(trace->stretches, trace->count);
     if (!slot) {
         trace->out_of_memory = true;

@@ -1,4 +1,4 @@
-/* One channel's intervals at full resolution. Only runs with regions keep these. */
+/* One channel's intervals at full resolution. They are kept only where a curve is needed. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +15,8 @@ struct stretch {
 struct trace {
     struct stretch *stretches;
     size_t count;
+    struct sketch *sketch; /* if not NULL, it is given each stretch too */
+    bool only_sketched;    /* none is kept here */
     bool out_of_memory;
 };
 

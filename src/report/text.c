@@ -1,4 +1,4 @@
-/* The text report: plain lines of at most 79 columns, alike on a terminal and in a log. */
+/* The text report: plain lines of at most 79 columns, to which a terminal adds a curve. */
 #include "report/text.h"
 
 #include <string.h>
@@ -21,17 +21,8 @@ static const char *local_time(char *text, size_t size, int64_t unix_ns)
     return text;
 }
 
-static void print_heading(const struct report *report, FILE *out)
+const char *text_when(char text[TEXT_WHEN_SIZE], const struct report *report)
 {
-    if (report->is_log)
-        paragraph_print(out, 2, "jobwatt report: power log %s", report->app);
-    else
-        paragraph_print(out, 2, "jobwatt report: %s, run %s", report->app, report->run_id);
-    size_t shown = text_fit(report->command, COMMAND_COLUMNS);
-    if (shown)
-        paragraph_print(out, 2, "Command: %.*s%s", (int)shown, report->command,
-                        report->command[shown] ? "..." : "");
-
     char when[160] = "", ending[128] = "", from[64], to[64];
     if (report->has_dates)
         local_time(from, sizeof from, report->from_unix_ns);
@@ -45,9 +36,23 @@ static void print_heading(const struct report *report, FILE *out)
                  strsignal(report->signal));
     else if (report->has_exit)
         snprintf(ending, sizeof ending, "Exit status %d. ", report->exit_status);
-    char line[320];
-    snprintf(line, sizeof line, "%s%s%s", when, ending, report->complete ? "" : "INCOMPLETE.");
-    paragraph_print(out, 2, "%s", text_trim(line));
+    snprintf(text, TEXT_WHEN_SIZE, "%s%s%s", when, ending, report->complete ? "" : "INCOMPLETE.");
+    return text_trim(text);
+}
+
+static void print_heading(const struct report *report, FILE *out)
+{
+    if (report->is_log)
+        paragraph_print(out, 2, "jobwatt report: power log %s", report->app);
+    else
+        paragraph_print(out, 2, "jobwatt report: %s, run %s", report->app, report->run_id);
+    size_t shown = text_fit(report->command, COMMAND_COLUMNS);
+    if (shown)
+        paragraph_print(out, 2, "Command: %.*s%s", (int)shown, report->command,
+                        report->command[shown] ? "..." : "");
+
+    char when[TEXT_WHEN_SIZE];
+    paragraph_print(out, 2, "%s", text_when(when, report));
     fputc('\n', out);
 }
 
@@ -133,8 +138,15 @@ static void print_details(const struct host_result *host, FILE *out)
     list_print(&list, "CPUs", out);
 }
 
-static void print_activity(const struct report *report, FILE *out)
+void text_print_energy(const struct report *report, FILE *out)
 {
+    print_components(&report->usage, out);
+}
+
+void text_print_activity(const struct report *report, FILE *out)
+{
+    if (report->host_count == 1)
+        print_details(&report->hosts[0], out);
     const struct usage *usage = &report->usage;
     struct list list = {0};
     list_add_known(&list, units_duration, usage->job_cpu_s, " of CPU time");
@@ -178,6 +190,12 @@ static void print_brevity_note(const struct usage *usage, FILE *out)
             "Meters move in steps of up to 0.1 s, so figures for so short a time are rough.");
 }
 
+void text_print_caveats(const struct report *report, FILE *out)
+{
+    print_model_note(report, out);
+    print_brevity_note(&report->usage, out);
+}
+
 static void print_warnings(const struct text_list *warnings, FILE *out)
 {
     for (size_t i = 0; i < warnings->count && i < MOST_WARNINGS; i++)
@@ -189,17 +207,17 @@ static void print_warnings(const struct text_list *warnings, FILE *out)
 void report_write_text(const struct report *report, FILE *out)
 {
     print_heading(report, out);
-    text_print_hosts(report, out);
-    text_print_gpus(report, out);
+    text_print_hosts(report, MARKUP_TEXT, out);
+    text_print_rounds(report, MARKUP_TEXT, out);
+    text_print_gpus(report, MARKUP_TEXT, out);
     regions_print_text(report, out);
     fputc('\n', out);
-    print_components(&report->usage, out);
-    if (report->host_count == 1)
-        print_details(&report->hosts[0], out);
-    print_activity(report, out);
+    if (report->on_terminal)
+        text_print_curve(report, out);
+    text_print_energy(report, out);
+    text_print_activity(report, out);
     net_print_run_text(report, out);
-    print_model_note(report, out);
-    print_brevity_note(&report->usage, out);
+    text_print_caveats(report, out);
     print_warnings(&report->warnings, out);
     text_print_footprint(report, out);
 }

@@ -147,15 +147,15 @@ static size_t add_summary(struct table *table, const struct rows *rows, double *
     return outliers;
 }
 
-static void explain_summary(size_t count, const char *noun, size_t outliers, FILE *out)
+static void explain_summary(const struct rows *rows, const char *noun, size_t outliers, FILE *out)
 {
     char odd[96] = "none stands out";
     if (outliers > MOST_OUTLIERS)
         snprintf(odd, sizeof odd, "%d of %zu outliers are named", MOST_OUTLIERS, outliers);
     else if (outliers)
         snprintf(odd, sizeof odd, "outliers are named");
-    paragraph_print(out, 2, "Of %zu %s, %s; \"jobwatt report --all-hosts\" lists all.", count, noun,
-                    odd);
+    markup_note(rows->markup, out, "Of %zu %s, %s; \"jobwatt report --all-hosts\" lists all.",
+                rows->count, noun, odd);
 }
 
 void rows_print(struct rows *rows, const char *const heading[2], const void *all, size_t most,
@@ -168,9 +168,9 @@ void rows_print(struct rows *rows, const char *const heading[2], const void *all
         add_row(&table, rows->columns, rows->labels.items[i], rows->figures[i]);
     if (all)
         add_row(&table, rows->columns, "All", all);
-    table_print(&table, out);
+    markup_table(rows->markup, &table, 2, out);
     if (scratch)
-        explain_summary(rows->count, noun, outliers, out);
+        explain_summary(rows, noun, outliers, out);
     free(scratch);
     free(rows->figures);
     text_list_clear(&rows->labels);

@@ -3,9 +3,11 @@
 
 #include "base/table.h"
 #include "report/columns.h"
+#include "report/markup.h"
 
 struct rows {
     const struct column *columns;
+    enum markup markup;
     struct text_list labels;
     const void **figures; /* for each label; lent */
     size_t count;

@@ -29,10 +29,10 @@ static const char *round_prefix(char text[UNITS_TEXT], const struct report *repo
     return report_has_rounds(report) ? text : "";
 }
 
-static void print_host_rows(const struct report *report, FILE *out)
+static void print_host_rows(const struct report *report, enum markup markup, FILE *out)
 {
     bool rounds = report_has_rounds(report);
-    struct rows rows = {usage_columns};
+    struct rows rows = {usage_columns, markup};
     char round[UNITS_TEXT];
     for (size_t i = 0; i < report->host_count; i++) {
         const struct host_result *host = &report->hosts[i];
@@ -43,9 +43,10 @@ static void print_host_rows(const struct report *report, FILE *out)
                rounds ? "rounds on hosts" : "hosts", out);
 }
 
-static void print_round_rows(const struct report *report, const char *host, FILE *out)
+static void print_round_rows(const struct report *report, const char *host, enum markup markup,
+                             FILE *out)
 {
-    struct rows rows = {usage_columns};
+    struct rows rows = {usage_columns, markup};
     for (size_t i = 0; i < report->round_count; i++)
         rows_add(&rows, &report->rounds[i].usage, "%u", report->rounds[i].number + 1);
     rows_print(&rows, (const char *[]){host, "Round"}, &report->usage,
@@ -64,7 +65,7 @@ static void add_spread(struct table *table, const char *label, const struct spre
         table_add(table, "%s%s", modelled && !isnan(values[i]) ? "~" : "", format(text, values[i]));
 }
 
-static void print_means(const struct report *report, FILE *out)
+static void print_means(const struct report *report, enum markup markup, FILE *out)
 {
     static const char *const headings[] = {"Mean", "Deviation", "Least", "Most"};
     struct round_means means = round_means_of(report);
@@ -78,8 +79,8 @@ static void print_means(const struct report *report, FILE *out)
     add_spread(&table, "Runtime", &means.runtime_s, units_duration, false);
     add_spread(&table, "Energy", &means.energy_j, units_energy, means.modelled);
     add_spread(&table, "Power", &means.power_w, units_power, means.modelled);
-    fputc('\n', out);
-    table_print(&table, out);
+    markup_break(markup, out);
+    markup_table(markup, &table, 1, out);
 
     struct number_list left_out = {0};
     char text[256];
@@ -88,24 +89,28 @@ static void print_means(const struct report *report, FILE *out)
             number_list_add(&left_out, report->rounds[i].number + 1);
     }
     if (left_out.count)
-        paragraph_print(out, 2, "Left out of these as failed%s: round%s %s.",
-                        report->windowed ? ", incomplete or outside the times" : " or incomplete",
-                        left_out.count == 1 ? "" : "s",
-                        number_list_fold(text, sizeof text, &left_out));
+        markup_note(markup, out, "Left out of these as failed%s: round%s %s.",
+                    report->windowed ? ", incomplete or outside the times" : " or incomplete",
+                    left_out.count == 1 ? "" : "s", number_list_fold(text, sizeof text, &left_out));
     number_list_clear(&left_out);
 }
 
-void text_print_hosts(const struct report *report, FILE *out)
+void text_print_hosts(const struct report *report, enum markup markup, FILE *out)
+{
+    /* Otherwise the rounds' table names the one host. */
+    if (has_several_hosts(report) || !report_has_rounds(report))
+        print_host_rows(report, markup, out);
+}
+
+void text_print_rounds(const struct report *report, enum markup markup, FILE *out)
 {
     bool several = has_several_hosts(report);
-    if (several || !report_has_rounds(report))
-        print_host_rows(report, out);
     if (!report_has_rounds(report))
         return;
     if (several)
-        fputc('\n', out);
-    print_round_rows(report, several ? "" : report->hosts[0].info.name, out);
-    print_means(report, out);
+        markup_break(markup, out);
+    print_round_rows(report, several ? "" : report->hosts[0].info.name, markup, out);
+    print_means(report, markup, out);
 }
 
 static void add_gpu(struct rows *rows, const char *round, const char *host,
@@ -145,7 +150,8 @@ static size_t list_models(const struct report *report, struct text_list *models)
 }
 
 /* The table is full, so what a running job holds now gets a table of its own. */
-static void print_memory_now(const struct report *report, bool several, FILE *out)
+static void print_memory_now(const struct report *report, bool several, enum markup markup,
+                             FILE *out)
 {
     static const struct column columns[] = {
         {"mem_last_bytes",
@@ -155,7 +161,7 @@ static void print_memory_now(const struct report *report, bool several, FILE *ou
          .finds_outliers = true},
         {0},
     };
-    struct rows rows = {columns};
+    struct rows rows = {columns, markup};
     for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
          host++) {
         for (size_t i = 0; i < host->gpu_count; i++) {
@@ -165,12 +171,12 @@ static void print_memory_now(const struct report *report, bool several, FILE *ou
     }
     if (!rows.count)
         return;
-    fputc('\n', out);
+    markup_break(markup, out);
     rows_print(&rows, (const char *[]){"", "GPU"}, NULL, row_limit(report, MOST_GPU_ROWS), "GPUs",
                out);
 }
 
-void text_print_gpus(const struct report *report, FILE *out)
+void text_print_gpus(const struct report *report, enum markup markup, FILE *out)
 {
     struct text_list models = {0};
     size_t cards = list_models(report, &models);
@@ -178,7 +184,7 @@ void text_print_gpus(const struct report *report, FILE *out)
         return;
     bool summary = cards > row_limit(report, MOST_GPU_ROWS);
     bool several = has_several_hosts(report), rounds = report_has_rounds(report);
-    struct rows rows = {gpu_columns};
+    struct rows rows = {gpu_columns, markup};
     char round[UNITS_TEXT];
     for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
          host++) {
@@ -188,11 +194,11 @@ void text_print_gpus(const struct report *report, FILE *out)
                         &host->gpus[i]);
         }
     }
-    fputc('\n', out);
+    markup_break(markup, out);
     rows_print(&rows, (const char *[]){rounds ? "Round," : "", "GPU"}, NULL, summary ? 0 : SIZE_MAX,
                rounds ? "rounds on GPUs" : "GPUs", out);
     for (size_t i = 0; i < models.count; i++)
-        paragraph_print(out, 2, "GPU model: %s", models.items[i]);
+        markup_note(markup, out, "GPU model: %s", models.items[i]);
     text_list_clear(&models);
-    print_memory_now(report, several, out);
+    print_memory_now(report, several, markup, out);
 }

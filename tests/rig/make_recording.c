@@ -1,6 +1,6 @@
 /*
  * Writes recordings of known truth with the real writer. Each line of standard input describes one,
- * as KEY=VALUE words; tests/rig/recordings.py lists them. Power is constant, and read each second.
+ * as KEY=VALUE words; tests/rig/recordings.py lists them.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,6 +14,8 @@
 #define MOST_WORDS 256
 #define MOST_GPUS 16
 #define MOST_CORES 256
+#define MOST_SIGNALS (6 + 4 * MOST_GPUS + MOST_CORES)
+#define MOST_SPANS 8
 #define START_NS (1000 * NS_PER_S)
 
 struct words {
@@ -59,6 +61,7 @@ static void describe(const struct words *words, struct run_info *info)
         .annex = (unsigned)number(words, "annex"),
         .launch.rank_count = (unsigned)number(words, "size"),
         .host.cpu_count = 1,
+        .host.cpu_rated_w = number(words, "rated"),
         .anchor_ns = START_NS,
         .anchor_unix_ns = (1700000000 + (int64_t)number(words, "start")) * NS_PER_S,
     };
@@ -69,39 +72,119 @@ static void describe(const struct words *words, struct run_info *info)
     TEXT_COPY(info->launch.launcher, info->launch.rank_count ? "slurm" : "");
 }
 
-/* Each channel's reading is base + rate * seconds. */
+/* At a level of 1, a counter grows by `full` each second, and a gauge reads `full`. */
 struct signal {
-    double base, rate;
+    double full, rest; /* rest is the part of that which stays at a level of 0 */
+    enum device_kind kind;
+    bool counts;
+    double sum;
 };
 
-static void add_devices(const struct words *words, struct catalog *catalog, struct signal *signals)
+struct signals {
+    struct catalog catalog;
+    struct signal items[MOST_SIGNALS];
+};
+
+static void add_signal(struct signals *signals, enum metric metric, double full, double rest)
 {
-    if (number(words, "watts") > 0) {
-        catalog_add_device(catalog, DEVICE_CPU, "package-0");
-        catalog_add_channel(catalog, METRIC_ENERGY, 1);
-        *signals++ = (struct signal){1, number(words, "watts") * 1e6};
-    }
+    struct catalog *catalog = &signals->catalog;
+    signals->items[catalog->channel_count] =
+        (struct signal){full, rest, catalog->devices[catalog->device_count - 1].kind,
+                        metric_infos[metric].kind == CHANNEL_COUNTER, 1};
+    catalog_add_channel(catalog, metric, 1);
+}
+
+static void add_meter(struct signals *signals, enum device_kind kind, const char *name,
+                      double watts)
+{
+    if (watts <= 0)
+        return;
+    catalog_add_device(&signals->catalog, kind, name);
+    add_signal(signals, METRIC_ENERGY, watts * 1e6, 0);
+}
+
+static void add_devices(const struct words *words, struct signals *signals)
+{
+    struct catalog *catalog = &signals->catalog;
+    add_meter(signals, DEVICE_CPU, "package-0", number(words, "watts"));
+    add_meter(signals, DEVICE_DRAM, "dram-0", number(words, "dram"));
+    add_meter(signals, DEVICE_NODE, "node", number(words, "node"));
     char *cursor, name[32];
     for (unsigned i = 0; i < MOST_GPUS && (cursor = nth(words, "gpu", i)); i++) {
         snprintf(name, sizeof name, "gpu%.0f", field(&cursor));
         struct device *device = catalog_add_device(catalog, DEVICE_GPU, name);
         snprintf(device->id, sizeof device->id, "GPU-%s-%s", text(words, "host"), name);
-        catalog_add_channel(catalog, METRIC_ENERGY, 1);
-        *signals++ = (struct signal){1, field(&cursor) * 1e6};
-        catalog_add_channel(catalog, METRIC_MEM_USED, 1);
-        *signals++ = (struct signal){field(&cursor), 0};
+        add_signal(signals, METRIC_ENERGY, field(&cursor) * 1e6, 0);
+        add_signal(signals, METRIC_MEM_USED, field(&cursor), 0.6);
+        if (*cursor)
+            add_signal(signals, METRIC_UTIL, field(&cursor), 0);
+        if (*cursor)
+            add_signal(signals, METRIC_TEMPERATURE, field(&cursor) * 1e3, 0.5);
+    }
+    if (number(words, "busy") > 0) {
+        catalog_add_device(catalog, DEVICE_SYSTEM, "system");
+        add_signal(signals, METRIC_CPU_BUSY, number(words, "busy") * 1e9, 0);
+        add_signal(signals, METRIC_CPU_TOTAL, 1e9, 1);
+        add_signal(signals, METRIC_MEM_USED, number(words, "memory"), 0.6);
     }
     for (int i = 0; i < MOST_CORES && i < (int)number(words, "cores"); i++) {
         snprintf(name, sizeof name, "cpu%d", i);
         catalog_add_device(catalog, DEVICE_CORE, name);
-        catalog_add_channel(catalog, METRIC_FREQUENCY, 1);
-        *signals++ = (struct signal){2e6, 0};
+        add_signal(signals, METRIC_FREQUENCY, 2e6, 1);
     }
+}
+
+/* The stretches of time that one key lists, each with a value. */
+struct spans {
+    double from_s[MOST_SPANS], to_s[MOST_SPANS], every_s[MOST_SPANS], value[MOST_SPANS];
+    unsigned count;
+};
+
+static struct spans read_spans(const struct words *words, const char *key)
+{
+    struct spans spans = {0};
+    for (char *cursor; spans.count < MOST_SPANS && (cursor = nth(words, key, spans.count));
+         spans.count++) {
+        spans.from_s[spans.count] = field(&cursor);
+        spans.to_s[spans.count] = field(&cursor);
+        spans.value[spans.count] = field(&cursor);
+        spans.every_s[spans.count] = field(&cursor);
+    }
+    return spans;
+}
+
+static double value_at(const struct spans *spans, double seconds, double otherwise)
+{
+    for (unsigned i = 0; i < spans->count; i++) {
+        double since_s = seconds - spans->from_s[i];
+        if (spans->every_s[i] > 0 && since_s > 0)
+            since_s -= (double)(int64_t)(since_s / spans->every_s[i]) * spans->every_s[i];
+        if (since_s >= 0 && since_s < spans->to_s[i] - spans->from_s[i])
+            return spans->value[i];
+    }
+    return otherwise;
 }
 
 static int64_t at(double seconds)
 {
     return START_NS + (int64_t)(seconds * 1e9 + 0.5);
+}
+
+static void add_calls(char *cursor, unsigned name, const struct sink *sink)
+{
+    double from_s = field(&cursor), to_s = field(&cursor), every_s = field(&cursor);
+    int count = (int)field(&cursor);
+    struct mark marks[512];
+    size_t held = 0;
+    sink->region_name(sink->self, name, cursor);
+    for (int call = 0; call < count; call++) {
+        marks[held++] = (struct mark){at(from_s + call * every_s), name, .begins = true};
+        marks[held++] = (struct mark){at(to_s + call * every_s), name};
+        if (held == sizeof marks / sizeof *marks || call + 1 == count) {
+            sink->marks(sink->self, marks, held);
+            held = 0;
+        }
+    }
 }
 
 static void add_regions(const struct words *words, const struct sink *sink)
@@ -113,6 +196,11 @@ static void add_regions(const struct words *words, const struct sink *sink)
         sink->region_name(sink->self, i, cursor);
         sink->marks(sink->self, marks, 2);
     }
+    unsigned name = 0;
+    while (nth(words, "region", name))
+        name++;
+    for (unsigned i = 0; (cursor = nth(words, "calls", i)); i++)
+        add_calls(cursor, name++, sink);
 }
 
 static void add_ranks(const struct words *words, struct recording_writer *writer)
@@ -126,30 +214,51 @@ static void add_ranks(const struct words *words, struct recording_writer *writer
     }
 }
 
+static void add_samples(const struct words *words, struct signals *signals, const struct sink *sink)
+{
+    struct reading readings[MOST_SIGNALS];
+    struct spans levels = read_spans(words, "level"), resets = read_spans(words, "reset");
+    struct spans extras[DEVICE_KINDS] = {[DEVICE_CPU] = read_spans(words, "cpu_extra"),
+                                         [DEVICE_GPU] = read_spans(words, "gpu_extra")};
+    double length_s = number(words, "seconds"), noise = number(words, "noise"), before_s = 0;
+    double period_s = clock_seconds(signals->catalog.period_ns);
+    unsigned short seed[3] = {(unsigned short)text_hash(0, text(words, "path"))};
+    for (int64_t tick = 0; !tick || before_s < length_s; tick++) {
+        double seconds = (double)tick * period_s < length_s ? (double)tick * period_s : length_s;
+        double middle_s = (before_s + seconds) / 2, level = value_at(&levels, middle_s, 1);
+        for (size_t i = 0; i < signals->catalog.channel_count; i++) {
+            struct signal *signal = &signals->items[i];
+            double own_level = level * (1 - noise * erand48(seed));
+            double value = signal->full * (signal->rest + (1 - signal->rest) * own_level);
+            bool lost = signal->kind == DEVICE_CPU && value_at(&resets, middle_s, -1) >= 0;
+            signal->sum +=
+                (value + value_at(&extras[signal->kind], middle_s, 0) * 1e6) * (seconds - before_s);
+            signal->sum = lost ? 1 : signal->sum;
+            readings[i] =
+                (struct reading){(uint64_t)((signal->counts ? signal->sum : value) + 0.5), !lost};
+        }
+        sink->samples(sink->self, at(seconds), &(struct sample){0, readings}, 1);
+        before_s = seconds;
+    }
+}
+
 static void record(const struct words *words, struct recording_writer *writer)
 {
     struct sink sink = recording_writer_sink(writer);
-    struct catalog catalog = {.source = "rig", .period_ns = NS_PER_S};
-    struct signal signals[1 + 2 * MOST_GPUS + MOST_CORES] = {{0}};
-    struct reading readings[sizeof signals / sizeof *signals];
-    add_devices(words, &catalog, signals);
-    sink.source(sink.self, 0, &catalog);
+    struct signals signals = {
+        .catalog = {.source = "rig", .period_ns = at(number(words, "period")) - START_NS}};
+    add_devices(words, &signals);
+    sink.source(sink.self, 0, &signals.catalog);
     sink.start(sink.self, START_NS);
     add_ranks(words, writer);
     add_regions(words, &sink);
-    double length_s = number(words, "seconds");
-    for (int tick = 0; catalog.channel_count && tick < length_s + 1; tick++) {
-        double seconds = tick < length_s ? tick : length_s;
-        for (size_t i = 0; i < catalog.channel_count; i++)
-            readings[i] = (struct reading){
-                (uint64_t)(signals[i].base + signals[i].rate * seconds + 0.5), true};
-        sink.samples(sink.self, at(seconds), &(struct sample){0, readings}, 1);
-    }
-    catalog_clear(&catalog);
+    if (signals.catalog.channel_count)
+        add_samples(words, &signals, &sink);
+    catalog_clear(&signals.catalog);
     if (number(words, "running") > 0)
         return;
     recording_writer_set_exit(writer, (int)number(words, "status"), 0);
-    sink.stop(sink.self, at(length_s));
+    sink.stop(sink.self, at(number(words, "seconds")));
     recording_writer_finish(writer);
 }
 

@@ -7,13 +7,20 @@ start                  whole seconds after a fixed date
 status, running        the exit status; or 1 for a recording without an end
 cores                  so many logical CPUs with a clock
 rank                   a list of (rank, exit status), or (rank,) for one that has not ended
-gpu                    a list of (index, watts, bytes in use)
+gpu                    a list of (index, watts, bytes in use[, utilisation[, degrees]])
 region                 a list of (from seconds, to seconds, name)
+calls                  a list of (from, to, every so many seconds, how many, name)
+dram, node             the watts of a memory's and of a whole node's meter
+busy, memory, rated    the CPU's load from 0 to 1, the bytes in use, and the CPU's rated watts
+level                  a list of (from, to, factor on power and load[, every so many seconds])
+cpu_extra, gpu_extra   the same with further watts, for the CPU or for each GPU
+reset                  a list of (from, to): the CPU's counter is unreadable, then starts anew
+noise                  each reading loses a random part of its level, up to this
 """
 
 import subprocess
 
-DEFAULTS = dict(app="app", id="1", host="n1", seconds=10, watts=100)
+DEFAULTS = dict(app="app", id="1", host="n1", seconds=10, watts=100, period=1)
 
 
 def write_run(jobwatt, name, *recordings, **common):

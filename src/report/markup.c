@@ -1,0 +1,46 @@
+#include "report/markup.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "report/html/page.h"
+
+void markup_table(enum markup markup, struct table *table, size_t heading_rows, FILE *out)
+{
+    if (markup == MARKUP_TEXT) {
+        table_print(table, out);
+        return;
+    }
+    /* A browser breaks the headings' lines itself. */
+    struct table joined = {.columns = table->columns, .left_columns = table->left_columns};
+    char **cells = table->cells.items;
+    size_t skipped = (heading_rows - 1) * table->columns;
+    for (size_t i = skipped; i < table->cells.count; i++) {
+        const char *above = i < 2 * skipped ? cells[i - skipped] : "";
+        table_add(&joined, "%s%s%s", above, *above ? " " : "", cells[i]);
+    }
+    html_table(out, &joined);
+    text_list_clear(&table->cells);
+}
+
+void markup_note(enum markup markup, FILE *out, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return;
+    if (markup == MARKUP_TEXT)
+        paragraph_print(out, 2, "%s", text);
+    else
+        html_note(out, "%s", text);
+    free(text);
+}
+
+void markup_break(enum markup markup, FILE *out)
+{
+    if (markup == MARKUP_TEXT)
+        fputc('\n', out);
+}
