@@ -46,7 +46,8 @@ void calls_lose(struct calls *calls, uint64_t count, const char *reason);
 /* Ends the calls that are still open, and tells how many there were. */
 uint64_t track_close(struct track *track, int64_t end_ns);
 
-/* Gives the result its regions and their warnings. It uses the calls up. */
+/* Gives the result its regions and their warnings. It leaves in the tracks only the spans
+ * that the calls cover, which lie in the window and, within a region, apart. */
 int calls_measure(struct calls *calls, const struct inventory *inventory, const struct load *load,
                   struct host_result *result);
 

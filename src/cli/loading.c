@@ -33,6 +33,7 @@ struct host_analysis *loading_begin_host(const struct loading *loading,
     options.to_ns = to_host_clock(loading->request->to_unix_ns, offset_ns);
     options.unix_offset_ns = offset_ns;
     options.detail = loading->request->detail;
+    options.earlier_hosts = loading->report->host_count;
     return host_analysis_create(host, &options);
 }
 

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "report/json_build.h"
+#include "report/markup.h"
 
 #define MOST_ROWS 20
 
@@ -105,16 +106,17 @@ static struct table start_table(const char *const *headings)
     return table;
 }
 
-static void end_table(struct table *table, FILE *out)
+static void end_table(struct table *table, enum markup markup, FILE *out)
 {
     if (table->cells.count > table->columns) {
-        fputc('\n', out);
-        table_print(table, out);
+        markup_break(markup, out);
+        markup_table(markup, table, 1, out);
     }
     text_list_clear(&table->cells);
 }
 
-static void print_totals(const struct region_result *regions, size_t count, FILE *out)
+static void print_totals(const struct region_result *regions, size_t count, enum markup markup,
+                         FILE *out)
 {
     bool has_gpu = false;
     for (size_t i = 0; i < count; i++)
@@ -132,7 +134,7 @@ static void print_totals(const struct region_result *regions, size_t count, FILE
         if (has_gpu)
             table_add(&table, "%s", units_bytes(text, region->gpu_mem_peak_bytes));
     }
-    end_table(&table, out);
+    end_table(&table, markup, out);
 }
 
 static void add_times(struct table *table, const struct spread *seconds)
@@ -144,7 +146,8 @@ static void add_times(struct table *table, const struct spread *seconds)
     table_add(table, "%s", call_time(text, seconds->most));
 }
 
-static void print_calls(const struct region_result *regions, size_t count, FILE *out)
+static void print_calls(const struct region_result *regions, size_t count, enum markup markup,
+                        FILE *out)
 {
     struct table table = start_table(
         (const char *[]){"Per call", "Runtime", "Dev.", "Least", "Most", "Energy", "Dev.", NULL});
@@ -156,10 +159,11 @@ static void print_calls(const struct region_result *regions, size_t count, FILE 
         add_energy(&table, region, region->call_j.count ? region->call_j.mean : NAN);
         add_energy(&table, region, spread_deviation(&region->call_j));
     }
-    end_table(&table, out);
+    end_table(&table, markup, out);
 }
 
-static void print_ranks(const struct region_result *regions, size_t count, FILE *out)
+static void print_ranks(const struct region_result *regions, size_t count, enum markup markup,
+                        FILE *out)
 {
     struct table table = start_table(
         (const char *[]){"Per rank", "Ranks", "Calls", "Runtime", "Dev.", "Least", "Most", NULL});
@@ -175,7 +179,7 @@ static void print_ranks(const struct region_result *regions, size_t count, FILE 
             table_add(&table, "%.0f-%.0f", across.calls.least, across.calls.most);
         add_times(&table, &across.runtime_s);
     }
-    end_table(&table, out);
+    end_table(&table, markup, out);
 }
 
 static int compare_use(const void *left, const void *right)
@@ -188,7 +192,7 @@ static int compare_use(const void *left, const void *right)
     return strverscmp(a->name, b->name);
 }
 
-void regions_print_text(const struct report *report, FILE *out)
+static void print_regions(const struct report *report, enum markup markup, FILE *out)
 {
     struct region_result *regions;
     size_t count;
@@ -198,18 +202,28 @@ void regions_print_text(const struct report *report, FILE *out)
         return;
     qsort(regions, count, sizeof *regions, compare_use);
     size_t shown = count < MOST_ROWS ? count : MOST_ROWS;
-    print_totals(regions, shown, out);
+    print_totals(regions, shown, markup, out);
     if (shown < count)
-        paragraph_print(out, 2, "And %zu more that used less; --format json lists them all.",
-                        count - shown);
+        markup_note(markup, out, "And %zu more that used less; --format json lists them all.",
+                    count - shown);
     bool interpolated = false;
     for (size_t i = 0; i < shown; i++)
         interpolated |= regions[i].interpolated;
     if (interpolated)
-        paragraph_print(out, 2,
-                        "* Calls are shorter than the sampling period, so all but their number "
-                        "and time is interpolated.");
-    print_calls(regions, shown, out);
-    print_ranks(regions, shown, out);
+        markup_note(markup, out,
+                    "* Calls are shorter than the sampling period, so all but their number "
+                    "and time is interpolated.");
+    print_calls(regions, shown, markup, out);
+    print_ranks(regions, shown, markup, out);
     regions_free(regions, count);
+}
+
+void regions_print_text(const struct report *report, FILE *out)
+{
+    print_regions(report, MARKUP_TEXT, out);
+}
+
+void regions_print_html(const struct report *report, FILE *out)
+{
+    print_regions(report, MARKUP_HTML, out);
 }

@@ -8,6 +8,7 @@
 
 /* Begins with an empty line. Prints nothing for a run without regions. */
 void regions_print_text(const struct report *report, FILE *out);
+void regions_print_html(const struct report *report, FILE *out);
 
 /* Adds the key "regions", whose array may be empty. */
 void regions_put_json(const struct report *report, json_object *root);
