@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/nics.h"
+#include "analysis/power_track.h"
 #include "analysis/profile.h"
 #include "analysis/regions.h"
 
@@ -10,6 +11,7 @@ const char *const component_names[COMPONENT_COUNT] = {"cpu", "dram", "gpu", "oth
 const char *const basis_names[BASIS_MODELLED + 1] = {NULL, "counter", "integrated", "modelled"};
 
 const struct usage usage_unknown = {
+    .wall_error_pct = NAN,
     .coverage = NAN,
     .cpu_util_pct = NAN,
     .mem_peak_bytes = NAN,
@@ -22,13 +24,23 @@ const struct usage usage_unknown = {
     .job_write_bytes = NAN,
 };
 
+static void add_weighing(struct weighing *sum, struct weighing term)
+{
+    sum->covered += term.covered;
+    sum->weighted += term.weighted;
+}
+
 static void add_host(struct usage *all, const struct usage *host)
 {
     energy_add(&all->total, host->total);
     for (int i = 0; i < COMPONENT_COUNT; i++)
         energy_add(&all->components[i], host->components[i]);
     energy_add(&all->own, host->own);
+    energy_add(&all->wall, host->wall);
+    figure_raise(&all->wall_error_pct, host->wall_error_pct);
     energy_add(&all->charged, host->charged);
+    add_weighing(&all->carbon, host->carbon);
+    add_weighing(&all->price, host->price);
     all->held_node_s += host->held_node_s;
     figure_add(&all->disk_read_bytes, host->disk_read_bytes);
     figure_add(&all->disk_write_bytes, host->disk_write_bytes);
@@ -69,6 +81,11 @@ void host_result_clear(struct host_result *host)
     regions_free(host->regions, host->region_count);
     network_result_free(host->network);
     profile_free(host->profile);
+    if (host->tracks) {
+        power_track_clear(&host->tracks->components);
+        power_track_clear(&host->tracks->node);
+        free(host->tracks);
+    }
     free(host->ranks);
     text_list_clear(&host->warnings);
     *host = (struct host_result){0};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/figure.h"
+#include "analysis/step_series.h"
 #include "channel/catalog.h"
 #include "channel/host_info.h"
 
@@ -80,9 +81,13 @@ enum idle_origin {
 struct usage {
     double runtime_s;
     struct energy total, components[COMPONENT_COUNT];
-    struct energy own;     /* the command's share of the total */
-    struct energy charged; /* what the footprint starts from: the one or the other */
-    double held_node_s;    /* the runtime times the part of the node that the job held */
+    struct energy own;  /* the command's share of the total */
+    struct energy wall; /* the total as drawn at the wall; modelled, and only with a wall model */
+    double wall_error_pct; /* the model's own; of several, the worst */
+    struct energy
+        charged; /* what the footprint starts from: the total or wall, or the share of it */
+    struct weighing carbon, price; /* of that and the overhead, in joules, by the factors' series */
+    double held_node_s;            /* the runtime times the part of the node that the job held */
     double coverage;
     double cpu_util_pct, mem_peak_bytes, gpu_mem_peak_bytes;
     double disk_read_bytes, disk_write_bytes;
@@ -97,6 +102,7 @@ struct host_rank {
 
 struct region_result;
 struct profile;
+struct host_tracks;
 struct network_result;
 
 struct host_result {
@@ -120,6 +126,7 @@ struct host_result {
     size_t region_count;
     struct network_result *network; /* NULL if no NIC was read */
     struct profile *profile;        /* NULL unless a detail was asked for */
+    struct host_tracks *tracks;     /* NULL unless it is for a calibration */
     struct host_rank *ranks;        /* not the analysis's to fill, but freed with the rest */
     size_t rank_count;
     struct text_list warnings;

@@ -45,7 +45,7 @@ int config_find(const struct config *config, const char *key)
             known++;
             given++;
         }
-        if (!*known && !*given)
+        if (!*known && !*given && !config->specs[i].repeats)
             return (int)i;
     }
     return -1;
@@ -100,14 +100,16 @@ static int check(const struct option_spec *spec, const char *text, double *numbe
                      spec->max, text);
 }
 
-static char *copy_value(const struct option_spec *spec, const char *text)
+static char *copy_value(const struct option_spec *spec, const char *earlier, const char *text)
 {
+    char *joined;
+    if (spec->repeats && earlier)
+        return asprintf(&joined, "%s\n%s", earlier, text) < 0 ? NULL : joined;
     const char *home = getenv("HOME");
     bool at_home = spec->is_path && text[0] == '~' && (text[1] == '/' || !text[1]);
     if (!at_home || !home || !home[0])
         return strdup(text);
-    char *path;
-    return asprintf(&path, "%s%s", home, text + 1) < 0 ? NULL : path;
+    return asprintf(&joined, "%s%s", home, text + 1) < 0 ? NULL : joined;
 }
 
 int config_set(struct config *config, size_t index, const char *text, enum origin origin,
@@ -117,7 +119,7 @@ int config_set(struct config *config, size_t index, const char *text, enum origi
     int rc = check(&config->specs[index], text, &fresh.number, place, err);
     if (rc < 0 || origin < setting->origin)
         return rc;
-    fresh.text = copy_value(&config->specs[index], text);
+    fresh.text = copy_value(&config->specs[index], setting->text, text);
     fresh.place = strdup(place);
     if (!fresh.text || !fresh.place) {
         free(fresh.text);
@@ -163,7 +165,7 @@ int config_read_surroundings(struct config *config, struct error *err)
     for (size_t i = 0; rc == 0 && i < config->count; i++) {
         char name[CONFIG_NAME_BYTES];
         const char *text = getenv(config_variable_name(&config->specs[i], name));
-        if (text && text[0])
+        if (text && text[0] && !config->specs[i].repeats)
             rc = config_set(config, i, text, ORIGIN_VARIABLE, name, err);
     }
     return rc;

@@ -25,6 +25,8 @@ struct option_spec {
     bool is_path;  /* a leading ~/ is the home folder, as in a shell */
     bool recorded; /* reports depend on it, so a recording keeps it */
     bool personal; /* never taken from ./jobwatt.ini, which someone else may have written */
+    bool is_input; /* a relative path in a configuration file starts from that file's folder */
+    bool repeats;  /* a flag only, with no variable or key; its values are kept, a line each */
 };
 
 /* Later ones win. Recordings hold these numbers. */
@@ -53,9 +55,11 @@ struct config {
      * over jobwatt's keys elsewhere, and ignores ./jobwatt.ini.
      */
     const char *daemon;
+    const char *key_advice; /* for an unknown key, in a file that holds no options; else NULL */
 };
 
 #define CONFIG_MAX_TEXT 4095
+#define CONFIG_NO_INPUT "none" /* in place of an input's path, undoes a lower place's setting */
 
 /* Sets the defaults. Clear the configuration even after a failure. */
 int config_init(struct config *config, const struct option_spec *specs, size_t count,

@@ -81,6 +81,18 @@ static const char *value_of(char *line)
     return text_trim(value);
 }
 
+static int set_value(const struct parse *parse, size_t index, const char *value, const char *place)
+{
+    char path[2 * PATH_MAX];
+    const char *slash = strrchr(parse->path, '/');
+    if (parse->config->specs[index].is_input && slash && !strchr("/~", value[0]) &&
+        parse->origin != ORIGIN_LOCAL_FILE && strcmp(value, CONFIG_NO_INPUT) != 0) {
+        snprintf(path, sizeof path, "%.*s/%s", (int)(slash - parse->path), parse->path, value);
+        value = path;
+    }
+    return config_set(parse->config, index, value, parse->origin, place, parse->err);
+}
+
 /* Sections only group keys for the reader, but for the daemons'. */
 static int on_key(void *user, const char *section, const char *key, const char *unused)
 {
@@ -94,7 +106,10 @@ static int on_key(void *user, const char *section, const char *key, const char *
     bool for_daemon = strcasecmp(section, "agent") == 0 || strcasecmp(section, "server") == 0;
     if (for_daemon ? !daemon || strcasecmp(section, daemon) != 0 : daemon && index < 0)
         return 1;
-    if (index < 0)
+    if (index < 0 && parse->config->key_advice)
+        parse->failure = error_set(parse->err, -EINVAL, "%s: unknown key \"%s\"; %s", place, key,
+                                   parse->config->key_advice);
+    else if (index < 0)
         parse->failure = error_set(parse->err, -EINVAL,
                                    "%s: unknown key \"%s\"; the keys are in jobwatt%s%s --help",
                                    place, key, daemon ? "-" : " ", daemon ? daemon : "config");
@@ -102,8 +117,7 @@ static int on_key(void *user, const char *section, const char *key, const char *
         parse->failure = error_set(
             parse->err, -EINVAL, "%s: %s cannot be set here, since folders are shared", place, key);
     else if (value[0])
-        parse->failure =
-            config_set(parse->config, (size_t)index, value, parse->origin, place, parse->err);
+        parse->failure = set_value(parse, (size_t)index, value, place);
     return parse->failure == 0;
 }
 

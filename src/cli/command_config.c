@@ -6,21 +6,14 @@
 #include "cli/sampling.h"
 #include "report/json_build.h"
 
-/* Of a country and an intensity, only the one from the higher place is in force. */
-static bool is_overridden(const struct config *config, size_t index)
-{
-    if (index != OPT_COUNTRY && index != OPT_CARBON_INTENSITY)
-        return false;
-    size_t rival = index == OPT_COUNTRY ? OPT_CARBON_INTENSITY : OPT_COUNTRY;
-    return config->settings[index].origin < config->settings[rival].origin;
-}
-
 /* As a configuration file, so that it can be saved as one. */
 static void print_text(const struct config *config)
 {
     for (size_t i = 0; i < config->count; i++) {
         const struct setting *setting = &config->settings[i];
         const char *key = config->specs[i].key;
+        if (config->specs[i].repeats)
+            continue;
         if (!setting->text) {
             printf("# %s is not set\n", key);
             continue;
@@ -28,7 +21,7 @@ static void print_text(const struct config *config)
         char value[CONFIG_MAX_TEXT + 1], place[CONFIG_MAX_TEXT + 1];
         TEXT_COPY(value, setting->text);
         TEXT_COPY(place, setting->place);
-        if (is_overridden(config, i)) {
+        if (reckoning_overrides(config, i)) {
             printf("# %s = %s, from %s, is overridden\n", key, value, place);
             continue;
         }
@@ -45,6 +38,8 @@ static void print_json(const struct config *config)
     json_object *root = json_object_new_object();
     for (size_t i = 0; i < config->count; i++) {
         const struct setting *setting = &config->settings[i];
+        if (config->specs[i].repeats)
+            continue;
         json_object *item = json_put_object(root, config->specs[i].key);
         char text[CONFIG_MAX_TEXT + 1];
         TEXT_COPY(text, setting->text ? setting->text : "");

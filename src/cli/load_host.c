@@ -10,7 +10,6 @@
 
 struct host_reading {
     struct run_info info;
-    struct reckoning reckoning;
     struct host_analysis *analysis;
     struct relay relay;
     struct run_end end;
@@ -19,21 +18,6 @@ struct host_reading {
     size_t rank_count;
     struct text_list warnings;
 };
-
-static bool same_factors(const struct factors *a, const struct factors *b)
-{
-    return a->pue == b->pue && a->overhead_w == b->overhead_w &&
-           a->carbon_g_per_kwh == b->carbon_g_per_kwh && a->price_per_kwh == b->price_per_kwh &&
-           strcmp(a->currency, b->currency) == 0;
-}
-
-static bool is_repriced(const struct run_info *info, const struct factors *factors)
-{
-    struct reckoning recorded;
-    struct error ignored;
-    return reckoning_from_recording(info, NULL, &recorded, &ignored) == 0 &&
-           !same_factors(&recorded.factors, factors);
-}
 
 static int note_outcome(struct host_reading *reading, const struct recording_outcome *outcome,
                         const char *name)
@@ -66,22 +50,22 @@ static int64_t offset_of(const struct run_info *info)
     return info->anchor_unix_ns - info->anchor_ns;
 }
 
-static int begin(const struct loading *loading, struct host_reading *reading,
-                 const struct run_info *info, struct error *err)
+static int begin(struct loading *loading, struct host_reading *reading, const struct run_info *info,
+                 const char *path, struct error *err)
 {
+    struct analysis_options options;
     reading->info = *info;
-    int rc = reckoning_from_recording(info, loading->request->config, &reading->reckoning, err);
+    int rc = loading_reckon(loading, info, path, &options, err);
     if (rc < 0)
         return rc;
-    reading->analysis =
-        loading_begin_host(loading, &info->host, reading->reckoning.analysis, offset_of(info));
+    reading->analysis = loading_begin_host(loading, &info->host, options, offset_of(info));
     if (!reading->analysis)
         return error_no_memory(err);
     reading->relay.to = host_analysis_sink(reading->analysis);
     return 0;
 }
 
-static int play(const struct loading *loading, struct host_reading *reading,
+static int play(struct loading *loading, struct host_reading *reading,
                 const struct listed_recording *listed, struct error *err)
 {
     struct opened_recording opened;
@@ -90,7 +74,7 @@ static int play(const struct loading *loading, struct host_reading *reading,
     if (rc < 0)
         return rc;
     if (!reading->analysis)
-        rc = begin(loading, reading, &opened.info, err);
+        rc = begin(loading, reading, &opened.info, listed->path, err);
     if (rc == 0) {
         struct sink sink =
             listed->annex ? relay_annex_sink(&reading->relay) : relay_own_sink(&reading->relay);
@@ -101,7 +85,9 @@ static int play(const struct loading *loading, struct host_reading *reading,
     if (rc == 0 && note_outcome(reading, &outcome, listed->path) < 0)
         rc = error_no_memory(err);
     listed_close(&opened);
-    return rc < 0 ? error_set(err, rc, "%s: %s", listed->path, err->text) : 0;
+    if (rc < 0 && !loading->refusal_rc)
+        error_format(err, "%s: %s", listed->path, err->text);
+    return rc < 0 ? rc : 0;
 }
 
 /* Hosts come in order of round. */
@@ -153,13 +139,6 @@ static void note_run(const struct loading *loading, const struct host_reading *r
         TEXT_COPY(report->app, reading->info.app);
         TEXT_COPY(report->run_id, reading->info.run_id);
         TEXT_COPY(report->command, reading->info.command);
-        report->factors = reading->reckoning.factors;
-        report->repriced =
-            loading->request->config && is_repriced(&reading->info, &report->factors);
-    } else if (!same_factors(&report->factors, &reading->reckoning.factors)) {
-        text_list_addf(&report->warnings,
-                       "The hosts were run with different factors; those of %s are used for all.",
-                       report->hosts[0].info.name);
     }
 }
 
@@ -188,7 +167,7 @@ static int finish(struct loading *loading, struct host_reading *reading, struct 
     return 0;
 }
 
-static int play_all(const struct loading *loading, struct host_reading *reading,
+static int play_all(struct loading *loading, struct host_reading *reading,
                     const struct listed_recording *own, size_t annex_count, struct error *err)
 {
     reading->complete = true;

@@ -31,21 +31,27 @@ static int add_log(struct loading *loading, const struct power_log *log, const c
 {
     const struct config *config = loading->request->config;
     struct report *report = loading->report;
-    struct reckoning reckoning;
+    struct analysis_options options;
     if (log->series_count > MAX_SOURCES)
         return error_set(err, -E2BIG, "%s: more than %d GPUs in one log", path, MAX_SOURCES);
-    int rc = reckoning_from_config(config, &reckoning, err);
+    int rc = loading_reckon(loading, NULL, NULL, &options, err);
     if (rc < 0)
         return rc;
-    reckoning.analysis.use_model = false;
-    reckoning.analysis.staggered = true;
-    report->factors = reckoning.factors;
+    if (log->elapsed_time &&
+        (report->factors.carbon_series.path[0] || report->factors.price_series.path[0]))
+        return error_set(
+            err, -EINVAL,
+            "%s has no dates, so a carbon or price file cannot be applied to it; give a "
+            "fixed --carbon-intensity or --price",
+            path);
+    options.use_model = false;
+    options.staggered = true;
     const char *slash = strrchr(path, '/'), *named = option_text(config, OPT_HOST);
     TEXT_COPY(report->app, slash ? slash + 1 : path);
     struct host_info info = {0};
     TEXT_COPY(info.name, named ? named : report->app);
 
-    struct host_analysis *analysis = loading_begin_host(loading, &info, reckoning.analysis, 0);
+    struct host_analysis *analysis = loading_begin_host(loading, &info, options, 0);
     if (!analysis)
         return error_no_memory(err);
     struct sink sink = host_analysis_sink(analysis);

@@ -20,7 +20,21 @@ struct loading {
     bool exit_unknown; /* on some host */
     unsigned failure_round;
     int64_t failure_unix_ns;
+
+    bool reckoned; /* the first host has settled the report's factors */
+    struct reckoning first;
+    char first_host[256];
+    struct factors host_factors; /* those, with the present host's wall model */
+    int refusal_rc;              /* a file of factors is bad, and so for every host */
+    struct error refusal;
 };
+
+/*
+ * Gives the options for a host's analysis. The first call sets the report's factors, and reads
+ * their files. info and path are a recording's, or NULL for samples from another program.
+ */
+int loading_reckon(struct loading *loading, const struct run_info *info, const char *path,
+                   struct analysis_options *options, struct error *err);
 
 /* offset_ns turns the samples' clock into Unix time. */
 struct host_analysis *loading_begin_host(const struct loading *loading,

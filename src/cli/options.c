@@ -1,16 +1,21 @@
 #include "cli/options.h"
 
 #include <errno.h>
-#include <stdio.h>
 
-#include "analysis/country.h"
+#include "base/timeparse.h"
 #include "report/report.h"
 
 #define RUN (FOR_RUN | FOR_ATTACH | FOR_CONFIG)
 #define ROUNDS (FOR_RUN | FOR_REPEAT | FOR_CONFIG)
 #define REPORT (FOR_REPORT | FOR_CONFIG)
 #define RUN_OR_REPORT (RUN | FOR_REPORT)
+#define READING (REPORT | FOR_CALIBRATE)
+#define CALIBRATE (FOR_CALIBRATE | FOR_CONFIG)
 #define SAMPLING (RUN | FOR_SENSORS)
+
+#define FACTOR_FILE \
+    .max = FACTOR_PATH_BYTES - 1, .is_path = true, .is_input = true, .recorded = true
+#define OF_FACTOR_FILE .max = SOURCE_OPTION_BYTES - 1, .recorded = true
 
 const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_OUT] = {"out", OPTION_TEXT, RUN_OR_REPORT | FOR_SERIES, "DIR", "jobwatt_results",
@@ -44,9 +49,24 @@ const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_OUTPUT] = {"output", OPTION_TEXT, REPORT | FOR_CALIBRATE | FOR_NET_COLLECT | FOR_NET_DIFF,
                     "FILE", NULL, "write to this file", .letter = 'o', .is_path = true,
                     .personal = true},
-    [OPT_FROM] = {"from", OPTION_TEXT, REPORT, "TIME", NULL,
+    [OPT_FROM] = {"from", OPTION_TEXT, READING, "TIME", NULL,
                   "leave out what came before: ISO 8601 or Unix seconds"},
-    [OPT_TO] = {"to", OPTION_TEXT, REPORT, "TIME", NULL, "leave out what came after"},
+    [OPT_TO] = {"to", OPTION_TEXT, READING, "TIME", NULL, "leave out what came after"},
+    [OPT_EXCLUDE_TIME] = {"exclude", OPTION_TEXT, FOR_CALIBRATE, "FROM,TO", NULL,
+                          "leave out the time between these; a flag only, which may be repeated",
+                          .repeats = true},
+    [OPT_METER] = {"meter", OPTION_TEXT, CALIBRATE, "FILE", NULL,
+                   "a log of the whole node's power; by default the run's own meter of that",
+                   .is_path = true, .is_input = true},
+    [OPT_METER_COLUMN] = {"meter_column", OPTION_TEXT, CALIBRATE, "NAME", NULL,
+                          "the meter's column of watts"},
+    [OPT_METER_TIME] = {"meter_time", OPTION_TEXT, CALIBRATE, "NAME", NULL,
+                        "the meter's column of times"},
+    [OPT_METER_LAG] = {"meter_lag", OPTION_NUMBER, CALIBRATE, "SECONDS", NULL,
+                       "how much later the meter's log shows a change; by default found, up to 120",
+                       -1e8, 1e8},
+    [OPT_MODEL] = {"model", OPTION_TEXT, RUN_OR_REPORT, "FILE", NULL,
+                   "a model of power at the wall, from jobwatt calibrate; or none", FACTOR_FILE},
     [OPT_PUE] = {"pue", OPTION_NUMBER, RUN_OR_REPORT, "X", "1",
                  "power usage effectiveness of the data centre", 1, 10, .recorded = true},
     [OPT_OVERHEAD] = {"overhead", OPTION_NUMBER, RUN_OR_REPORT, "WATTS", "0",
@@ -57,8 +77,31 @@ const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_CARBON_INTENSITY] = {"carbon_intensity", OPTION_NUMBER, RUN_OR_REPORT, "G", NULL,
                               "grams of CO2e per kWh, in place of a country", 0, 5000,
                               .recorded = true},
+    [OPT_CARBON_FILE] =
+        {"carbon_file", OPTION_TEXT, RUN_OR_REPORT, "FILE", NULL,
+         "carbon intensities over time, as CSV, with the fixed one for other times; or none",
+         FACTOR_FILE},
+    [OPT_CARBON_COLUMN] = {"carbon_column", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+                           "that file's column of values", OF_FACTOR_FILE},
+    [OPT_CARBON_TIME] = {"carbon_time", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+                         "its column of times", OF_FACTOR_FILE},
+    [OPT_CARBON_UNIT] = {"carbon_unit", OPTION_TEXT, RUN_OR_REPORT, "UNIT", NULL,
+                         "its unit: g/kWh, kg/MWh, lbs/MWh, ...", OF_FACTOR_FILE},
+    [OPT_CARBON_ZONE] = {"carbon_zone", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+                         "the zone to take, if it has rows for several", OF_FACTOR_FILE},
     [OPT_PRICE] = {"price", OPTION_NUMBER, RUN_OR_REPORT, "X", "0.25", "price of a kWh", 0, 1e9,
                    .recorded = true},
+    [OPT_PRICE_FILE] = {"price_file", OPTION_TEXT, RUN_OR_REPORT, "FILE", NULL,
+                        "prices over time, as CSV, with the fixed one for other times; or none",
+                        FACTOR_FILE},
+    [OPT_PRICE_COLUMN] = {"price_column", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+                          "that file's column of values", OF_FACTOR_FILE},
+    [OPT_PRICE_TIME] = {"price_time", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+                        "its column of times", OF_FACTOR_FILE},
+    [OPT_PRICE_UNIT] = {"price_unit", OPTION_TEXT, RUN_OR_REPORT, "UNIT", NULL,
+                        "its unit: EUR/kWh, EUR/MWh, ct/kWh, ...", OF_FACTOR_FILE},
+    [OPT_PRICE_ZONE] = {"price_zone", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+                        "the zone to take, if it has rows for several", OF_FACTOR_FILE},
     [OPT_CURRENCY] = {"currency", OPTION_TEXT, RUN_OR_REPORT, "NAME", "\u20ac",
                       "currency of the price; nothing is converted", .max = 15, .recorded = true},
     [OPT_NO_MODEL] = {"no_model", OPTION_SWITCH, SAMPLING | FOR_REPORT, NULL, NULL,
@@ -79,25 +122,26 @@ const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_SOURCES] = {"sources", OPTION_TEXT, SAMPLING, "NAMES", NULL,
                      "use only these sources, as named by jobwatt sensors"},
     [OPT_EXCLUDE] = {"exclude", OPTION_TEXT, SAMPLING, "NAMES", NULL, "leave these sources out"},
-    [OPT_HOST] = {"host", OPTION_TEXT, SAMPLING | FOR_REPORT | FOR_NET_COLLECT, "NAME", NULL,
-                  "name of this node, or of a power log's", .max = 200},
+    [OPT_HOST] = {"host", OPTION_TEXT, SAMPLING | READING | FOR_NET_COLLECT, "NAME", NULL,
+                  "name of this node, of a power log's, or of the one to calibrate", .max = 200},
     [OPT_SYSFS] = {"sysfs", OPTION_TEXT, SAMPLING | FOR_NET_COLLECT, "DIR", "/sys", "where /sys is",
                    .is_path = true},
     [OPT_PROCFS] = {"procfs", OPTION_TEXT, SAMPLING | FOR_NET_COLLECT, "DIR", "/proc",
                     "where /proc is", .is_path = true},
     [OPT_DEVFS] = {"devfs", OPTION_TEXT, SAMPLING, "DIR", "/dev", "where /dev is", .is_path = true},
-    [OPT_TIME_COLUMN] = {"time_column", OPTION_TEXT, REPORT, "NAME", NULL,
+    [OPT_TIME_COLUMN] = {"time_column", OPTION_TEXT, READING, "NAME", NULL,
                          "power logs: the column of times"},
-    [OPT_CPU_COLUMNS] = {"cpu_columns", OPTION_TEXT, REPORT, "NAMES", NULL,
+    [OPT_CPU_COLUMNS] = {"cpu_columns", OPTION_TEXT, READING, "NAMES", NULL,
                          "power logs: the CPUs' watts"},
-    [OPT_DRAM_COLUMNS] = {"dram_columns", OPTION_TEXT, REPORT, "NAMES", NULL,
+    [OPT_DRAM_COLUMNS] = {"dram_columns", OPTION_TEXT, READING, "NAMES", NULL,
                           "power logs: the memory's watts"},
-    [OPT_GPU_COLUMNS] = {"gpu_columns", OPTION_TEXT, REPORT, "NAMES", NULL,
+    [OPT_GPU_COLUMNS] = {"gpu_columns", OPTION_TEXT, READING, "NAMES", NULL,
                          "power logs: the GPUs' watts"},
-    [OPT_NODE_COLUMN] = {"node_column", OPTION_TEXT, REPORT, "NAME", NULL,
+    [OPT_NODE_COLUMN] = {"node_column", OPTION_TEXT, READING, "NAME", NULL,
                          "power logs: the whole node's watts"},
-    [OPT_DATE_ORDER] = {"date_order", OPTION_TEXT, REPORT, "ORDER", NULL,
-                        "power logs: dmy or mdy, for dates such as 01/02/2024"},
+    [OPT_DATE_ORDER] = {"date_order", OPTION_TEXT, READING | RUN, "ORDER", NULL,
+                        "logs and series: dmy or mdy, for dates such as 01/02/2024",
+                        OF_FACTOR_FILE},
     [OPT_NET] = {"net", OPTION_TEXT, RUN, "LEVEL", "basic",
                  "off, basic, or full: also every Cassini counter at the start and the end"},
     [OPT_NAMES] = {"names", OPTION_TEXT, FOR_NET_DIFF | FOR_CONFIG, "FILE", NULL,
@@ -109,90 +153,21 @@ const struct option_spec option_specs[OPT_COUNT] = {
                     .is_path = true, .personal = true},
 };
 
-static int choose_intensity(const struct config *config, struct factors *factors, struct error *err)
+static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)
 {
-    const struct setting *code = &config->settings[OPT_COUNTRY];
-    const struct setting *given = &config->settings[OPT_CARBON_INTENSITY];
-    const struct country *world = country_find("world");
-    const struct country *country = code->text ? country_find(code->text) : world;
-    if (!country)
-        return error_set(err, -EINVAL,
-                         "%s: no figure for the country \"%s\"; give an ISO 3166 code such as FR "
-                         "or FRA, or --carbon-intensity",
-                         code->place, code->text);
-    if (code->text && given->text && code->origin == given->origin)
-        return error_set(err, -EINVAL, "%s and %s: give a country or a carbon intensity, not both",
-                         code->place, given->place);
-    if (given->origin > code->origin) {
-        factors->carbon_g_per_kwh = given->number;
-        TEXT_COPY(factors->carbon_origin, "as given");
-    } else {
-        factors->carbon_g_per_kwh = country->g_per_kwh;
-        snprintf(factors->carbon_origin, sizeof factors->carbon_origin, "%s average, %s",
-                 country == world ? "world" : country->name, country_origin(country));
-    }
-    return 0;
+    int rc = setting->text ? time_parse(setting->text, unix_ns, err) : 0;
+    return rc < 0 ? error_set(err, rc, "%s: %s", setting->place, err->text) : 0;
 }
 
-int reckoning_from_config(const struct config *config, struct reckoning *reckoning,
-                          struct error *err)
+int options_window(const struct config *config, int64_t *from_unix_ns, int64_t *to_unix_ns,
+                   struct error *err)
 {
-    *reckoning = (struct reckoning){
-        .factors = {.pue = option_number(config, OPT_PUE),
-                    .overhead_w = option_number(config, OPT_OVERHEAD),
-                    .price_per_kwh = option_number(config, OPT_PRICE)},
-        .analysis = {.from_ns = INT64_MIN,
-                     .to_ns = INT64_MAX,
-                     .use_model = !option_is_on(config, OPT_NO_MODEL),
-                     .whole_node = option_is_on(config, OPT_WHOLE_NODE),
-                     .cpu_rated_w = option_number(config, OPT_RATED_POWER),
-                     .socket_idle_w = option_number(config, OPT_IDLE_POWER)},
-    };
-    TEXT_COPY(reckoning->factors.currency, option_text(config, OPT_CURRENCY));
-    return choose_intensity(config, &reckoning->factors, err);
-}
-
-/* A country and an intensity are two ways to set one thing, so either one replaces both. */
-static bool is_replaced(int index, int origin, const struct config *now)
-{
-    if (!now || (index != OPT_COUNTRY && index != OPT_CARBON_INTENSITY))
-        return false;
-    return (int)now->settings[OPT_COUNTRY].origin >= origin ||
-           (int)now->settings[OPT_CARBON_INTENSITY].origin >= origin;
-}
-
-int reckoning_from_recording(const struct run_info *info, const struct config *now,
-                             struct reckoning *reckoning, struct error *err)
-{
-    struct config merged;
-    int rc = config_init(&merged, option_specs, OPT_COUNT, err);
-    for (size_t i = 0; rc == 0 && i < info->setting_count; i++) {
-        const struct recorded_setting *setting = &info->settings[i];
-        int index = config_find(&merged, setting->key);
-        if (index >= 0 && !is_replaced(index, setting->origin, now))
-            rc = config_set(&merged, (size_t)index, setting->value, setting->origin,
-                            "the recording", err);
-    }
-    for (size_t i = 0; rc == 0 && now && i < OPT_COUNT; i++) {
-        const struct setting *setting = &now->settings[i];
-        if (option_specs[i].recorded && setting->origin != ORIGIN_DEFAULT)
-            rc = config_set(&merged, i, setting->text, setting->origin, setting->place, err);
-    }
+    *from_unix_ns = INT64_MIN;
+    *to_unix_ns = INT64_MAX;
+    int rc = parse_time(&config->settings[OPT_FROM], from_unix_ns, err);
     if (rc == 0)
-        rc = reckoning_from_config(&merged, reckoning, err);
-    config_clear(&merged);
+        rc = parse_time(&config->settings[OPT_TO], to_unix_ns, err);
+    if (rc == 0 && *from_unix_ns >= *to_unix_ns)
+        rc = error_set(err, -EINVAL, "--from must come before --to");
     return rc;
-}
-
-void options_record(const struct config *config, struct run_info *info)
-{
-    for (size_t i = 0; i < OPT_COUNT; i++) {
-        const struct setting *setting = &config->settings[i];
-        if (!option_specs[i].recorded || setting->origin == ORIGIN_DEFAULT)
-            continue;
-        struct recorded_setting *recorded = &info->settings[info->setting_count++];
-        TEXT_COPY(recorded->key, option_specs[i].key);
-        TEXT_COPY(recorded->value, setting->text);
-        recorded->origin = (int)setting->origin;
-    }
 }

@@ -1,10 +1,8 @@
 /* The options of the jobwatt program, and what they come to. */
 #pragma once
 
-#include "analysis/footprint.h"
-#include "analysis/host.h"
 #include "base/config.h"
-#include "recording/run_info.h"
+#include "cli/reckoning.h"
 
 enum command_bit {
     FOR_RUN = 1,
@@ -38,11 +36,27 @@ enum option_id {
     OPT_OUTPUT,
     OPT_FROM,
     OPT_TO,
+    OPT_EXCLUDE_TIME,
+    OPT_METER,
+    OPT_METER_COLUMN,
+    OPT_METER_TIME,
+    OPT_METER_LAG,
+    OPT_MODEL,
     OPT_PUE,
     OPT_OVERHEAD,
     OPT_COUNTRY,
     OPT_CARBON_INTENSITY,
+    OPT_CARBON_FILE,
+    OPT_CARBON_COLUMN,
+    OPT_CARBON_TIME,
+    OPT_CARBON_UNIT,
+    OPT_CARBON_ZONE,
     OPT_PRICE,
+    OPT_PRICE_FILE,
+    OPT_PRICE_COLUMN,
+    OPT_PRICE_TIME,
+    OPT_PRICE_UNIT,
+    OPT_PRICE_ZONE,
     OPT_CURRENCY,
     OPT_NO_MODEL,
     OPT_RATED_POWER,
@@ -86,20 +100,6 @@ static inline bool option_is_on(const struct config *config, enum option_id id)
     return config->settings[id].number == 1;
 }
 
-/* All that a report depends on besides the samples. */
-struct reckoning {
-    struct factors factors;
-    struct analysis_options analysis; /* for the whole run */
-};
-
-int reckoning_from_config(const struct config *config, struct reckoning *reckoning,
-                          struct error *err);
-
-/*
- * As the run was made, except where `now` (which may be NULL) has a setting from a place that
- * ranks at least as high: a site's file does not undo a flag that the run was given.
- */
-int reckoning_from_recording(const struct run_info *info, const struct config *now,
-                             struct reckoning *reckoning, struct error *err);
-
-void options_record(const struct config *config, struct run_info *info);
+/* --from and --to; INT64_MIN and INT64_MAX where they are unset. */
+int options_window(const struct config *config, int64_t *from_unix_ns, int64_t *to_unix_ns,
+                   struct error *err);

@@ -20,7 +20,8 @@ struct table_row {
 };
 
 struct table {
-    const char *path; /* the caller's */
+    const char *path;        /* the caller's */
+    const char *time_option; /* that names the time column, for messages; NULL for the usual */
     char separator;
     uint32_t header_line;
     struct table_column *columns;

@@ -80,6 +80,11 @@ static int merit(const struct table *table, size_t column, bool has_date_column)
     return 100 * survey.varies + 10 * form + 2 * named + words_are(words, "time|timestamp");
 }
 
+static const char *option_of(const struct table *table)
+{
+    return table->time_option ? table->time_option : "--time-column";
+}
+
 static int choose_columns(const struct table *table, struct time_column *times, struct error *err)
 {
     bool has_date_column = find_form(table, TIME_DATE) != NO_COLUMN;
@@ -95,14 +100,14 @@ static int choose_columns(const struct table *table, struct time_column *times, 
     }
     if (best)
         return 0;
-    return error_set(err, -EINVAL, "%s:%u: no column of times among %s; name it with --time-column",
-                     table->path, table->header_line, list);
+    return error_set(err, -EINVAL, "%s:%u: no column of times among %s; name it with %s",
+                     table->path, table->header_line, list, option_of(table));
 }
 
 static int find_wanted(const struct table *table, const char *wanted, struct time_column *times,
                        struct error *err)
 {
-    const char *option = "--time-column", *comma = strchr(wanted, ',');
+    const char *option = option_of(table), *comma = strchr(wanted, ',');
     int rc = table_find_column(table, wanted, option, &times->column, err);
     if (rc == 0 || !comma)
         return rc;
@@ -131,8 +136,9 @@ int time_column_read(struct table *table, const char *wanted, const char *date_o
     if (form == TIME_NONE)
         return table_fail(table, 0, err,
                           "'%.60s' in column '%.60s' is not a time; write it as in "
-                          "2025-11-02T10:00:00, or name another column with --time-column",
-                          table_cell(table, 0, times->column), table->columns[times->column].name);
+                          "2025-11-02T10:00:00, or name another column with %s",
+                          table_cell(table, 0, times->column), table->columns[times->column].name,
+                          option_of(table));
     times->ns = calloc(table->row_count, sizeof *times->ns);
     if (!times->ns)
         return error_no_memory(err);

@@ -7,11 +7,11 @@
 /* A setting that reports depend on, with the rank of the place that it came from. */
 struct recorded_setting {
     char key[32];
-    char value[64];
+    char value[512];
     int origin;
 };
 
-#define MAX_RECORDED_SETTINGS 32
+#define MAX_RECORDED_SETTINGS 40
 
 /* Empty for a command that no parallel launcher started. */
 struct launch_info {

@@ -32,6 +32,7 @@ const struct column usage_columns[] = {
     {"other_energy_j", .field = FIELD_ENERGY, USAGE(components[COMPONENT_OTHER]), .csv_only = true},
     {"coverage", USAGE(coverage)},
     {"own_energy_j", .field = FIELD_ENERGY, USAGE(own)},
+    {"wall_energy_j", .field = FIELD_ENERGY, USAGE(wall)},
     {"power_w", .field = FIELD_POWER, USAGE(total)},
     {"cpu_power_w", {"CPU", "power"}, units_power, FIELD_POWER, USAGE(components[COMPONENT_CPU])},
     {"dram_power_w",

@@ -1,5 +1,6 @@
 /* The JSON report. Programs rely on its keys: add to them, and rename none. */
 #include "report/columns.h"
+#include "report/factors.h"
 #include "report/json_build.h"
 #include "report/net/run.h"
 #include "report/regions.h"
@@ -26,6 +27,7 @@ static void put_usage(json_object *object, const struct usage *usage)
         json_put_number(energy, component_names[i], energy_joules(usage->components[i]));
         json_put_text(basis, component_names[i], basis_names[usage->components[i].basis]);
     }
+    json_put_number(object, "wall_error_pct", usage->wall_error_pct);
     put_columns(object, usage_columns, usage);
 }
 
@@ -127,16 +129,6 @@ static void put_footprint(json_object *object, const struct footprint *footprint
     json_put_number(object, "cost", footprint->cost);
 }
 
-static void put_factors(json_object *object, const struct factors *factors)
-{
-    json_put_number(object, "pue", factors->pue);
-    json_put_number(object, "overhead_w", factors->overhead_w);
-    json_put_number(object, "carbon_intensity_g_per_kwh", factors->carbon_g_per_kwh);
-    json_put_text(object, "carbon_source", factors->carbon_origin);
-    json_put_number(object, "price_per_kwh", factors->price_per_kwh);
-    json_put_text(object, "currency", factors->currency);
-}
-
 static void put_rounds(json_object *object, const struct report *report)
 {
     struct round_means means = round_means_of(report);
@@ -175,9 +167,8 @@ static void write_report(const struct report *report, bool one_line, FILE *out)
     json_put_text(root, "end",
                   report->has_dates ? time_for_programs(time, report->to_unix_ns) : NULL);
     put_usage(root, &report->usage);
-    json_put(root, "wall_energy_j", NULL);
     put_footprint(root, &report->footprint);
-    put_factors(json_put_object(root, "factors"), &report->factors);
+    factors_put_json(report, json_put_object(root, "factors"));
     if (report->all_runs.runs) {
         json_object *all = json_put_object(root, "all_runs");
         json_put_whole(all, "runs", report->all_runs.runs);

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "report/census.h"
+#include "report/factors.h"
 #include "report/warnings.h"
 
 static const struct report_format formats[] = {
@@ -96,6 +97,8 @@ int report_conclude(struct report *report, const struct round_plan *plans, size_
     int rc = gather_rounds(report);
     if (rc == 0)
         rc = census_take(report, plans, plan_count);
+    if (rc == 0)
+        rc = factors_conclude(report);
     choose_rounds(report);
     warn_of_partial_sums(report);
     return rc < 0 ? rc : warnings_gather(report);
@@ -107,6 +110,10 @@ void report_clear(struct report *report)
         host_result_clear(&report->hosts[i]);
     free(report->hosts);
     free(report->rounds);
+    step_series_clear(&report->factors.carbon_series.steps);
+    step_series_clear(&report->factors.price_series.steps);
+    step_series_clear(&report->factors.carbon_series.outside);
+    step_series_clear(&report->factors.price_series.outside);
     census_clear(&report->gaps);
     text_list_clear(&report->warnings);
     *report = (struct report){0};

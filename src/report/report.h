@@ -34,9 +34,10 @@ struct report_gaps {
 
 struct report {
     char app[256], run_id[256], command[2048];
-    bool is_log;   /* a power log, not a run of ours */
-    bool windowed; /* --from or --to left some of it out */
-    bool repriced; /* the factors are not those that it was run with */
+    bool is_log;        /* a power log, not a run of ours */
+    bool windowed;      /* --from or --to left some of it out */
+    bool repriced;      /* the factors are not those that it was run with */
+    bool models_differ; /* the hosts do not all have the wall model that the factors show */
     bool complete;
     bool all_hosts;   /* the text gives every row, however many */
     bool on_terminal; /* the text may draw */

@@ -1,4 +1,5 @@
 /* The end of the text report: whose energy it was, the factors, and what it all came to. */
+#include "report/factors.h"
 #include "report/text.h"
 
 static void print_share(const struct report *report, FILE *out)
@@ -39,21 +40,28 @@ static void print_share(const struct report *report, FILE *out)
                     units_energy(text, energy_joules(report->usage.charged)), idle);
 }
 
+static void print_wall(const struct report *report, FILE *out)
+{
+    char text[FACTORS_TEXT], energy[UNITS_TEXT];
+    if (report->usage.wall.basis)
+        paragraph_print(out, 2, "Wall energy: ~%s, %s.",
+                        units_energy(energy, energy_joules(report->usage.wall)),
+                        factors_describe_wall(text, report));
+}
+
 static void print_factors(const struct report *report, FILE *out)
 {
     const struct factors *factors = &report->factors;
-    char overhead[64] = "", job[UNITS_TEXT], facility[UNITS_TEXT];
-    if (factors->overhead_w > 0)
-        snprintf(overhead, sizeof overhead, ", %g W of overhead per node", factors->overhead_w);
-    paragraph_print(out, 2, "Factors: PUE %g%s, %g g CO2e/kWh (%s), %.10g %s/kWh.", factors->pue,
-                    overhead, factors->carbon_g_per_kwh, factors->carbon_origin,
-                    factors->price_per_kwh, factors->currency);
+    char text[FACTORS_TEXT], job[UNITS_TEXT], facility[UNITS_TEXT];
+    paragraph_print(out, 2, "Factors: %s.", factors_describe(text, report));
     struct energy charged = report->usage.charged;
     if (factors->pue > 1 || factors->overhead_w > 0)
         paragraph_print(out, 2, "Facility energy: %s%s, from %s%s %s.", text_mark(charged),
                         units_energy(facility, report->footprint.facility_j), text_mark(charged),
                         units_energy(job, energy_joules(charged)),
-                        charged.basis == BASIS_MODELLED ? "modelled" : "measured");
+                        report->usage.wall.basis          ? "at the wall"
+                        : charged.basis == BASIS_MODELLED ? "modelled"
+                                                          : "measured");
 }
 
 static const char *describe(char *text, size_t size, const struct footprint *footprint,
@@ -108,6 +116,7 @@ void text_print_footprint(const struct report *report, FILE *out)
                         subject, all_runs);
         return;
     }
+    print_wall(report, out);
     print_share(report, out);
     print_factors(report, out);
     fputc('\n', out);
