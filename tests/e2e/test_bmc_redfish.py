@@ -201,6 +201,12 @@ def test_a_bmc_that_takes_five_seconds_is_waited_for(bmc, connect):
         assert probe.watts() == 412
 
 
+def test_no_reading_is_dated_before_a_slow_search(bmc, connect):
+    bmc.add_chassis("1", Power=power(412))
+    with connect(bmc, slow=1) as probe:
+        assert [probe.watts(), probe.watts()] == [None, 412] and probe.causes() == []
+
+
 def test_meters_that_appear_or_move_are_found_within_a_minute(bmc, connect):
     with connect(bmc) as probe:
         probe.assert_one_gap("no chassis", lambda: bmc.add_chassis("1", Power=power(412)), 412, 60)

@@ -24,7 +24,6 @@ struct chassis {
 struct survey {
     struct service *service;
     struct chassis *all, *end;
-    size_t count;
     struct resource_id system; /* the first that was seen */
     bool several_systems;
 };
@@ -143,14 +142,13 @@ static int take_survey(struct survey *survey, const char *only, struct error *er
     struct path *paths = NULL;
     size_t count = 0;
     int rc = list_chassis(survey->service, &paths, &count, err);
-    for (size_t i = 0; rc == 0 && i < count; i++) {
-        struct chassis *chassis = ARRAY_ADD(survey->all, survey->count);
-        if (chassis)
-            chassis->id = path_id(&paths[i]);
-        else
-            rc = error_no_memory(err);
+    if (rc == 0 && !(survey->all = calloc(count, sizeof *survey->all)))
+        rc = error_no_memory(err);
+    if (rc == 0) {
+        survey->end = survey->all + count;
+        for (size_t i = 0; i < count; i++)
+            survey->all[i].id = path_id(&paths[i]);
     }
-    survey->end = survey->all ? survey->all + survey->count : NULL;
     for (size_t i = 0; rc == 0 && i < count; i++) {
         if (!only || strcmp(survey->all[i].id.text, only) == 0)
             rc = load_chassis(survey, &survey->all[i], &paths[i], err);
@@ -163,7 +161,8 @@ static const struct chassis *candidate_around(const struct survey *survey,
                                               const struct chassis *chassis)
 {
     /* Counted, because the BMC's links may form a circle. */
-    for (size_t depth = 0; depth < survey->count && (chassis = chassis->parent); depth++) {
+    for (long steps = survey->end - survey->all; steps > 0 && (chassis = chassis->parent);
+         steps--) {
         if (chassis->candidate)
             return chassis;
     }

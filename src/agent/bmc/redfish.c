@@ -9,6 +9,8 @@
 
 /* A search takes the BMC many requests. It is repeated since sensors appear as a BMC starts. */
 #define SEARCH_PAUSE_NS (60 * NS_PER_S)
+/* A reading bears the time at which it was asked for, so none is given after a slow search. */
+#define SLOW_SEARCH_NS (2 * NS_PER_S)
 
 enum {
     ENERGY_MJ,
@@ -135,10 +137,13 @@ static void redfish_read(void *state, struct reading *out)
 {
     struct redfish *redfish = state;
     struct error err = {""};
-    int rc = redfish->meters.count ? 0 : search(redfish, &err);
+    int64_t time_ns = bmc_now_ns(redfish->status.context);
+    bool known = redfish->meters.count;
+    int rc = known ? 0 : search(redfish, &err);
+    if (rc == 0 && !known && bmc_now_ns(redfish->status.context) - time_ns > SLOW_SEARCH_NS)
+        return;
     if (rc == 0) {
         rc = read_meters(redfish, out, &err);
-        int64_t time_ns = bmc_now_ns(redfish->status.context);
         /* New firmware may have moved the numbers. */
         if (!concerns_one_resource(rc))
             redfish->next_search_ns = time_ns + SEARCH_PAUSE_NS;

@@ -10,12 +10,12 @@
 
 #include "agent/bmc/bmc.h"
 
-static int64_t time_ns;
+static int64_t time_ns, creep_ns;
 
 static int64_t now(const struct clock *self)
 {
     (void)self;
-    return time_ns;
+    return time_ns += creep_ns;
 }
 
 static void print_log(void *self, const char *line)
@@ -53,6 +53,7 @@ int main(int argc, char **argv)
     const struct source_ops *ops =
         argc > 1 && strcmp(argv[1], "dcmi") == 0 ? &source_dcmi : &source_redfish;
     const char *timeout = setting(argv, "timeout");
+    creep_ns = setting(argv, "slow") ? 5 * NS_PER_S : 0; /* at each look at the clock */
     struct bmc_context context = {
         .base.root.dev = setting(argv, "devfs"),
         .settings = {setting(argv, "dcmi") != NULL, setting(argv, "command"), setting(argv, "url"),
