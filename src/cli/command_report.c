@@ -5,16 +5,9 @@
 #include <unistd.h>
 
 #include "base/sysroot.h"
-#include "base/timeparse.h"
 #include "cli/commands.h"
 #include "cli/load.h"
 #include "cli/watch.h"
-
-static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)
-{
-    int rc = setting->text ? time_parse(setting->text, unix_ns, err) : 0;
-    return rc < 0 ? error_set(err, rc, "%s: %s", setting->place, err->text) : 0;
-}
 
 static int check_options(const struct config *config, struct load_request *request,
                          struct error *err)
@@ -22,13 +15,7 @@ static int check_options(const struct config *config, struct load_request *reque
     struct reckoning reckoning;
     *request = (struct load_request){config, INT64_MIN, INT64_MAX};
     int rc = reckoning_from_config(config, &reckoning, err);
-    if (rc == 0)
-        rc = parse_time(&config->settings[OPT_FROM], &request->from_unix_ns, err);
-    if (rc == 0)
-        rc = parse_time(&config->settings[OPT_TO], &request->to_unix_ns, err);
-    if (rc == 0 && request->from_unix_ns >= request->to_unix_ns)
-        rc = error_set(err, -EINVAL, "--from must come before --to");
-    return rc;
+    return rc < 0 ? rc : options_window(config, &request->from_unix_ns, &request->to_unix_ns, err);
 }
 
 static bool would_destroy_input(const char *output, const char *input)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/factor_files.h"
 #include "cli/folder.h"
 #include "cli/history.h"
 #include "cli/load.h"
@@ -38,6 +39,7 @@ static int load(const struct session *session, enum detail detail, struct report
 {
     struct load_request request = *LOAD_AS_RECORDED;
     request.detail = detail;
+    request.just_run = true;
     if (!session->writer)
         return load_run(session->folder, &request, report, err);
     struct recording_input input = {.fd = session->fd};
@@ -74,6 +76,9 @@ void publish_run(struct session *session, bool print)
         if (!print)
             complain(0, "warning: %s", err.text);
     }
+    if (session->folder[0] && factor_files_keep(session->folder, &report) < 0)
+        text_list_addf(&report.warnings, "No copy of the carbon or price file could be saved, so "
+                                         "a later report may differ from this one.");
     if (session->folder[0])
         history_total(session->folder, &report, true);
     publish(session, text, &report, print && !on_terminal);

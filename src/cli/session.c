@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "cli/factor_files.h"
 #include "cli/folder.h"
 #include "cli/naming.h"
 
@@ -31,7 +32,7 @@ int session_describe(struct session *session, const struct config *config, char 
         naming_run_id(&session->sampling.context, info->run_id, sizeof info->run_id);
     naming_command(argv, info->command, sizeof info->command);
     options_record(config, info);
-    return 0;
+    return factor_files_record(&reckoning, info, err);
 }
 
 static int create_recording(struct session *session, struct error *err)
