@@ -13,11 +13,10 @@
 
 #define MAX_REDIRECTS 3
 
-#define CURL_CALLS(X)                                                               \
-    X(global_init)                                                                  \
-    X(easy_init)                                                                    \
-    X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) \
-        X(slist_append) X(slist_free_all)
+/* clang-format off */
+#define CURL_CALLS(X) X(global_init) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) \
+    X(easy_strerror) X(easy_cleanup) X(slist_append) X(slist_free_all)
+/* clang-format on */
 #define POINTER(name) __typeof__(curl_##name) *(name);
 #define SYMBOL(name) {offsetof(struct curl_calls, name), {"curl_" #name}},
 
