@@ -13,6 +13,7 @@
 #define CROWD 32
 #define MOST_BINS 1024
 #define FEW_BINS 256
+#define GPU_BINS_PER_STEP 2
 #define MOST_REGIONS 48
 #define FEW_REGIONS 16
 
@@ -252,10 +253,18 @@ static bool has_memory(const struct unit *unit)
     return bins_of(unit->tallies[METRIC_MEM_USED]) || bins_of(unit->tallies[METRIC_MEM_PEAK]);
 }
 
+static void take_range(struct drafting *draft, struct course *courses, enum gpu_course low,
+                       enum gpu_course high, const struct tally *tally, double scale)
+{
+    if (!draft->crowded)
+        take_extreme(draft, &courses[low], GPU_BINS_PER_STEP, tally, -scale);
+    if (!draft->crowded || high < GPU_POWER_LOW)
+        take_extreme(draft, &courses[high], GPU_BINS_PER_STEP, tally, scale);
+}
+
 /* As in the GPUs' table, a divided card's use and memory are those of the job's parts. */
 static void describe_gpu(struct drafting *draft, const struct unit *card, struct course *courses)
 {
-    const size_t bins = 2;
     double util_shares = 0;
     bool parts_have_memory = false;
     EACH_UNIT (part, draft->inventory) {
@@ -265,25 +274,23 @@ static void describe_gpu(struct drafting *draft, const struct unit *card, struct
         parts_have_memory |= has_memory(part);
     }
     double to_watts = unit_fraction(card) * WATTS_PER_UJ_PER_NS;
-    add_mean(draft, &courses[GPU_POWER], bins, card->meter, to_watts);
-    take_extreme(draft, &courses[GPU_POWER_HIGH], bins, card->meter, to_watts);
+    add_mean(draft, &courses[GPU_POWER], GPU_BINS_PER_STEP, card->meter, to_watts);
+    take_range(draft, courses, GPU_POWER_LOW, GPU_POWER_HIGH, card->meter, to_watts);
     EACH_UNIT (unit, draft->inventory) {
         bool is_part = unit_is_part_of(draft->inventory, unit, card);
         if (!is_part && unit != card)
             continue;
         struct tally *const *tallies = unit->tallies;
-        take_extreme(draft, &courses[GPU_TEMPERATURE], bins, tallies[METRIC_TEMPERATURE], 1e-3);
+        take_range(draft, courses, GPU_TEMPERATURE_LOW, GPU_TEMPERATURE,
+                   tallies[METRIC_TEMPERATURE], 1e-3);
         if (is_part == parts_have_memory) {
-            take_extreme(draft, &courses[GPU_MEMORY], bins, tallies[METRIC_MEM_USED], 1);
-            take_extreme(draft, &courses[GPU_MEMORY], bins, tallies[METRIC_MEM_PEAK], 1);
+            take_range(draft, courses, GPU_MEMORY_LOW, GPU_MEMORY, tallies[METRIC_MEM_USED], 1);
+            take_range(draft, courses, GPU_MEMORY_LOW, GPU_MEMORY, tallies[METRIC_MEM_PEAK], 1);
         }
-        if (is_part != (util_shares > 0))
-            continue;
-        add_mean(draft, &courses[GPU_UTIL], bins, tallies[METRIC_UTIL],
-                 is_part ? unit->device.share_num / util_shares : 1);
-        if (!draft->crowded) {
-            take_extreme(draft, &courses[GPU_UTIL_LOW], bins, tallies[METRIC_UTIL], -1);
-            take_extreme(draft, &courses[GPU_UTIL_HIGH], bins, tallies[METRIC_UTIL], 1);
+        if (is_part == (util_shares > 0)) {
+            add_mean(draft, &courses[GPU_UTIL], GPU_BINS_PER_STEP, tallies[METRIC_UTIL],
+                     is_part ? unit->device.share_num / util_shares : 1);
+            take_range(draft, courses, GPU_UTIL_LOW, GPU_UTIL_HIGH, tallies[METRIC_UTIL], 1);
         }
     }
 }

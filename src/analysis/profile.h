@@ -22,12 +22,16 @@ enum host_course {
 
 enum gpu_course {
     GPU_POWER,
-    GPU_POWER_HIGH,
     GPU_UTIL,
-    GPU_UTIL_LOW, /* these two are left out in a crowd of hosts */
-    GPU_UTIL_HIGH,
     GPU_MEMORY,      /* the highest */
     GPU_TEMPERATURE, /* the highest */
+    /* These are left out in a crowd of hosts. */
+    GPU_POWER_LOW,
+    GPU_POWER_HIGH,
+    GPU_UTIL_LOW,
+    GPU_UTIL_HIGH,
+    GPU_MEMORY_LOW,
+    GPU_TEMPERATURE_LOW,
     GPU_COURSES
 };
 

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "report/html/page.h"
 
@@ -11,13 +12,17 @@ void markup_table(enum markup markup, struct table *table, size_t heading_rows, 
         table_print(table, out);
         return;
     }
-    /* A browser breaks the headings' lines itself. */
+    /* A browser breaks the headings' lines itself, and has the degree sign. */
     struct table joined = {.columns = table->columns, .left_columns = table->left_columns};
     char **cells = table->cells.items;
     size_t skipped = (heading_rows - 1) * table->columns;
     for (size_t i = skipped; i < table->cells.count; i++) {
         const char *above = i < 2 * skipped ? cells[i - skipped] : "";
-        table_add(&joined, "%s%s%s", above, *above ? " " : "", cells[i]);
+        size_t digits = strspn(cells[i], "-0123456789");
+        if (i % table->columns >= table->left_columns && strcmp(cells[i] + digits, " C") == 0)
+            table_add(&joined, "%.*s °C", (int)digits, cells[i]);
+        else
+            table_add(&joined, "%s%s%s", above, *above ? " " : "", cells[i]);
     }
     html_table(out, &joined);
     text_list_clear(&table->cells);

@@ -38,8 +38,9 @@ static void print_host_rows(const struct report *report, enum markup markup, FIL
         const struct host_result *host = &report->hosts[i];
         rows_add(&rows, &host->usage, "%s%s", round_prefix(round, report, host), host->info.name);
     }
+    bool needs_no_sum = rounds || (markup == MARKUP_HTML && rows.count == 1);
     rows_print(&rows, (const char *[]){rounds ? "Round," : "", rounds ? "host" : "Host"},
-               rounds ? NULL : &report->usage, row_limit(report, MOST_HOST_ROWS),
+               needs_no_sum ? NULL : &report->usage, row_limit(report, MOST_HOST_ROWS),
                rounds ? "rounds on hosts" : "hosts", out);
 }
 

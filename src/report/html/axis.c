@@ -150,7 +150,7 @@ void axis_draw_left(FILE *out, const struct axis *axis, const char *title)
                 "<text class=\"tick end\" x=\"-6\" y=\"%.5g%%\" dy=\"4\">%g</text>",
                 y, y, y, tick_label(axis, tick));
     }
-    fputs("<text x=\"-32\" y=\"-13\">", out);
+    fputs("<text class=\"title\" x=\"-32\" y=\"-13\">", out);
     put_title(out, axis, title);
     fputs("</g>\n", out);
 }

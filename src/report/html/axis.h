@@ -28,6 +28,7 @@ struct html_unit {
 #define HTML_PERCENT ((struct html_unit){"%", PREFIX_NONE})
 #define HTML_CELSIUS ((struct html_unit){"°C", PREFIX_NONE})
 #define HTML_SECONDS ((struct html_unit){"s", PREFIX_TIME})
+#define HTML_PLAIN ((struct html_unit){"", PREFIX_NONE})
 #define HTML_COUNT ((struct html_unit){"", PREFIX_SI})
 
 /* Three significant digits and the unit. NAN gives "-". */

@@ -11,6 +11,7 @@
 
 #define NAME_COLUMNS 12
 #define LINE_PX 14
+#define STRIP_PX 14
 
 struct plot {
     FILE *out;
@@ -125,8 +126,23 @@ static void put_gaps(const struct plot *plot)
         double left = 100 * edge_place(plot, from), right = 100 * edge_place(plot, to);
         if (to > from)
             fprintf(plot->out,
-                    "<rect class=\"gap\" x=\"%.2f%%\" width=\"%.2f%%\" height=\"100%%\"/>", left,
-                    right - left);
+                    "<svg x=\"%.2f%%\" width=\"%.2f%%\"><rect class=\"gap\" width=\"100%%\" "
+                    "height=\"100%%\"/>"
+                    "<rect class=\"flag\" y=\"-4\" width=\"100%%\" height=\"3\"/></svg>",
+                    left, right - left);
+    }
+    if (!chart->small)
+        fputs("<svg x=\"100%\" y=\"-13\"><rect class=\"flag\" x=\"5\" y=\"-5\" width=\"9\" "
+              "height=\"3\"/>"
+              "<text x=\"18\">No readings</text></svg>\n",
+              plot->out);
+}
+
+static void put_breaks(const struct plot *plot)
+{
+    for (size_t i = 0; i < plot->chart->break_count; i++) {
+        double x = 100 * axis_place(&plot->x, plot->chart->breaks_s[i]);
+        fprintf(plot->out, "<line class=\"axis\" x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>", x, x);
     }
 }
 
@@ -196,12 +212,13 @@ static void put_names(const struct plot *plot)
         double y;
     } names[CHART_MAX_SERIES];
     size_t count = 0;
-    for (size_t s = plot->series_count; s--;) {
+    for (size_t i = 0; i < plot->series_count; i++) {
+        size_t s = plot->chart->stacked ? plot->series_count - 1 - i : i;
         if (!plot->chart->series[s].name)
             continue;
         double y = name_px(plot, s);
         size_t at = count++;
-        for (; at && !plot->chart->stacked && names[at - 1].y > y; at--)
+        for (; at && !plot->chart->stacked && names[at - 1].y > y + 3; at--)
             names[at] = names[at - 1];
         names[at].series = &plot->chart->series[s];
         names[at].y = y;
@@ -263,11 +280,13 @@ static struct axis value_axis(const struct plot *plot)
             figure_raise(&depth, -(series->low ? series->low[i] : series->values[i]));
         }
     }
-    return axis_round(-depth, top,
-                      plot->height_px < 80    ? 2
-                      : plot->height_px < 160 ? 4
-                                              : 7,
-                      chart->unit);
+    struct axis axis =
+        axis_round(-depth, top, (int)figure_clamp(plot->height_px / 22.0, 3, 8), chart->unit);
+    /* The next round number may lie far above the data. */
+    double snug = top + (top - axis.low) / 16;
+    if (snug > axis.low + axis.step && snug < axis.high - axis.step / 3)
+        axis.high = snug;
+    return axis;
 }
 
 void html_chart(FILE *out, const struct chart *chart)
@@ -293,6 +312,7 @@ void html_chart(FILE *out, const struct chart *chart)
     put_data(&plot);
     if (chart->gaps)
         put_gaps(&plot);
+    put_breaks(&plot);
     axis_draw_bottom(out, &plot.x, chart->bare ? NULL : "Time");
     if (!chart->small)
         put_names(&plot);
@@ -302,4 +322,38 @@ void html_chart(FILE *out, const struct chart *chart)
     for (size_t tip = 0; tip < tips; tip++)
         put_tip(&plot, chart->count * tip / tips, chart->count * (tip + 1) / tips);
     fputs("</svg></div>\n", out);
+}
+
+void html_strip(FILE *out, const struct chart *chart, const char *tooltip)
+{
+    struct plot plot = {out, chart, axis_time(chart->span_s, 10)};
+    fprintf(out, "<div class=\"chart strip%s\"><div title=\"", chart->bare ? " bare" : "");
+    html_text(out, chart->title);
+    fputs("\">", out);
+    html_text(out, chart->title);
+    fprintf(out,
+            "</div><svg width=\"100%%\" height=\"%d\"><rect class=\"lane\" width=\"100%%\" "
+            "height=\"100%%\"/>"
+            "<svg class=\"data\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">"
+            "<path class=\"area c%d\" d=\"",
+            STRIP_PX, WIDTH, STRIP_PX, chart->series->colour);
+    int height = 0;
+    for (size_t i = 0; i <= chart->count; i++) {
+        double part = i < chart->count ? chart->series->values[i] : 0;
+        int next = part > 0 ? (int)figure_clamp(part * STRIP_PX + 0.5, 3, STRIP_PX) : 0;
+        if (next && !height)
+            fprintf(out, "M%d %dv-%d", x_of(&plot, i), STRIP_PX, next);
+        else if (next != height)
+            fprintf(out, "H%dv%d", x_of(&plot, i), height - next);
+        height = next;
+    }
+    fputs("\"/></svg>\n", out);
+    put_breaks(&plot);
+    if (!chart->bare)
+        axis_draw_bottom(out, &plot.x, "Time");
+    fprintf(out, "<text x=\"100%%\" dx=\"6\" y=\"%d\">", STRIP_PX - 3);
+    html_text(out, chart->series->name);
+    fputs("</text><rect class=\"tip\" width=\"100%\" height=\"100%\"><title>", out);
+    html_text(out, tooltip);
+    fputs("</title></rect></svg></div>\n", out);
 }

@@ -38,10 +38,15 @@ struct chart {
     bool stacked;        /* the first series is at the bottom */
     const double *peaks; /* a thin line of each interval's highest reading; the top is labelled */
     const bool *gaps;    /* intervals to shade, for want of readings */
-    double bottom, top;  /* the scale takes in these, as well as the data */
+    const double *breaks_s; /* times at which to draw a vertical line */
+    size_t break_count;
+    double bottom, top; /* the scale takes in these, as well as the data */
     int height_px;
     bool bare;  /* no labels on the time axis, since another chart lies below */
     bool small; /* one of many side by side: few ticks and tooltips, and no room for names */
 };
 
 void html_chart(FILE *out, const struct chart *chart);
+
+/* One series of fractions as a low band under its title, to go below a chart of the same span. */
+void html_strip(FILE *out, const struct chart *chart, const char *tooltip);

@@ -79,7 +79,15 @@ static void put_bar(FILE *out, const struct bar_chart *chart, const struct axis 
         fputs("</title></rect>", out);
         left = right;
     }
-    fprintf(out, "<text class=\"halo\" x=\"%.2f%%\" dx=\"6\" y=\"%zu\">", left,
+    if (chart->mark > 0) {
+        double x = 100 * axis_place(axis, chart->mark);
+        fprintf(out, "<line class=\"mark\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%zu\" y2=\"%zu\"/>", x,
+                x, bar * BAR_ROW_PX, (bar + 1) * BAR_ROW_PX);
+    }
+    /* The sum goes beyond a mark that would cross it. */
+    double mark = 100 * axis_place(axis, chart->mark),
+           label = mark > left && mark < left + 12 ? mark : left;
+    fprintf(out, "<text class=\"halo\" x=\"%.2f%%\" dx=\"6\" y=\"%zu\">", label,
             bar * BAR_ROW_PX + 15);
     html_text(out, html_quantity(text, bar_sum(chart, bar, chart->part_count), chart->unit));
     fputs("</text>\n", out);
@@ -93,11 +101,6 @@ void html_bars(FILE *out, const struct bar_chart *chart)
     struct axis axis = axis_round(0, top, 8, chart->unit);
     put_key(out, chart);
     html_rows_begin(out, chart->title, chart->names, chart->count, BAR_ROW_PX);
-    if (chart->mark > 0) {
-        double x = 100 * axis_place(&axis, chart->mark);
-        fprintf(out, "<line class=\"mark\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"-3\" y2=\"100%%\"/>", x,
-                x);
-    }
     for (size_t bar = 0; bar < chart->count; bar++)
         put_bar(out, chart, &axis, bar);
     axis_draw_bottom(out, &axis, chart->title);
