@@ -3,10 +3,14 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/array.h"
 
 #define MOST_REASONS 16
+#define RECENT_TRACKS 16
+#define PREFAULTED_CALLS 4096 /* a power of two, as a track's capacity is */
 
 static uint64_t hash_text(const char *text)
 {
@@ -78,6 +82,35 @@ static struct track *find_track(struct calls *calls, const struct mark *mark)
     return track;
 }
 
+/* A loop marks the same few regions again and again. */
+struct recent_track {
+    uint32_t name, thread;
+    size_t after; /* its place plus one, or 0 */
+};
+
+static inline struct track *recall_track(struct calls *calls, const struct mark *mark,
+                                         struct recent_track *recent)
+{
+    if (recent->after && recent->name == mark->name && recent->thread == mark->thread)
+        return &calls->tracks[recent->after - 1];
+    struct track *track = find_track(calls, mark);
+    if (track)
+        *recent =
+            (struct recent_track){mark->name, mark->thread, (size_t)(track - calls->tracks) + 1};
+    return track;
+}
+
+/* One request for many pages costs half of what a fault for each does. */
+static void prefault(struct call *calls)
+{
+#ifdef MADV_POPULATE_WRITE
+    size_t offset = (uintptr_t)calls % (size_t)getpagesize();
+    madvise((char *)calls - offset, offset + PREFAULTED_CALLS * sizeof *calls, MADV_POPULATE_WRITE);
+#else
+    (void)calls;
+#endif
+}
+
 static bool begin_call(struct track *track, int64_t time_ns)
 {
     if (track->count == track->capacity) {
@@ -88,6 +121,8 @@ static bool begin_call(struct track *track, int64_t time_ns)
         track->calls = bigger;
         track->capacity = capacity;
     }
+    if (track->count % PREFAULTED_CALLS == 0 && track->count)
+        prefault(&track->calls[track->count]);
     track->calls[track->count++] = (struct call){time_ns, (int64_t)track->open};
     track->open = track->count;
     return true;
@@ -102,10 +137,9 @@ static void end_call(struct track *track, int64_t time_ns)
 
 void calls_add(struct calls *calls, const struct mark *marks, size_t count)
 {
-    struct track *track = NULL;
+    struct recent_track recent[RECENT_TRACKS] = {0};
     for (const struct mark *mark = marks; mark < marks + count && !calls->out_of_memory; mark++) {
-        if (!track || mark->name != mark[-1].name || mark->thread != mark[-1].thread)
-            track = find_track(calls, mark);
+        struct track *track = recall_track(calls, mark, &recent[mark->name % RECENT_TRACKS]);
         if (!track)
             continue;
         track->last_ns = mark->time_ns > track->last_ns ? mark->time_ns : track->last_ns;

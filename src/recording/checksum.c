@@ -1,10 +1,8 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
+#include "base/cpu.h"
 #include "base/error.h"
 #include "recording/layout.h"
 
@@ -18,15 +16,23 @@ static pthread_once_t tables_once = PTHREAD_ONCE_INIT;
 #ifdef __x86_64__
 static bool has_instruction;
 
-ON_TICK __attribute__((target("sse4.2"))) static uint32_t
-by_instruction(uint32_t crc, const uint8_t *bytes, size_t count)
+ON_TICK CPU_CRC_TARGET static uint32_t by_instruction(uint32_t crc, const uint8_t *bytes,
+                                                      size_t count)
 {
     uint64_t wide = crc, word;
     for (; count >= sizeof word; count -= sizeof word, bytes += sizeof word) {
         memcpy(&word, bytes, sizeof word);
         wide = __builtin_ia32_crc32di(wide, word);
     }
-    for (crc = (uint32_t)wide; count; count--, bytes++)
+    crc = (uint32_t)wide;
+    if (count >= 4) {
+        uint32_t half;
+        memcpy(&half, bytes, sizeof half);
+        crc = __builtin_ia32_crc32si(crc, half);
+        count -= 4;
+        bytes += 4;
+    }
+    for (; count; count--, bytes++)
         crc = __builtin_ia32_crc32qi(crc, *bytes);
     return crc;
 }
@@ -35,9 +41,10 @@ by_instruction(uint32_t crc, const uint8_t *bytes, size_t count)
 static void fill_tables(void)
 {
 #ifdef __x86_64__
-    unsigned eax, ebx, ecx, edx;
-    __cpuid(1, eax, ebx, ecx, edx);
-    has_instruction = ecx & bit_SSE4_2;
+    if ((has_instruction = cpu_has_crc())) {
+        tables_filled = true;
+        return;
+    }
 #endif
     for (uint32_t byte = 0; byte < 256; byte++) {
         uint32_t crc = byte;

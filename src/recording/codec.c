@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cpu.h"
+
+#define INLINED __attribute__((always_inline)) static inline
+
 #define MASK_ORDER 8
+#define FEW_RECORDS 256
 #define MAX_CODE_BYTES 17 /* 65 bits of length, 63 of value and one of validity */
 
 /*
@@ -29,6 +34,8 @@ struct codec {
     struct coded_source sources[MAX_SOURCES];
     uint64_t known, last_mask;
     size_t channel_total;
+    unsigned decoded; /* records, up to FEW_RECORDS */
+    bool has_bit_instructions;
 };
 
 struct bit_writer {
@@ -98,7 +105,7 @@ static uint64_t get_long_code(struct bit_reader *in, unsigned order)
     return value | (uint64_t)(excess != 0) << count;
 }
 
-static inline uint64_t get_code(struct bit_reader *in, unsigned order)
+INLINED uint64_t get_code(struct bit_reader *in, unsigned order)
 {
     uint64_t bits = peek_bits(in);
     unsigned excess = (unsigned)__builtin_ctzll(bits | UINT64_C(1) << 57);
@@ -131,7 +138,7 @@ ON_TICK static void put_value(struct bit_writer *out, struct predictor *predicto
     learn(predictor, value, miss);
 }
 
-static inline uint64_t get_value(struct bit_reader *in, struct predictor *predictor)
+INLINED uint64_t get_value(struct bit_reader *in, struct predictor *predictor)
 {
     uint64_t miss = get_code(in, predictor->level / 16);
     uint64_t value = predictor->value + predictor->step + (miss >> 1 ^ -(miss & 1));
@@ -220,8 +227,8 @@ ON_TICK size_t codec_encode(struct codec *codec, int64_t time_ns, const struct s
     return (size_t)(out.at - bytes);
 }
 
-size_t codec_decode(struct codec *codec, const uint8_t *bytes, size_t length, int64_t *time_ns,
-                    struct sample samples[MAX_SOURCES])
+INLINED size_t decode(struct codec *codec, const uint8_t *bytes, size_t length, int64_t *time_ns,
+                      struct sample samples[MAX_SOURCES])
 {
     struct bit_reader in = {.bytes = bytes};
     bool all_valid = get_bits(&in, 1);
@@ -247,4 +254,26 @@ size_t codec_decode(struct codec *codec, const uint8_t *bytes, size_t length, in
         samples[count++] = (struct sample){number, source->readings};
     }
     return (in.position + 7) / 8 == length ? count : 0;
+}
+
+#ifdef __x86_64__
+CPU_BITS_TARGET static size_t decode_faster(struct codec *codec, const uint8_t *bytes,
+                                            size_t length, int64_t *time_ns,
+                                            struct sample samples[MAX_SOURCES])
+{
+    return decode(codec, bytes, length, time_ns, samples);
+}
+#endif
+
+size_t codec_decode(struct codec *codec, const uint8_t *bytes, size_t length, int64_t *time_ns,
+                    struct sample samples[MAX_SOURCES])
+{
+#ifdef __x86_64__
+    if (codec->has_bit_instructions)
+        return decode_faster(codec, bytes, length, time_ns, samples);
+#endif
+    /* Asking may cost more than a short recording does. */
+    if (codec->decoded < FEW_RECORDS && ++codec->decoded == FEW_RECORDS)
+        codec->has_bit_instructions = cpu_has_bit_instructions();
+    return decode(codec, bytes, length, time_ns, samples);
 }

@@ -20,10 +20,13 @@ static inline uint8_t *put_number(uint8_t *at, uint64_t value)
 
 static inline uint64_t get_number(const uint8_t **at)
 {
-    uint64_t byte = *(*at)++, value = byte & 0x7f;
-    for (unsigned shift = 7; byte & 0x80 && shift < 64; shift += 7) {
-        byte = *(*at)++;
+    uint64_t value = 0;
+#pragma GCC unroll 10
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        uint64_t byte = *(*at)++;
         value |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            break;
     }
     return value;
 }
@@ -61,11 +64,12 @@ static bool play_marks(struct mark_decoder *decoder, uint64_t before, const uint
         if (code & OTHER_THREAD) {
             thread = get_number(&at);
             rank = get_number(&at);
+            if ((thread | rank) > UINT32_MAX)
+                return false;
         }
         uint64_t step = get_number(&at);
         time_ns += step >> 1 ^ -(step & 1);
-        if (time_ns > MAX_TIME_NS || (thread | rank) > UINT32_MAX ||
-            name >= decoder->name_capacity || !decoder->names[name])
+        if (time_ns > MAX_TIME_NS || name >= decoder->name_capacity || !decoder->names[name])
             return false;
         marks[count++] = (struct mark){(int64_t)time_ns, decoder->names[name] - 1, (uint32_t)thread,
                                        (uint32_t)rank, code & BEGINS};

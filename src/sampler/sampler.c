@@ -174,8 +174,11 @@ int64_t sampler_start(struct sampler *sampler, int64_t patience_ns)
     sampler->started = true;
     for (struct slot *slot = sampler->slots; slot < sampler->slots + sampler->slot_count; slot++)
         slot->due_ns = start_ns + slot->period_ns;
-    wake_lanes(sampler);
+    /* Woken with the mutex still held, each would at once go back to sleep on it. */
+    size_t lane_count = sampler->lane_count;
     pthread_mutex_unlock(&sampler->mutex);
+    for (size_t i = 0; i < lane_count; i++)
+        wakeup_all(&sampler->lanes[i].wake);
     if (sampler->drain)
         drain_start(sampler->drain);
     return start_ns;
