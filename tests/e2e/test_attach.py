@@ -49,6 +49,7 @@ def test_every_way_of_stopping_completes_the_run(jobwatt, node, target, stop):
         said = attach.stderr.read()
     report = jobwatt.report(started["folder"])
     assert (report["app"], report["complete"], report["energy_j"]["cpu"]) == ("cat", True, 5)
+    assert report["exit_status"] is None and "Exit status" not in said
     assert started["marks"]
     assert (Path(started["folder"]) / "report.txt").read_text().strip() == said.strip()
     assert stop == "death" or target.poll() is None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from dataclasses import replace
 from typing import Any
@@ -112,7 +113,7 @@ def test_the_second_card_as_index_0_when_nvml_refuses_the_first(bench: Bench) ->
     bench.nvidia([replace(EIGHT[0], handle_error=gpus.NO_PERMISSION), EIGHT[1]])
     report = bench.run(CUDA_VISIBLE_DEVICES="0")
     assert uuids(report) == [nvidia_uuid(1)]
-    assert watts(report) == pytest.approx(110, rel=1e-3)
+    assert watts(report) == pytest.approx(110, rel=1e-3) and report["coverage"] == 1
 
 
 def test_a_renumbered_card_keeps_its_name_on_the_node(bench: Bench) -> None:
@@ -185,6 +186,30 @@ def test_another_users_memory_is_left_out(bench: Bench, record_bytes: int) -> No
     assert only_gpu(bench.run(script, period=60))["mem_peak_bytes"] == 5 * GIB
 
 
+@pytest.mark.parametrize("processes", [[], [Process(STRANGER, 30 * GIB)]])
+def test_a_card_that_only_others_use_is_pointed_out(bench: Bench, processes: list[Process]) -> None:
+    bench.nvidia([Nvidia(mem_used=30 * GIB, processes=processes)])
+    assert warns(bench.run(), "gpu0", "only other processes") == bool(processes)
+
+
+@pytest.mark.parametrize("others", [[], [Process(STRANGER, 30 * GIB)]])
+def test_a_running_job_shows_the_memory_it_holds_now(bench: Bench, others: list[Process]) -> None:
+    def holding(gib: int) -> str:
+        card = Nvidia(mem_used=(gib + 30 * len(others)) * GIB,
+                      processes=[*others, Process(bytes=gib * GIB)])
+        change = gpus.nvidia_change(bench.folder, [card])
+        return (f"{change}; until {report} --format json | tee now.json | "
+                f"grep -q 'mem_last_bytes\": {gib * GIB}'; do sleep 0.05; done")
+
+    bench.nvidia([Nvidia(mem_used=0)])
+    report = f"{bench.jobwatt.program} report run0"
+    ended = bench.run(f"{holding(9)}; {holding(2)}; {report} >now.txt")
+    now = only_gpu(json.loads((bench.folder / "now.json").read_text()))
+    assert (now["mem_peak_bytes"], now["mem_last_bytes"]) == (9 * GIB, 2 * GIB)
+    assert "2.00 GiB" in (bench.folder / "now.txt").read_text().partition("last reading")[2]
+    assert only_gpu(ended)["mem_last_bytes"] is None
+
+
 def test_memory_that_the_driver_cannot_attribute(bench: Bench) -> None:
     script = story(bench, Nvidia(mem_used=GIB),
                    {"mem_used": 9 * GIB, "processes": [Process(bytes=gpus.UNAVAILABLE)]}, {})
@@ -241,6 +266,7 @@ def test_a_gpu_lost_before_the_run(bench: Bench) -> None:
     bench.nvidia([Nvidia(handle_error=gpus.GPU_LOST), EIGHT[1]])
     report = bench.run()
     assert uuids(report) == [nvidia_uuid(1)] and warns(report, "GPU is lost")
+    assert report["coverage"] == pytest.approx(0.5)
 
 
 def test_a_driver_reload_makes_no_jump(bench: Bench) -> None:
@@ -257,9 +283,10 @@ def test_no_driver_and_no_card_is_nothing_to_warn_of(bench: Bench) -> None:
 @pytest.mark.parametrize("error", [gpus.DRIVER_NOT_LOADED, gpus.VERSION_MISMATCH])
 def test_a_card_that_nvml_cannot_reach(bench: Bench, error: int) -> None:
     (bench.proc / "driver/nvidia/gpus/0000:10:00.0").mkdir(parents=True)
+    bench.node.hwmon(0, "amd_hsmp_hwmon", power1_input=100_000_000)
     bench.nvidia([Nvidia()], init_error=error)
     report = bench.run()
-    assert report["energy_j"]["gpu"] is None
+    assert report["energy_j"]["gpu"] is None and report["coverage"] == pytest.approx(0.5)
     assert warns(report, f"error {error}") and warns(report, "nvidia-smi")
 
 

@@ -170,9 +170,9 @@ class Unprivileged:
         path.chmod(0o400 if self.ids else 0)
         return path
 
-    def __call__(self, command, *arguments):
+    def __call__(self, command, *arguments, **options):
         with self.node:
-            done = self.jobwatt(command, *self.node.flags, *arguments, **self.ids)
+            done = self.jobwatt(command, *self.node.flags, *arguments, **self.ids, **options)
         assert done.returncode == 0, done.stderr
         return done
 
@@ -195,6 +195,19 @@ def test_a_counter_for_root_only(user):
     assert "energy_uj" in done.stderr and "udev" in done.stderr
     rapl = json.loads(user("sensors", "--format", "json").stdout)["sources"][0]
     assert rapl["state"] == "denied" and str(counter) in rapl["reason"] and "udev" in rapl["remedy"]
+
+
+def test_the_storage_traffic_of_another_users_process_is_unknown(user):
+    if user.ids:
+        stranger = os.getpid()
+    elif os.stat("/proc/1").st_uid != os.geteuid():
+        stranger = 1
+    else:
+        pytest.skip("no process of another user is in sight")
+    user("attach", stranger, input="")
+    report = user.jobwatt.report()
+    assert report["command_mem_peak_bytes"] > 0
+    assert (report["command_read_bytes"], report["command_write_bytes"]) == (None, None)
 
 
 @pytest.mark.parametrize("source", ["rapl", "hwmon"])

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import subprocess
 import sys
 
 import pytest
@@ -11,6 +12,7 @@ import captures
 import gpus
 from gpus import balanced
 from node import GIB, Node, acts
+from test_signals import wait_until
 
 MIB = 1 << 20
 NAP = ["--", "sleep", "0.15"]
@@ -135,12 +137,15 @@ def test_a_memory_peak_between_readings(measure):
     assert 200 * MIB < report["command_mem_peak_bytes"] < 240 * MIB
 
 
-def test_the_memory_of_processes_adds_up(measure):
-    report = python(measure, "r, w = os.pipe(); r2, w2 = os.pipe(); child = os.fork()\n"
-                             "block = b'x' * (100 << 20)\n"
-                             "if child: os.read(r, 1); time.sleep(0.4)\n"
-                             "else: os.close(w2); os.write(w, b'.'); os.read(r2, 1)")
-    assert 200 * MIB < report["command_mem_peak_bytes"] < 250 * MIB
+def test_the_memory_of_processes_adds_up(jobwatt):
+    # Both hold their memory until a reading has seen it, and then end together.
+    code = "import os; print(flush=True); os.fork(); block = b'x' * (100 << 20); os.read(0, 1)"
+    with subprocess.Popen([jobwatt.program, "run", "-q", "--period", "0.1", "--", sys.executable,
+                           "-ISc", code], cwd=jobwatt.folder, env=jobwatt.env,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        wait_until(lambda: (jobwatt.report()["command_mem_peak_bytes"] or 0) > 200 * MIB)
+    assert 200 * MIB < jobwatt.report()["command_mem_peak_bytes"] < 250 * MIB
 
 
 def test_the_commands_storage_traffic(measure, tmp_path):

@@ -198,9 +198,10 @@ def finish(ranks):
 def test_four_ranks_share_a_node_that_uses_1000_joules(jobwatt, node, run_id):
     counter = node.rapl("0", "package-0", start=0)
     # The last rank outlives the others, and only then does the counter move.
-    last = f"read line; printf '%-24s\\n' 1000000000 1<> {counter}"
+    last = f"read line; sleep 0.15; {node.put(counter, 1_000_000_000)}; sleep 0.15"
     ranks = [start_rank(jobwatt, LAUNCHERS[run_id](rank, 4), *node.flags, "--name", "app",
-                        "--", "sh", "-c", "echo; " + (last if rank == 3 else "true"))
+                        "--period", 0.01, "--", "sh", "-c",
+                        "echo; " + (last if rank == 3 else "true"))
              for rank in range(4)]
     ranks[3].stdout.readline()
     early = finish(ranks[:3])
@@ -208,7 +209,7 @@ def test_four_ranks_share_a_node_that_uses_1000_joules(jobwatt, node, run_id):
     assert finish(ranks[3:]).count(REPORT) == 1
     report = jobwatt.report()
     assert (report["run_id"], report["complete"], len(report["hosts"])) == (run_id, True, 1)
-    assert report["energy_j"]["cpu"] == approx(1000, rel=0.02)
+    assert report["energy_j"]["cpu"] == approx(1000)
 
 
 def test_a_batch_script_is_not_a_rank(jobwatt):

@@ -8,6 +8,8 @@ import subprocess
 import pytest
 from pytest import approx
 
+from node import acts
+
 COUNT = "echo x >> runs; n=$(wc -l < runs)"
 
 
@@ -19,13 +21,13 @@ def test_warm_up_is_not_measured_and_each_round_is(jobwatt, node):
     counter = node.rapl("0", "package-0", start=0)
     # The nth run uses 100 n J.
     step = f"printf '%-24s\\n' $((n * (n + 1) * 50000000)) 1<> {counter}"
-    done = jobwatt("run", *node.flags, "--rounds", "3", "--warmup", "2", "--",
-                   "sh", "-c", f"{COUNT}; {step}; sleep 0.1")
+    done = jobwatt("run", *node.flags, "--rounds", "3", "--warmup", "2",
+                   *acts(f"{COUNT}; {step}"))
     assert (done.returncode, done.stderr.count("jobwatt report:")) == (0, 1)
     assert "round 1 of" not in done.stderr
     report = jobwatt.report()
     assert [(host["round"], host["energy_j"]["cpu"]) for host in report["hosts"]] == [
-        (0, approx(300, rel=0.1)), (1, approx(400, rel=0.1)), (2, approx(500, rel=0.1))]
+        (0, approx(300)), (1, approx(400)), (2, approx(500))]
     assert report["runtime_s"] == approx(sum(host["runtime_s"] for host in report["hosts"]))
     assert (report["complete"], report["all_runs"]["runs"]) == (True, 1)
 

@@ -3,6 +3,7 @@
 The node has 32 CPUs in two sockets of 100 W each. A job that sleeps is charged only idle power.
 """
 
+import os
 import sys
 
 import pytest
@@ -143,6 +144,22 @@ def test_other_processes(measure, busy, others, variables, shared):
     assert (host["shared"], host["others_cpu_pct"]) == (shared, approx(100 * others / 32, abs=0.5))
     assert power(report, "facility_energy_j") == near(0 if shared else 200)
     assert ("other processes took" in report["text"]) == bool(shared)
+
+
+def test_a_job_whose_allocation_is_unknown_goes_by_what_others_used(measure, busy):
+    if len(os.sched_getaffinity(0)) < os.cpu_count():
+        pytest.skip("the tests' CPU affinity would pass for an allocation")
+    report = measure(busy(3), "--idle-power", 90, *SLEEP, OAR_JOB_ID="7")
+    assert report["hosts"][0]["shared"] == "others"
+    assert power(report, "facility_energy_j") == near(0)
+
+
+@pytest.mark.parametrize("hosts, held", [
+    ("n1 8", 8), ("n10 2 n1.cluster 4 n2 16", 4), (" n2 16  n1 64 ", 32)])
+def test_the_allocation_by_lsfs_slots(measure, busy, hosts, held):
+    report = measure(busy(0), *SLEEP, LSB_JOBID="7", LSB_MCPU_HOSTS=hosts, LSB_DJOB_NUMPROC="22")
+    assert report["hosts"][0]["allocated_cpus"] == held
+    assert power(report, "facility_energy_j") == near(200 * held / 32)
 
 
 def test_outside_a_scheduler_the_command_holds_what_it_uses(measure, busy):

@@ -107,6 +107,26 @@ def test_the_command_gets_a_signal_once(jobwatt, sender):
     assert jobwatt.report()["complete"]
 
 
+def test_a_witness_that_waits_for_a_cpu_is_waited_for(jobwatt):
+    *others, cpu = os.sched_getaffinity(0)
+    hog = ("import os, sys, time\n"
+           f"os.sched_setaffinity(0, [{cpu}])\n"
+           "os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))\n"
+           "os.killpg(int(sys.argv[1]), 15)\n"
+           "end = time.monotonic() + 0.3\n"
+           "while time.monotonic() < end: pass")
+    if not others:
+        pytest.skip("there is only one CPU")
+    with started(jobwatt, "--", sys.executable, "-c", COUNTER) as process:
+        parent, witness, command = family(process.pid)
+        for pid, cpus in (parent, others), (witness, [cpu]), (command, others):
+            os.sched_setaffinity(pid, cpus)
+        done = subprocess.run([sys.executable, "-c", hog, str(parent)], stderr=subprocess.PIPE)
+        if b"PermissionError" in done.stderr:
+            pytest.skip("real-time priority is not permitted")
+        assert finish_counting(jobwatt, process, 1) == [signal.SIGTERM]
+
+
 def test_other_signals_are_passed_on(jobwatt):
     numbers = [signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM,
                signal.SIGWINCH, signal.SIGXCPU, signal.SIGRTMIN]
@@ -231,7 +251,10 @@ def test_ctrl_c_arrives_once(jobwatt, terminal):
 
 
 def test_ctrl_c_ends_a_shell_loop(jobwatt, terminal):
-    (jobwatt.folder / "nap.py").write_text("print('napping', flush=True); input()")
+    # Python's own handler would miss a signal that came just before it began to read.
+    (jobwatt.folder / "nap.py").write_text(
+        "import signal; signal.signal(signal.SIGINT, signal.SIG_DFL)\n"
+        "print('napping', flush=True); input()")
     terminal.type(f"for i in 1 2; do {terminal.run} {sys.executable} nap.py; done\n", "napping")
     terminal.type("\x03", "Ended by signal 2", "prompt> ")
     assert len(list(jobwatt.results.glob("nap/*/report.txt"))) == 1

@@ -15,6 +15,8 @@ struct series {
     enum device_kind kind;
     enum metric metric;
     bool killed;
+    enum rank rank;
+    const char *source;
     struct reading readings[SECONDS + 1];
 };
 
@@ -38,7 +40,9 @@ static struct host_result analyse_window(const struct series *series, int64_t fr
     assert_non_null(analysis);
     struct sink sink = host_analysis_sink(analysis);
     struct catalog catalog = {.source = "meter", .period_ns = NS_PER_S};
-    catalog_add_device(&catalog, series->kind, "device");
+    if (series->source)
+        TEXT_COPY(catalog.source, series->source);
+    catalog_add_device(&catalog, series->kind, "device")->rank = series->rank;
     catalog_add_channel(&catalog, series->metric, 1)->range =
         series->metric == METRIC_ENERGY ? RAPL_RANGE : 0;
     sink.source(sink.self, 0, &catalog);
@@ -106,6 +110,103 @@ static void a_jump_is_bridged(void **state)
     for (int i = 30; i <= SECONDS; i++)
         series.readings[i].raw += 50000 * JOULE;
     check(&series, 20000, BASIS_COUNTER, 0.99, "jumped");
+}
+
+/* The readings after `from`, up to `to`, repeat it. */
+static void freeze(struct series *series, int from, int to, bool catches_up)
+{
+    uint64_t lost = series->readings[to].raw - series->readings[from].raw;
+    for (int i = from + 1; i <= SECONDS; i++) {
+        if (i <= to)
+            series->readings[i] = series->readings[from];
+        else if (!catches_up)
+            series->readings[i].raw -= lost;
+    }
+}
+
+static void a_counter_that_freezes_is_bridged(void **state)
+{
+    (void)state;
+    struct series series = steady(METRIC_ENERGY, 200);
+    freeze(&series, 40, 42, false);
+    check(&series, 20000, BASIS_COUNTER, 0.97, "never caught up");
+    freeze(&series, 70, SECONDS, false);
+    check(&series, 20000, BASIS_COUNTER, 0.67, "never caught up");
+}
+
+static void a_counter_that_catches_up_is_exact(void **state)
+{
+    (void)state;
+    struct series series = steady(METRIC_ENERGY, 200);
+    freeze(&series, 40, 48, true);
+    check(&series, 20000, BASIS_COUNTER, 1, NULL);
+    struct host_result part =
+        analyse_window(&series, START_NS + 42 * NS_PER_S, START_NS + 45 * NS_PER_S);
+    assert_int_equal(part.usage.total.uj, 600 * JOULE);
+    host_result_clear(&part);
+
+    /* So it is if the load fell by half meanwhile. */
+    for (int i = 49; i <= SECONDS; i++)
+        series.readings[i].raw -= 900 * JOULE;
+    check(&series, 19100, BASIS_COUNTER, 1, NULL);
+}
+
+static void a_counter_that_moves_seldom_is_not_frozen(void **state)
+{
+    (void)state;
+    struct series series = steady(METRIC_ENERGY, 200);
+    for (int i = 2; i < SECONDS; i += 5)
+        freeze(&series, i, i + 4 < SECONDS ? i + 4 : SECONDS, true);
+    check(&series, 97 * 200, BASIS_COUNTER, 1, NULL);
+}
+
+static void a_standstill_may_be_true(void **state)
+{
+    (void)state;
+    struct series twice = steady(METRIC_ENERGY, 200);
+    freeze(&twice, 2, SECONDS, false);
+    check(&twice, 400, BASIS_COUNTER, 1, "may be too low");
+
+    struct series asleep = steady(METRIC_ENERGY, 200);
+    asleep.kind = DEVICE_GPU;
+    asleep.source = "intel_gpu";
+    freeze(&asleep, 40, 45, false);
+    check(&asleep, 19000, BASIS_COUNTER, 1, NULL);
+}
+
+static void a_false_zero_of_a_counter_is_spanned(void **state)
+{
+    (void)state;
+    /* Young, old, and so near its range that 0 could pass for a wrap. */
+    const uint64_t starts[] = {JOULE, 100000 * JOULE, RAPL_RANGE - 3000 * JOULE};
+    for (size_t k = 0; k < 3; k++) {
+        struct series series = steady(METRIC_ENERGY, 200);
+        for (uint64_t i = 0; i <= SECONDS; i++)
+            series.readings[i].raw =
+                i == 5 || i == 6 ? 0 : (starts[k] + i * 200 * JOULE) % RAPL_RANGE;
+        check(&series, 20000, BASIS_COUNTER, 1, NULL);
+    }
+}
+
+static void a_false_dip_of_a_young_counter_is_a_gap(void **state)
+{
+    (void)state;
+    struct series series = steady(METRIC_ENERGY, 200);
+    for (uint64_t i = 0; i <= SECONDS; i++)
+        series.readings[i].raw = i == 5 ? 7 : (1 + i * 200) * JOULE;
+    check(&series, 20000, BASIS_COUNTER, 0.98, "reset");
+}
+
+static void zero_watts_from_firmware_are_a_gap(void **state)
+{
+    (void)state;
+    struct series series = steady(METRIC_POWER, 100);
+    series.readings[0].raw = series.readings[7].raw = series.readings[8].raw = 0;
+    check(&series, 10000 - 250, BASIS_INTEGRATED, 1, NULL); /* as in a log */
+    series.rank = RANK_HWMON_GAUGE;
+    check(&series, 10000, BASIS_INTEGRATED, 0.96, "0 W at times");
+    series.kind = DEVICE_NODE;
+    check(&series, 10000, BASIS_INTEGRATED, 0.96, "0 W at times");
 }
 
 static void missing_ends_are_bridged(void **state)
@@ -184,6 +285,8 @@ static void adjoining_windows_of_a_counter_add_up_exactly(void **state)
         check_windows(&series, truth_uj, seed);
         for (int i = 80; i <= SECONDS; i++)
             series.readings[i].raw += 50000 * JOULE;
+        freeze(&series, 20, 26, run % 2);
+        freeze(&series, 50, 51, true);
         check_windows(&series, window_uj(&series, INT64_MIN, INT64_MAX), seed);
     }
 }
@@ -208,6 +311,13 @@ int main(void)
         cmocka_unit_test(a_counter_that_returns_gives_the_true_total),
         cmocka_unit_test(a_reset_is_bridged_from_both_sides),
         cmocka_unit_test(a_jump_is_bridged),
+        cmocka_unit_test(a_counter_that_freezes_is_bridged),
+        cmocka_unit_test(a_counter_that_catches_up_is_exact),
+        cmocka_unit_test(a_counter_that_moves_seldom_is_not_frozen),
+        cmocka_unit_test(a_standstill_may_be_true),
+        cmocka_unit_test(a_false_zero_of_a_counter_is_spanned),
+        cmocka_unit_test(a_false_dip_of_a_young_counter_is_a_gap),
+        cmocka_unit_test(zero_watts_from_firmware_are_a_gap),
         cmocka_unit_test(missing_ends_are_bridged),
         cmocka_unit_test(an_impossible_power_is_a_gap),
         cmocka_unit_test(a_ramp_of_power_is_integrated_exactly),

@@ -42,6 +42,23 @@ static void a_fall_far_from_the_range_is_a_reset(void **state)
     assert_delta(&counter, &channel, 2, 200 * JOULE, DELTA_OK, 200 * JOULE);
 }
 
+static void a_rise_that_undoes_a_reset_is_a_jump(void **state)
+{
+    (void)state;
+    struct channel channel = socket_counter(RAPL_RANGE);
+    struct counter counter = {0};
+    assert_delta(&counter, &channel, 0, 800 * JOULE, DELTA_FIRST, 0);
+    assert_delta(&counter, &channel, 1, 1000 * JOULE, DELTA_OK, 200 * JOULE);
+    assert_delta(&counter, &channel, 2, 0, DELTA_RESET, 0);
+    assert_delta(&counter, &channel, 3, 1400 * JOULE, DELTA_JUMP, 0);
+    assert_delta(&counter, &channel, 4, 1600 * JOULE, DELTA_OK, 200 * JOULE);
+
+    /* After a true reset it may pass its old value by and by. */
+    assert_delta(&counter, &channel, 5, 0, DELTA_RESET, 0);
+    assert_delta(&counter, &channel, 6, 900 * JOULE, DELTA_OK, 900 * JOULE);
+    assert_delta(&counter, &channel, 7, 1800 * JOULE, DELTA_OK, 900 * JOULE);
+}
+
 static void a_fall_with_no_usable_range_is_a_reset(void **state)
 {
     (void)state;
@@ -149,6 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wrap_is_counted_to_the_microjoule),
         cmocka_unit_test(a_fall_far_from_the_range_is_a_reset),
+        cmocka_unit_test(a_rise_that_undoes_a_reset_is_a_jump),
         cmocka_unit_test(a_fall_with_no_usable_range_is_a_reset),
         cmocka_unit_test(a_rise_beyond_the_device_is_a_jump),
         cmocka_unit_test(a_counter_that_updates_seldom_does_not_jump),
