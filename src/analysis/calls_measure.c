@@ -26,6 +26,32 @@ struct covered {
     double busy_ns, capacity_ns, gpu_mem_bytes;
 };
 
+/* Sums of the differences from the first value: nearly as exact as a spread, with no division. */
+struct sums {
+    uint64_t count;
+    double first, sum, squares, least, most;
+};
+
+static inline void sums_add(struct sums *sums, double value)
+{
+    if (!sums->count++)
+        sums->first = sums->least = sums->most = value;
+    sums->sum += value - sums->first;
+    sums->squares += (value - sums->first) * (value - sums->first);
+    sums->least = value < sums->least ? value : sums->least;
+    sums->most = value > sums->most ? value : sums->most;
+}
+
+static void add_sums(struct spread *spread, struct sums sums, double scale)
+{
+    if (!sums.count)
+        return;
+    double shift = sums.sum / (double)sums.count;
+    spread_merge(spread, &(struct spread){sums.count, (sums.first + shift) * scale,
+                                          (sums.squares - sums.sum * shift) * scale * scale,
+                                          sums.least * scale, sums.most * scale});
+}
+
 /* Appends to spans that are in order and apart, joining it to the last where they meet. */
 static inline void join(struct call *spans, size_t *count, struct call span)
 {
@@ -45,7 +71,7 @@ static uint64_t measure_calls(const struct measuring *measuring, struct track *t
     int64_t from_ns = curve->knots[0].time_ns, to_ns = curve->knots[curve->knot_count - 1].time_ns;
     faults->unended += track_close(track, to_ns);
     faults->stray_ends += track->stray_ends;
-    struct spread seconds = region->call_s, joules = region->call_j;
+    struct sums ns = {0}, uj = {0};
     size_t span_count = 0, hint = 0;
     uint64_t count = 0;
     for (size_t i = 0; i < track->count; i++) {
@@ -60,18 +86,16 @@ static uint64_t measure_calls(const struct measuring *measuring, struct track *t
         }
         call.begin_ns = call.begin_ns > from_ns ? call.begin_ns : from_ns;
         call.end_ns = call.end_ns < to_ns ? call.end_ns : to_ns;
-        spread_add(&seconds, (double)(call.end_ns - call.begin_ns) * 1e-9);
+        sums_add(&ns, (double)(call.end_ns - call.begin_ns));
         if (curve->basis) {
             uint64_t before_uj = curve_at(curve, call.begin_ns, &hint).uj;
-            spread_add(&joules,
-                       (double)(int64_t)(curve_at(curve, call.end_ns, &hint).uj - before_uj) *
-                           1e-6);
+            sums_add(&uj, (double)(int64_t)(curve_at(curve, call.end_ns, &hint).uj - before_uj));
         }
         join(track->calls, &span_count, call);
     }
     track->count = span_count;
-    region->call_s = seconds;
-    region->call_j = joules;
+    add_sums(&region->call_s, ns, 1e-9);
+    add_sums(&region->call_j, uj, 1e-6);
     return count;
 }
 
@@ -120,7 +144,9 @@ static struct covered cover(const struct curve *curve, const struct track *track
         covered.uj += end.uj - begin.uj;
         covered.busy_ns += end.busy_ns - begin.busy_ns;
         covered.capacity_ns += end.capacity_ns - begin.capacity_ns;
-        if (curve->level_count)
+        /* Until another level begins, a span touches none that the span before did not. */
+        if (curve->level_count && (!i || (level_hint < curve->level_count &&
+                                          span.end_ns > curve->levels[level_hint].begin_ns)))
             figure_raise(&covered.gpu_mem_bytes,
                          curve_gpu_memory(curve, span.begin_ns, span.end_ns, &level_hint));
     }

@@ -24,7 +24,9 @@
 #define CACHE_VERSION 1
 #define STALE_ENTRIES_TOLERATED 256
 /* A run checks so many folders for changes inside them, to stay quick. A report checks them all. */
-#define FOLDERS_CHECKED_BY_A_RUN 64
+#define FOLDERS_CHECKED_BY_A_RUN 32
+/* With more runs than that, only one in so many lists the folder even though it is unchanged. */
+#define RUNS_PER_LISTING 64
 /* A run with no end is taken to be dead, and is cached, once its folder is older than any job. */
 #define ABANDONED_AFTER_S (60 * 86400)
 
@@ -56,6 +58,7 @@ struct history {
     struct listing listing;
     struct app_totals *totals;
     size_t stale;
+    bool unsettled; /* some folder's figures may yet change */
     struct entry *fresh;
     size_t fresh_count;
 };
@@ -206,6 +209,7 @@ static void read_run(struct history *history, const char *path, uint64_t key)
     if (rc != -ENOENT)
         count_run(history, &entry);
     bool settled = report.complete || time(NULL) - status.st_mtime > ABANDONED_AFTER_S;
+    history->unsettled |= rc < 0 || !settled;
     if (rc == 0 && settled && (slot = ARRAY_ADD(history->fresh, history->fresh_count)))
         *slot = entry;
     report_clear(&report);
@@ -274,23 +278,45 @@ static void total(struct history *history, DIR *folder, struct report *report, b
         append_to_cache(history->folder, history->fresh, history->fresh_count);
 }
 
-void history_total(const char *run_folder, struct report *report, bool just_run)
+/* Returns whether the totals hold for as long as no folder comes or goes. */
+static bool total_listed(const char *run_folder, struct report *report, bool just_run)
 {
     struct history history = {.totals = &report->all_runs, .currency = currency_of(report)};
     /* A user may name a run from inside it, or through a link. */
     if (just_run)
         snprintf(history.folder, sizeof history.folder, "%s", run_folder);
     else if (!realpath(run_folder, history.folder))
-        return;
+        return false;
     history.own_name = split_path(history.folder, report);
     DIR *folder = history.own_name ? opendir(history.folder) : NULL;
     if (!folder)
-        return;
+        return false;
     if (list_runs(&history, folder, just_run ? FOLDERS_CHECKED_BY_A_RUN : SIZE_MAX))
         total(&history, folder, report, just_run);
     closedir(folder);
     free(history.listing.places);
     free(history.fresh);
+    return !history.unsettled;
+}
+
+void history_total(const char *run_folder, struct report *report, bool just_run)
+{
+    total_listed(run_folder, report, just_run);
+}
+
+void history_add_run(const char *run_folder, struct report *report, const struct history_sum *sum)
+{
+    struct history history = {.totals = &report->all_runs, .currency = currency_of(report)};
+    bool settled = sum->totals.runs % RUNS_PER_LISTING &&
+                   history_sum_recall(sum, history.currency, history.totals);
+    if (settled) {
+        struct entry own = entry_of(0, 0, report);
+        count_run(&history, &own);
+    } else {
+        settled = total_listed(run_folder, report, true);
+    }
+    if (settled && report->complete && history.totals->runs > FOLDERS_CHECKED_BY_A_RUN)
+        history_sum_save(sum, history.currency, history.totals);
 }
 
 void history_remember(const char *run_folder, const struct report *report)

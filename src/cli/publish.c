@@ -79,7 +79,9 @@ void publish_run(struct session *session, bool print)
     if (session->folder[0] && factor_files_keep(session->folder, &report) < 0)
         text_list_addf(&report.warnings, "No copy of the carbon or price file could be saved, so "
                                          "a later report may differ from this one.");
-    if (session->folder[0])
+    if (session->folder[0] && !session->save_failure)
+        history_add_run(session->folder, &report, &session->earlier_runs);
+    else if (session->folder[0])
         history_total(session->folder, &report, true);
     publish(session, text, &report, print && !on_terminal);
     if (on_terminal) {

@@ -41,8 +41,10 @@ static int create_recording(struct session *session, struct error *err)
     if (session->folder[0])
         return folder_create_recording(session->folder, &session->info, err);
     struct folder_claim claim = {session->key, session->key_repeats};
+    history_sum_read(&session->earlier_runs, out, session->info.app);
     int fd = folder_create_run(out, session->key[0] ? &claim : NULL, &session->info,
                                session->folder, err);
+    history_sum_note_own_folder(&session->earlier_runs);
     if (fd < 0)
         session->folder[0] = '\0';
     return fd;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/child.h"
+#include "cli/history_sum.h"
 #include "cli/sampling.h"
 #include "recording/writer.h"
 
@@ -22,6 +23,7 @@ struct session {
     struct recording_writer *writer;
     struct sampler *sampler;
     int64_t start_ns;
+    struct history_sum earlier_runs;
 };
 
 /* Checks the options and fills info, naming the run after argv. Fails with a usage error. */

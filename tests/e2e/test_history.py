@@ -136,3 +136,26 @@ def test_many_runs_with_names_that_differ_by_little_all_count(runs):
         shutil.copytree(runs.folder / "a", runs.folder / name)
         runs.joules[name] = runs.joules["a"]
     runs.check(runs.add("z"), 26)
+
+
+def test_a_large_folder_is_followed_though_it_is_not_listed_each_time(jobwatt, runs):
+    def copy(name):
+        shutil.copytree(runs.folder / "a", runs.folder / name)
+        runs.joules[name] = runs.joules["a"]
+
+    def add_three(stem):
+        for number in range(3):
+            runs.check(runs.add(f"{stem}{number}"), len(runs.joules))
+
+    for number in range(40):
+        copy(f"copy{number}")
+    add_three("first")
+    # As many folders as before, but not the same ones.
+    shutil.rmtree(runs.folder / "b")
+    del runs.joules["b"]
+    copy("instead")
+    add_three("swapped")
+    saved = runs.folder / ".sum"
+    saved.write_bytes(saved.read_bytes()[:32] + bytes(4) + saved.read_bytes()[36:])
+    add_three("spoilt")
+    assert runs.add("dollars", "--currency", "USD")["runs_in_other_currency"] == 51
