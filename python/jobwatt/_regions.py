@@ -15,9 +15,12 @@ _Decorated = TypeVar("_Decorated", bound=_Function)
 
 
 class region(_marks.Region):
-    """Marks a `with` or `async with` block. One object serves any number of blocks at once."""
+    """Marks a `with` or `async with` block, or a function. It serves any number at once."""
 
     __slots__ = ()
+
+    def __call__(self, function: _Decorated) -> _Decorated:
+        return monitor(self.name)(function)
 
     async def __aenter__(self) -> None:
         self._enter(sys._getframe(1))

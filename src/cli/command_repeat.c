@@ -1,5 +1,6 @@
 /* An MPI program cannot start twice in one launch, so this loop goes around the launcher. */
 #include <errno.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,6 +25,31 @@ static char **with_token(char **argv, char *flag)
             words[used++] = flag;
     }
     return words;
+}
+
+static bool has_run_folder(const char *out, const char *run_id)
+{
+    char name[NAMING_FILE_BYTES], pattern[PATH_MAX];
+    naming_file(run_id, name);
+    snprintf(pattern, sizeof pattern, "%s/*/%s*", out, name);
+    glob_t found;
+    int rc = glob(pattern, GLOB_NOSORT, NULL, &found);
+    globfree(&found);
+    return rc != GLOB_NOMATCH;
+}
+
+/* The likely slip is to leave out the inner "jobwatt run", which would waste every round. */
+static void check_first_round(const struct config *config, char **words, const char *flag,
+                              const char *run_id)
+{
+    while (*words && *words != flag)
+        words++;
+    const char *out = option_text(config, OPT_OUT);
+    if (!*words && !has_run_folder(out, run_id))
+        complain(0,
+                 "warning: the first round left no run %s in %s. Only a \"jobwatt run\" inside the "
+                 "command measures: jobwatt repeat ... -- mpirun ... jobwatt run -- PROGRAM",
+                 run_id, out);
 }
 
 int command_repeat(const struct config *config, char **argv)
@@ -52,6 +78,8 @@ int command_repeat(const struct config *config, char **argv)
         rounds_show_progress(config, done, warmup, rounds);
         if ((rc = child_prepare(&child, words, &err)) == 0)
             child_run(&child, &end);
+        if (rc == 0 && done == warmup && !end.exit_status)
+            check_first_round(config, words, flag, run_id);
     }
     free(words);
     if (rc < 0)

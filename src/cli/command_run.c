@@ -169,7 +169,8 @@ int command_run(const struct config *config, char **argv)
 
     struct launcher launcher;
     bool parallel = rank_find_launcher(session, &launcher), is_warmup = false;
-    if ((parallel || token) && run.rounds + run.warmup > 1)
+    bool starts_once = parallel || token || (launcher.is_mpi && launcher.size == 1);
+    if (starts_once && run.rounds + run.warmup > 1)
         return complain(EXIT_USAGE,
                         "a parallel program cannot start twice in one launch, so --rounds and "
                         "--warmup go outside the launcher: "

@@ -93,6 +93,16 @@ static bool is_confirmed(const struct source_context *context, const struct kind
     return true;
 }
 
+/* "srun --pty -n 4 bash" is task 0 of 4, but what is typed there is no rank of anything. */
+static bool is_typed_in_slurm_shell(const struct source_context *context)
+{
+    unsigned task;
+    if (!source_getenv(context, "SLURM_PTY_PORT") || !number_in(context, "SLURM_TASK_PID", &task))
+        return false;
+    /* Only an interactive shell gives each command a process group of its own. */
+    return getsid((pid_t)task) == (pid_t)task && getpgrp() != (pid_t)task;
+}
+
 /* Hydra exports no id, but all of a launch's proxies are told one address to report to. */
 static void find_control_port(char *address, size_t size)
 {
@@ -180,7 +190,11 @@ bool launcher_find(const struct source_context *context, struct launcher *launch
         if (++kind == kinds + ARRAY_LENGTH(kinds))
             return false;
     }
+    bool from_srun = is_kind(kind, "slurm") || is_kind(kind, "pmix") || is_kind(kind, "pmi");
+    if (from_srun && launcher->rank == 0 && is_typed_in_slurm_shell(context))
+        return false;
     launcher->name = kind->name;
+    launcher->is_mpi = is_kind(kind, "openmpi") || is_kind(kind, "mpich");
     number_in(context, kind->size, &launcher->size);
     number_in(context, kind->local_size, &launcher->local_size);
     if (is_kind(kind, "slurm")) {

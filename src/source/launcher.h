@@ -5,6 +5,7 @@
 
 struct launcher {
     const char *name;
+    bool is_mpi; /* an MPI's own, so that even a lone rank can start only once */
     unsigned rank;
     unsigned size, local_size; /* 0 if the launcher does not say */
     char key[256];             /* the same in all ranks of one launch, and in no other */

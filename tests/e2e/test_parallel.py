@@ -76,13 +76,13 @@ class Mpi:
         (jobwatt.folder / "place").chmod(0o755)
         self.env = {**jobwatt.env, "JOBWATT": jobwatt.program, "UCX_TLS": "self,sm"}
 
-    def start(self, *words, before=()):
-        return subprocess.Popen([*before, *self.launcher, "-n", "4", *map(str, words)],
+    def start(self, *words, before=(), ranks=4):
+        return subprocess.Popen([*before, *self.launcher, "-n", str(ranks), *map(str, words)],
                                 cwd=self.jobwatt.folder, env=self.env, stdin=subprocess.DEVNULL,
                                 stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8")
 
-    def run(self, *words, before=()):
-        with self.start(*words, before=before) as process:
+    def run(self, *words, **options):
+        with self.start(*words, **options) as process:
             try:
                 out, err = process.communicate(timeout=60)
             finally:
@@ -158,8 +158,9 @@ def test_repeat_makes_the_launches_rounds_of_one_run(jobwatt, mpi):
         (0, "n0"), (0, "n1"), (1, "n0"), (1, "n1")]
 
 
-def test_rounds_inside_a_launch_are_refused(jobwatt, mpi):
-    done = mpi.run("./place", "--rounds", "2", "--", "touch", "ran")
+@pytest.mark.parametrize("ranks", [1, 4])
+def test_rounds_inside_a_launch_are_refused(jobwatt, mpi, ranks):
+    done = mpi.run("./place", "--rounds", "2", "--", "touch", "ran", ranks=ranks)
     assert done.returncode != 0 and "jobwatt repeat --rounds 2" in done.stderr
     assert not (jobwatt.folder / "ran").exists()
 
@@ -217,6 +218,16 @@ def test_a_batch_script_is_not_a_rank(jobwatt):
                    env={"SLURM_JOB_ID": "9", "SLURM_PROCID": "0", "SLURM_NTASKS": "8"})
     assert REPORT in done.stderr
     assert (jobwatt.report()["run_id"], jobwatt.report()["complete"]) == ("9", True)
+
+
+@pytest.mark.parametrize("job_control, ranks", [("-m", []), ("+m", [0])])
+def test_a_command_typed_in_sruns_shell_is_not_a_rank(jobwatt, job_control, ranks):
+    variables = {key: str(value) for key, value in slurm(0, 4, 1, SLURM_PTY_PORT=4000).items()}
+    script = f'set {job_control}; SLURM_TASK_PID=$$ "$0" run --wait 0 -- true; exit'
+    jobwatt("-c", script, jobwatt.program, executable="bash", env=variables, start_new_session=True)
+    report = jobwatt.report()
+    assert [rank["rank"] for rank in report["hosts"][0]["ranks"] or []] == ranks
+    assert report["complete"] == (not ranks)
 
 
 def test_the_node_has_the_gpus_of_all_its_ranks_once(jobwatt, node):

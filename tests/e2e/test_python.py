@@ -391,3 +391,13 @@ def test_a_block_is_not_charged_for_earlier_work(python):
     ''')
     measured, around = map(float, out.split())
     assert 0.07 <= measured <= around + 0.03
+
+
+def test_a_region_decorates_too(python):
+    regions = python.wrapped("""
+        @jobwatt.region("step")
+        def steps():
+            yield 1
+        assert [*steps(), *steps()] == [1, 1] and steps.__name__ == "steps"
+    """)
+    assert calls(regions) == {"step": 2}

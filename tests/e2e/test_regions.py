@@ -144,3 +144,8 @@ def test_the_mark_command_fails_only_when_misused(jobwatt):
     assert done.returncode == 0 and "the mark is lost" in done.stderr
     for arguments in [], ["begin"], ["start", "setup"], ["begin", "a", "b"]:
         assert jobwatt("mark", *arguments).returncode == 2
+
+
+def test_a_command_that_ends_at_once_keeps_its_marks(jobwatt, marker):
+    jobwatt("run", "--rounds", 5, "--", marker, "errno")
+    assert [region["calls"] for region in jobwatt.report()["regions"]] == [5]

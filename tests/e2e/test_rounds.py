@@ -42,6 +42,13 @@ def test_a_failure_ends_the_rounds(jobwatt, outer):
     assert (len(report["hosts"]), report["exit_status"], report["complete"]) == (2, 7, False)
 
 
+@pytest.mark.parametrize("script, warned", [("true", 1), ('"$0" run -- true', 0)])
+def test_repeat_warns_if_nothing_inside_it_measures(jobwatt, script, warned):
+    done = jobwatt("repeat", "--rounds", "2", "--warmup", "1", "--", "sh", "-c", script,
+                   jobwatt.program)
+    assert (done.returncode, done.stderr.count("left no run")) == (0, warned)
+
+
 def test_a_failed_warm_up_measures_nothing(jobwatt):
     done = jobwatt("run", "--warmup", "2", "--", "sh", "-c", f"{COUNT}; exit 3")
     assert (done.returncode, times_run(jobwatt)) == (3, 1)
