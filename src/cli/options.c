@@ -22,8 +22,10 @@ const struct option_spec option_specs[OPT_COUNT] = {
                  "folder for results", .is_path = true},
     [OPT_NAME] = {"name", OPTION_TEXT, RUN, "APP", NULL,
                   "name of the application; by default the program's or the script's"},
-    [OPT_RUN_ID] = {"run_id", OPTION_TEXT, RUN, "ID", NULL,
-                    "name of this run; by default the scheduler's job id, or the time", .max = 200},
+    [OPT_RUN_ID] = {"run_id", OPTION_TEXT, RUN_OR_REPORT, "ID", NULL,
+                    "name of this run; by default the scheduler's job id, or the time. In a file "
+                    "of perun's, the run to read",
+                    .max = 200},
     [OPT_QUIET] = {"quiet", OPTION_SWITCH, RUN, NULL, NULL, "save the report without printing it",
                    .letter = 'q'},
     [OPT_ROUNDS] = {"rounds", OPTION_INTEGER, ROUNDS, "N", "1", "run the command so many times", 1,

@@ -21,15 +21,6 @@
 /* Past this the command runs unmeasured: the job comes first. */
 #define SAMPLER_PATIENCE_NS (20 * NS_PER_S)
 
-struct applicant {
-    struct session *session;
-    const struct launcher *launcher;
-    int marks_fd;
-    char socket_name[96];
-    int fd;
-    struct message answer;
-};
-
 bool rank_find_launcher(struct session *session, struct launcher *launcher)
 {
     const char *inside = getenv(LAUNCH_VARIABLE);
@@ -122,10 +113,9 @@ static void start_annex(const struct applicant *rank)
 
 /* The last rank on the node stays for the recording and the report; the others are let go at once.
  */
-static void take_leave(const struct applicant *rank, const struct child_end *end,
-                       struct child *child)
+void rank_leave(const struct applicant *rank, const struct child_end *end,
+                const struct job_processes *job)
 {
-    const struct job_processes *job = child->job;
     struct message leaving = {MESSAGE_END, .end = *end,
                               .ended = {job->ended_cpu_ns, job->ended_read_bytes,
                                         job->ended_write_bytes, job->ended_peak_bytes}};
@@ -139,15 +129,35 @@ static void take_leave(const struct applicant *rank, const struct child_end *end
                  rank->session->info.host.name, rank->launcher->rank);
 }
 
+int rank_join(struct applicant *rank)
+{
+    int rc = join_node(rank);
+    if (rc == 0 && rank->answer.annex)
+        start_annex(rank);
+    return rc;
+}
+
+int rank_await_start(const struct applicant *rank, int joined, pid_t witness)
+{
+    struct message ready = {MESSAGE_READY, .witness = witness};
+    int rc = joined;
+    if (rc == 0 && !(message_send(rank->fd, &ready, NULL) &&
+                     message_receive(rank->fd, SAMPLER_PATIENCE_NS, &ready, NULL)))
+        rc = -ETIMEDOUT;
+    if (rc < 0)
+        complain(0,
+                 "warning: rank %u runs unmeasured, since the node's sampler cannot be reached: %s",
+                 rank->launcher->rank, strerror(-rc));
+    return rc;
+}
+
 int rank_run(struct session *session, const struct launcher *launcher, char **argv)
 {
     char address[MARKS_ADDRESS_BYTES];
     struct applicant rank = {session, launcher, mark_pool_create(address), .fd = -1};
-    int rc = join_node(&rank);
+    int rc = rank_join(&rank);
     if (rc == 0 && rank.answer.type == MESSAGE_FAILURE)
         return complain(EXIT_FAILURE, "%s", rank.answer.text);
-    if (rc == 0 && rank.answer.annex)
-        start_annex(&rank);
     if (rank.marks_fd >= 0)
         setenv(MARKS_VARIABLE, address, 1);
     setenv(LAUNCH_VARIABLE, launcher->key, 1);
@@ -159,19 +169,12 @@ int rank_run(struct session *session, const struct launcher *launcher, char **ar
         child_prepare(&child, argv, &err) < 0)
         return complain(EXIT_FAILURE, "%s", err.text);
     child_give_streams();
-    struct message ready = {MESSAGE_READY, .witness = child.witness};
-    if (rc == 0 && !(message_send(rank.fd, &ready, NULL) &&
-                     message_receive(rank.fd, SAMPLER_PATIENCE_NS, &ready, NULL)))
-        rc = -ETIMEDOUT;
-    if (rc < 0)
-        complain(0,
-                 "warning: rank %u runs unmeasured, since the node's sampler cannot be reached: %s",
-                 launcher->rank, strerror(-rc));
+    rc = rank_await_start(&rank, rc, child.witness);
     child_run(&child, &end);
     if (end.exec_errno)
         complain(0, "cannot run %s: %s", argv[0], strerror(end.exec_errno));
     if (rc == 0)
-        take_leave(&rank, &end, &child);
+        rank_leave(&rank, &end, child.job);
     child_dismiss(&child);
     child_exit_alike(&end);
 }
