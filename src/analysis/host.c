@@ -6,6 +6,7 @@
 
 #include "analysis/calls.h"
 #include "analysis/inventory.h"
+#include "analysis/net/traffic.h"
 #include "analysis/sketch.h"
 #include "base/array.h"
 #include "base/clock.h"
@@ -53,7 +54,7 @@ static enum tracing tracing_for(const struct device *device, enum metric metric)
     if (is_gpu &&
         (metric == METRIC_MEM_USED || metric == METRIC_MEM_PEAK || metric == METRIC_JOB_MEM_PEAK))
         return TRACING_LEVEL;
-    if (metric == METRIC_TX_BYTES || metric == METRIC_RX_BYTES)
+    if (traffic_kind_of(metric) != REGION_TRAFFICS)
         return TRACING_AMOUNT;
     bool is_meter =
         device->kind < METERED_KINDS && (metric == METRIC_ENERGY || metric == METRIC_POWER);
@@ -64,6 +65,8 @@ static bool needs_sketch(enum detail detail, const struct device *device, enum m
 {
     if (metric == METRIC_ENERGY || metric == METRIC_POWER)
         return detail && device->kind < METERED_KINDS;
+    if (metric == METRIC_TX_BYTES || metric == METRIC_RX_BYTES)
+        return detail == DETAIL_FULL;
     if (device->kind != DEVICE_GPU && device->kind != DEVICE_GPU_PART)
         return detail && needs_timeline(device, metric);
     return detail == DETAIL_FULL && (metric == METRIC_UTIL || metric == METRIC_TEMPERATURE ||
@@ -76,6 +79,9 @@ static void start_tracing(struct host_analysis *analysis, struct feed *feed, str
     enum tracing tracing = tracing_for(device, tally->channel.metric);
     if (analysis->rewound || analysis->options.traced)
         tally->tracing = tracing;
+    /* Most of a NIC's counters stand still. */
+    tally->trace.skips_zeros =
+        device->kind == DEVICE_NIC && tally->channel.metric > METRIC_RX_BYTES;
     if (!needs_sketch(analysis->options.detail, device, tally->channel.metric))
         return;
     tally->trace.only_sketched = !tally->tracing;

@@ -9,7 +9,7 @@ void trace_add(struct trace *trace, struct stretch stretch)
 {
     if (trace->sketch)
         sketch_add(trace->sketch, stretch);
-    if (trace->only_sketched)
+    if (trace->only_sketched || (trace->skips_zeros && stretch.amount == 0))
         return;
     struct stretch *slot = ARRAY_ADD(trace->stretches, trace->count);
     if (!slot) {

@@ -17,6 +17,7 @@ struct trace {
     size_t count;
     struct sketch *sketch; /* if not NULL, it is given each stretch too */
     bool only_sketched;    /* none is kept here */
+    bool skips_zeros;
     bool out_of_memory;
 };
 

@@ -51,11 +51,26 @@ static void print_overview(void)
          "See also jobwatt COMMAND --help, and jobwatt --version.");
 }
 
+static void narrow_formats(enum command_bit bit, struct option_spec *format)
+{
+    if (bit == FOR_COMPARE || bit == FOR_SENSORS) {
+        format->help = "text or json";
+    } else if (bit == FOR_NET_DIFF) {
+        format->help = "text, json, csv or html";
+    } else if (bit == FOR_NET_COLLECT) {
+        format->help = "json, or net-prof for that tool's layout";
+        format->fallback = "json";
+    }
+}
+
 static void print_help(const struct command *command)
 {
     printf("Usage: jobwatt %s [OPTION...]%s\n%s\n\n", command->name, command->operands,
            command->summary);
-    config_print_flags(option_specs, OPT_COUNT, command->bit);
+    struct option_spec specs[OPT_COUNT];
+    memcpy(specs, option_specs, sizeof specs);
+    narrow_formats(command->bit, &specs[OPT_FORMAT]);
+    config_print_flags(specs, OPT_COUNT, command->bit);
     puts("\nDefaults are in brackets. Each option, such as --rated-power, is also a\n"
          "variable (JOBWATT_RATED_POWER) and a key (rated_power) in ./jobwatt.ini,\n"
          "~/.config/jobwatt/config.ini or /etc/jobwatt/config.ini. The first of these\n"
