@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/calls.h"
+#include "analysis/net/traffic.h"
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -12,6 +13,7 @@
 struct measuring {
     const struct inventory *inventory;
     struct curve curve;
+    struct traffic traffic;
     struct host_result *result;
     size_t troubled_regions;
 };
@@ -201,6 +203,7 @@ static int measure_region(struct measuring *measuring, struct track *tracks, siz
     const struct curve *curve = &measuring->curve;
     struct faults faults = {0};
     struct covered covered = {0};
+    const struct track *whole = tracks;
     for (size_t first = 0, end = 0; first < count; first = end) {
         uint64_t calls = 0;
         for (; end < count && tracks[end].rank == tracks[first].rank; end++)
@@ -210,7 +213,7 @@ static int measure_region(struct measuring *measuring, struct track *tracks, siz
         struct region_rank *rank = ARRAY_ADD(region->ranks, region->rank_count);
         if (!rank || unite(tracks + first, end - first) < 0)
             return -ENOMEM;
-        covered = cover(curve, &tracks[first]);
+        covered = cover(curve, whole = &tracks[first]);
         *rank = (struct region_rank){tracks[first].rank, calls, clock_seconds(covered.runtime_ns),
                                      energy_joules((struct energy){covered.uj, curve->basis})};
         region->calls += calls;
@@ -218,9 +221,10 @@ static int measure_region(struct measuring *measuring, struct track *tracks, siz
     if (region->rank_count > 1) {
         if (unite(tracks, count) < 0)
             return -ENOMEM;
-        covered = cover(curve, tracks);
+        covered = cover(curve, whole = tracks);
     }
     describe(curve, covered, region);
+    traffic_within(&measuring->traffic, whole->calls, whole->count, region->traffic);
     warn_of_region(measuring, region->name, faults);
     return 0;
 }
@@ -273,7 +277,10 @@ int calls_measure(struct calls *calls, const struct inventory *inventory, const 
     struct measuring measuring = {.inventory = inventory, .result = result};
     int rc = curve_build(inventory, load, result, &measuring.curve);
     if (rc == 0)
+        rc = traffic_build(inventory, result->network, &measuring.traffic);
+    if (rc == 0)
         rc = measure_regions(&measuring, calls);
+    traffic_clear(&measuring.traffic);
     curve_clear(&measuring.curve);
     return rc;
 }

@@ -57,6 +57,8 @@ static int merge(const struct entry *first, const struct entry *end, struct regi
 {
     *all = (struct region_result){.gpu_mem_peak_bytes = NAN};
     memcpy(all->name, first->region->name, sizeof all->name);
+    for (int kind = 0; kind < REGION_TRAFFICS; kind++)
+        all->traffic[kind] = NAN;
     struct mean util = {0}, power = {0};
     double round_s = 0, round_j = NAN;
     for (const struct entry *entry = first; entry < end; entry++) {
@@ -66,6 +68,8 @@ static int merge(const struct entry *first, const struct entry *end, struct regi
         all->interpolated |= one->interpolated;
         figure_raise(&all->gpu_mem_peak_bytes, one->gpu_mem_peak_bytes);
         mean_add(&util, one->cpu_util_pct, one->runtime_s * entry->host->info.cpu_count);
+        for (int kind = 0; kind < REGION_TRAFFICS; kind++)
+            figure_add(&all->traffic[kind], one->traffic[kind]);
         spread_merge(&all->call_s, &one->call_s);
         spread_merge(&all->call_j, &one->call_j);
         figure_raise(&round_s, one->runtime_s);

@@ -6,6 +6,19 @@
 
 #define REGION_NAME_SIZE 256
 
+/* What all the NICs of its hosts did meanwhile. */
+enum region_traffic {
+    TRAFFIC_TX_BYTES,
+    TRAFFIC_RX_BYTES,
+    TRAFFIC_TX_PACKETS,
+    TRAFFIC_RX_PACKETS,
+    TRAFFIC_ERRORS,    /* retries, time-outs, refusals, drops, link errors and interruptions */
+    TRAFFIC_TX_PAUSED, /* seconds, summed over NICs and traffic classes */
+    TRAFFIC_RX_PAUSED,
+    TRAFFIC_TX_WAIT,
+    REGION_TRAFFICS
+};
+
 struct region_rank {
     unsigned rank;
     uint64_t calls;
@@ -21,6 +34,7 @@ struct region_result {
     struct energy energy;
     double power_w; /* the mean, of its hosts together */
     double cpu_util_pct, gpu_mem_peak_bytes;
+    double traffic[REGION_TRAFFICS]; /* NAN if unknown */
     bool interpolated; /* its calls are, on average, shorter than the time between readings */
     struct spread call_s, call_j;
     struct region_rank *ranks; /* in rising order */

@@ -22,6 +22,18 @@ enum nic_family nic_family_find(const char *name)
     return family;
 }
 
+int nic_order(const struct nic_link *a, const char *a_name, const struct nic_link *b,
+              const char *b_name)
+{
+    int order = (a->family == NIC_ETHERNET) - (b->family == NIC_ETHERNET);
+    return order ? order : strverscmp(a_name, b_name);
+}
+
+int nic_compare_names(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
 /* Names, parted by spaces. "name#4" stands for name0 to name3. */
 static const char *const cassini_terms[METRIC_UNKNOWN] = {
     [METRIC_TX_BYTES] = "hni_sts_tx_ok_octets",

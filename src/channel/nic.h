@@ -23,8 +23,16 @@ struct nic_link {
     unsigned clock_mhz; /* of a Cassini's cycle counters; 0 if unknown */
 };
 
+/* As strcmp: Ethernet comes last, and cxi2 before cxi10. */
+int nic_order(const struct nic_link *a, const char *a_name, const struct nic_link *b,
+              const char *b_name);
+
+/* For qsort and bsearch, of structures that begin with a counter's name. */
+int nic_compare_names(const void *a, const void *b);
+
 #define CASSINI_1_MHZ 1000
 #define CASSINI_2_MHZ 1100
+#define CASSINI_2_COUNTER "hni_pcs_corrected_cw_bin_0" /* one that Cassini 1 lacks */
 
 #define NIC_METRICS (METRIC_LAST_OF_NIC + 1 - METRIC_TX_BYTES)
 #define NIC_NAME_SIZE 64 /* of a counter */

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/load.h"
+#include "cli/net/compare.h"
 #include "report/comparison.h"
 
 static int judge(const char *what, const struct change *change, double threshold_pct, int status)
@@ -28,6 +29,9 @@ static int compare(const struct report *before, const struct report *after, doub
         fflush(stdout); /* in a log, the verdict comes last */
         status = judge("runtime", &comparison.runtime_s, threshold_pct, status);
         status = judge("energy", &comparison.energy_j, threshold_pct, status);
+        if (comparison_after_is_broken(&comparison))
+            status = complain(EXIT_FAILURE, "the run after %s, so it cannot pass the threshold",
+                              after->exit_status ? "failed" : "is incomplete");
     }
     comparison_clear(&comparison);
     return status;
@@ -42,6 +46,10 @@ int command_compare(const struct config *config, char **operands)
         return EXIT_USAGE;
     if (!operands[0] || !operands[1])
         return complain(EXIT_USAGE, "compare needs two runs; see jobwatt compare --help");
+    if (net_compare_wants(operands[0]) || net_compare_wants(operands[1]))
+        return config->settings[OPT_THRESHOLD].origin == ORIGIN_FLAG
+                   ? complain(EXIT_USAGE, "--threshold is for runs, not for reports on snapshots")
+                   : net_compare(operands, json);
     if (reckoning_from_config(config, &reckoning, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
 

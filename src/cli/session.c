@@ -7,6 +7,7 @@
 #include "cli/factor_files.h"
 #include "cli/folder.h"
 #include "cli/naming.h"
+#include "cli/net/save.h"
 
 /* How long the command's start, and the report, wait for a slow source. */
 #define START_PATIENCE_NS (1500 * NS_PER_MS)
@@ -75,13 +76,19 @@ static void on_fault(int number)
     raise(number);
 }
 
+struct note {
+    const struct sink *sink;
+    unsigned source;
+    const char *text;
+};
+
 /* It travels as a source that has nothing but the warning. */
-static void add_note(const struct session *session)
+static void add_note(void *argument)
 {
-    const struct sink *sink = &session->sampling.config.sink;
+    const struct note *note = argument;
     struct catalog catalog = {.source = "run"};
-    text_list_addf(&catalog.warnings, "%s", session->note);
-    sink->source(sink->self, MAX_SOURCES - 1, &catalog);
+    text_list_addf(&catalog.warnings, "%s", note->text);
+    note->sink->source(note->sink->self, note->source, &catalog);
     catalog_clear(&catalog);
 }
 
@@ -104,12 +111,43 @@ int session_open(struct session *session, struct error *err)
         return error_no_memory(err);
     session->sampling.config.sink = recording_writer_sink(session->writer);
     if (session->note[0])
-        add_note(session);
+        add_note(&(struct note){&session->sampling.config.sink, MAX_SOURCES - 1, session->note});
     return sampler_create(&session->sampling.config, &session->sampler, err);
+}
+
+static bool recording_path(const struct session *session, char path[PATH_MAX])
+{
+    char name[NAME_MAX + 1];
+    folder_recording_name(&session->info, name);
+    return folder_join(path, session->folder, name);
+}
+
+/* The snapshots lie outside the time that is measured, so taking them is charged to no job. */
+static int save_snapshot(const struct session *session, enum net_moment moment, struct error *err)
+{
+    char path[PATH_MAX];
+    if (!session->folder[0] || !recording_path(session, path))
+        return error_set(err, -ENOSPC, "there is no folder for it");
+    return net_save_snapshot(&session->sampling.context, session->info.host.name, path, moment,
+                             err);
+}
+
+static void save_first_snapshot(struct session *session)
+{
+    struct error err;
+    char text[sizeof err.text + 64];
+    session->has_snapshot = save_snapshot(session, NET_START, &err) == 0;
+    if (session->has_snapshot)
+        return;
+    snprintf(text, sizeof text, "--net full took no snapshot: %s.", err.text);
+    sampler_with_sink(session->sampler, add_note,
+                      &(struct note){&session->sampling.config.sink, MAX_SOURCES - 2, text});
 }
 
 void session_start(struct session *session)
 {
+    if (session->sampling.snapshots && !session->info.annex)
+        save_first_snapshot(session);
     session->start_ns = sampler_start(session->sampler, START_PATIENCE_NS);
 }
 
@@ -123,6 +161,9 @@ void session_stop(struct session *session, const struct child_end *end)
 {
     recording_writer_set_exit(session->writer, end->exit_status, end->signal);
     sampler_stop(session->sampler, end->time_ns, STOP_PATIENCE_NS);
+    /* Before the recording is complete, since other hosts' reports wait for just that. */
+    if (session->has_snapshot)
+        save_snapshot(session, NET_END, &(struct error){""});
     int rc = recording_writer_finish(session->writer);
     session->save_failure = session->save_failure ? session->save_failure : rc;
 }
@@ -151,6 +192,11 @@ void session_close(struct session *session)
 
 void session_discard(struct session *session)
 {
+    char recording[PATH_MAX], path[PATH_MAX];
+    for (int moment = NET_START; session->has_snapshot && moment <= NET_END; moment++) {
+        if (recording_path(session, recording) && net_snapshot_path(recording, moment, path))
+            unlink(path);
+    }
     if (session->folder[0] && session->fd >= 0)
         folder_remove_run(session->folder, &session->info);
 }

@@ -24,6 +24,7 @@ struct session {
     struct sampler *sampler;
     int64_t start_ns;
     struct history_sum earlier_runs;
+    bool has_snapshot; /* of the NICs, from this round's start */
 };
 
 /* Checks the options and fills info, naming the run after argv. Fails with a usage error. */

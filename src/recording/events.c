@@ -171,6 +171,7 @@ static void put_device(json_object *item, const struct device *device)
         put_text(item, "family", nic_family_names[device->link.family]);
     put_number(item, "link_bits_per_s", device->link.bits_per_s, 0);
     put_number(item, "link_down", device->link.down, 0);
+    put_number(item, "clock_mhz", device->link.clock_mhz, 0);
 }
 
 static bool get_device(json_object *item, struct catalog *catalog)
@@ -191,7 +192,8 @@ static bool get_device(json_object *item, struct catalog *catalog)
     if (kind == DEVICE_NIC)
         device->link = (struct nic_link){.family = nic_family_find(get_text(item, "family")),
                                          .bits_per_s = get_number(item, "link_bits_per_s", 0),
-                                         .down = get_number(item, "link_down", 0)};
+                                         .down = get_number(item, "link_down", 0),
+                                         .clock_mhz = (unsigned)get_number(item, "clock_mhz", 0)};
     return device->share_den && device->share_num <= device->share_den &&
            device->parent < catalog->device_count;
 }

@@ -183,6 +183,23 @@ static void warn_of_hosts_changed(struct comparison *comparison)
     text_list_clear(&after);
 }
 
+static int add_network(const struct report *report, struct net_side *side)
+{
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < report->round_count; i++) {
+        const struct report_round *round = &report->rounds[i];
+        if (round->counted)
+            rc = net_side_add_round(side, round->hosts, round->host_count, round->usage.runtime_s);
+    }
+    return rc;
+}
+
+bool comparison_after_is_broken(const struct comparison *comparison)
+{
+    return !isnan(comparison->threshold_pct) &&
+           (comparison->after->exit_status || !comparison->after->complete);
+}
+
 int comparison_make(const struct report *before, const struct report *after, double threshold_pct,
                     struct comparison *comparison)
 {
@@ -203,12 +220,17 @@ int comparison_make(const struct report *before, const struct report *after, dou
     warn_of_run(after, "after", &comparison->warnings);
     warn_of_meters(comparison);
     warn_of_hosts_changed(comparison);
+    if (add_network(before, &comparison->network[0]) < 0 ||
+        add_network(after, &comparison->network[1]) < 0)
+        return -ENOMEM;
     return compare_regions(comparison);
 }
 
 void comparison_clear(struct comparison *comparison)
 {
     free(comparison->regions);
+    net_side_clear(&comparison->network[0]);
+    net_side_clear(&comparison->network[1]);
     text_list_clear(&comparison->warnings);
     *comparison = (struct comparison){0};
 }

@@ -1,6 +1,8 @@
 /* The change from one run to another, in means per round. */
 #pragma once
 
+#include "base/table.h"
+#include "report/net/sides.h"
 #include "report/rounds.h"
 
 enum verdict {
@@ -23,6 +25,12 @@ struct change change_between(struct spread before, struct spread after);
 /* A rise that noise is known to explain does not count. No threshold is NAN. */
 bool change_exceeds(const struct change *change, double threshold_pct);
 
+/* A row is a label, the two values, and then these cells. */
+struct table change_table(const char *heading);
+void change_add_cells(struct table *table, const struct change *change);
+
+void change_put_json(json_object *parent, const char *key, const struct change *change);
+
 struct region_change {
     char name[REGION_NAME_SIZE];
     struct change runtime_s, energy_j;
@@ -35,8 +43,12 @@ struct comparison {
     struct change runtime_s, energy_j, power_w, components_j[COMPONENT_COUNT];
     struct region_change *regions;
     size_t region_count;
+    struct net_side network[2]; /* before, after */
     struct text_list warnings;
 };
+
+/* With a threshold: the run after failed or is incomplete, and so may only seem fast. */
+bool comparison_after_is_broken(const struct comparison *comparison);
 
 /* Clear the comparison in any case. Fails only for want of memory. */
 int comparison_make(const struct report *before, const struct report *after, double threshold_pct,

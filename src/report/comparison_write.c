@@ -8,7 +8,7 @@
 
 static const char *const verdict_names[] = {NULL, "unknown", "within", "beyond"};
 
-static struct table start_table(const char *heading)
+struct table change_table(const char *heading)
 {
     static const char *const headings[] = {"Before", "After", "Change", "Noise"};
     struct table table = {.columns = 5, .left_columns = 1};
@@ -16,6 +16,15 @@ static struct table start_table(const char *heading)
     for (int i = 0; i < 4; i++)
         table_add(&table, "%s", headings[i]);
     return table;
+}
+
+void change_add_cells(struct table *table, const struct change *change)
+{
+    if (isfinite(change->percent))
+        table_add(table, "%+.1f%%", change->percent);
+    else
+        table_add(table, "-");
+    table_add(table, "%s", change->verdict ? verdict_names[change->verdict] : "-");
 }
 
 static void add_change(struct table *table, const char *label, const char *suffix,
@@ -29,11 +38,7 @@ static void add_change(struct table *table, const char *label, const char *suffi
               format(text, mean_or_unknown(&change->before)));
     table_add(table, "%s%s", change->modelled[1] ? "~" : "",
               format(text, mean_or_unknown(&change->after)));
-    if (isfinite(change->percent))
-        table_add(table, "%+.1f%%", change->percent);
-    else
-        table_add(table, "-");
-    table_add(table, "%s", change->verdict ? verdict_names[change->verdict] : "-");
+    change_add_cells(table, change);
 }
 
 static void print_run(const char *label, const struct report *report, uint64_t rounds, FILE *out)
@@ -49,7 +54,7 @@ static bool print_regions(const struct comparison *comparison, FILE *out)
     bool interpolated = false;
     if (!comparison->region_count)
         return false;
-    struct table table = start_table("Region");
+    struct table table = change_table("Region");
     for (size_t i = 0; i < comparison->region_count; i++) {
         const struct region_change *region = &comparison->regions[i];
         add_change(&table, region->name, ": runtime", &region->runtime_s, units_duration);
@@ -68,7 +73,7 @@ void comparison_write_text(const struct comparison *comparison, FILE *out)
     print_run("Before", comparison->before, comparison->runtime_s.before.count, out);
     print_run("After", comparison->after, comparison->runtime_s.after.count, out);
     fputc('\n', out);
-    struct table table = start_table("Per round");
+    struct table table = change_table("Per round");
     add_change(&table, "Runtime", "", &comparison->runtime_s, units_duration);
     add_change(&table, "Energy", "", &comparison->energy_j, units_energy);
     for (int i = 0; i < COMPONENT_COUNT; i++)
@@ -76,6 +81,7 @@ void comparison_write_text(const struct comparison *comparison, FILE *out)
     add_change(&table, "Power", "", &comparison->power_w, units_power);
     table_print(&table, out);
     bool interpolated = print_regions(comparison, out);
+    net_sides_write_text(comparison->network, out);
 
     fputc('\n', out);
     if (comparison->runtime_s.verdict <= VERDICT_NOISE_UNKNOWN)
@@ -94,7 +100,7 @@ void comparison_write_text(const struct comparison *comparison, FILE *out)
         paragraph_print(out, 2, "Warning: %s", comparison->warnings.items[i]);
 }
 
-static void put_change(json_object *parent, const char *key, const struct change *change)
+void change_put_json(json_object *parent, const char *key, const struct change *change)
 {
     json_object *object = json_put_object(parent, key);
     json_put_spread(object, "before", &change->before);
@@ -124,12 +130,12 @@ void comparison_write_json(const struct comparison *comparison, FILE *out)
     put_run(json_put_object(root, "before"), comparison->before,
             comparison->runtime_s.before.count);
     put_run(json_put_object(root, "after"), comparison->after, comparison->runtime_s.after.count);
-    put_change(root, "runtime_s", &comparison->runtime_s);
+    change_put_json(root, "runtime_s", &comparison->runtime_s);
     json_object *energy = json_put_object(root, "energy_j");
-    put_change(energy, "total", &comparison->energy_j);
+    change_put_json(energy, "total", &comparison->energy_j);
     for (int i = 0; i < COMPONENT_COUNT; i++)
-        put_change(energy, component_names[i], &comparison->components_j[i]);
-    put_change(root, "power_w", &comparison->power_w);
+        change_put_json(energy, component_names[i], &comparison->components_j[i]);
+    change_put_json(root, "power_w", &comparison->power_w);
 
     json_object *regions = json_put_array(root, "regions");
     for (size_t i = 0; i < comparison->region_count; i++) {
@@ -137,15 +143,18 @@ void comparison_write_json(const struct comparison *comparison, FILE *out)
         json_object *item = json_add_object(regions);
         json_put_text(item, "name", region->name);
         json_put_bool(item, "interpolated", region->interpolated);
-        put_change(item, "runtime_s", &region->runtime_s);
-        put_change(item, "energy_j", &region->energy_j);
+        change_put_json(item, "runtime_s", &region->runtime_s);
+        change_put_json(item, "energy_j", &region->energy_j);
     }
+    net_sides_put_json(comparison->network, root);
     json_put_number(root, "threshold_pct", comparison->threshold_pct);
     json_object *exceeded = json_put_array(root, "exceeded");
     if (change_exceeds(&comparison->runtime_s, comparison->threshold_pct))
         json_object_array_add(exceeded, json_object_new_string("runtime"));
     if (change_exceeds(&comparison->energy_j, comparison->threshold_pct))
         json_object_array_add(exceeded, json_object_new_string("energy"));
+    if (comparison_after_is_broken(comparison))
+        json_object_array_add(exceeded, json_object_new_string("failure"));
     json_put_texts(root, "warnings", &comparison->warnings);
     json_print(root, out);
 }

@@ -1,32 +1,26 @@
-/* The CSV report: one table, with rows for the whole run, rounds, hosts, GPUs and regions. */
+/* The CSV report: one table, with rows for the whole run, rounds, hosts, GPUs, NICs and regions. */
 #include <string.h>
 
+#include "analysis/nics.h"
 #include "analysis/regions.h"
+#include "base/csv_cell.h"
 #include "report/columns.h"
 #include "report/report.h"
 
 struct row {
     const char *scope;
     const struct host_result *host; /* NULL for all of them */
-    const struct usage *usage;      /* NULL for a GPU */
+    const struct usage *usage;      /* NULL for a GPU or a NIC */
     const struct gpu_result *gpu;
     const struct report_round *round;
     const struct region_result *region;
+    const struct nic_result *nic;
 };
 
-/* A spreadsheet would run a cell that begins like a formula; an apostrophe keeps it text. */
 static void put_text(FILE *out, const char *text)
 {
-    bool formula = text[0] && strchr("=+-@", text[strspn(text, " ")]);
-    bool quoted = formula || strpbrk(text, "\",;");
-    fputs(formula ? ",\"'" : quoted ? ",\"" : ",", out);
-    for (; *text; text++) {
-        if (*text == '"')
-            fputc('"', out);
-        fputc(*text, out);
-    }
-    if (quoted)
-        fputc('"', out);
+    fputc(',', out);
+    csv_cell_write(out, text);
 }
 
 static void put_number(FILE *out, double value, bool whole)
@@ -61,7 +55,8 @@ static void put_figure(FILE *out, const struct row *row, const char *key)
     }
     const struct column *column = find_column(row->gpu ? gpu_columns : usage_columns, key);
     const void *figures = row->gpu ? (const void *)row->gpu : row->usage;
-    put_number(out, column ? column_value(column, figures) : NAN, column && column->whole);
+    put_number(out, column && figures ? column_value(column, figures) : NAN,
+               column && column->whole);
 }
 
 static void put_figures(FILE *out, const struct row *row)
@@ -72,6 +67,28 @@ static void put_figures(FILE *out, const struct row *row)
         if (!find_column(usage_columns, column->key))
             put_figure(out, row, column->key);
     }
+}
+
+static double bytes_of(const struct report *report, const struct row *row, enum direction direction)
+{
+    enum metric metric = METRIC_TX_BYTES + direction;
+    if (row->nic)
+        return nic_amount(row->nic, metric);
+    if (row->region)
+        return row->region->traffic[TRAFFIC_TX_BYTES + direction];
+    const struct host_result *hosts = row->host    ? row->host
+                                      : row->round ? row->round->hosts
+                                                   : report->hosts;
+    size_t count = row->gpu     ? 0
+                   : row->host  ? 1
+                   : row->round ? row->round->host_count
+                                : report->host_count;
+    double bytes = NAN;
+    for (const struct host_result *host = hosts; host < hosts + count; host++) {
+        for (size_t i = 0; host->network && i < host->network->count; i++)
+            figure_add(&bytes, nic_amount(&host->network->nics[i], metric));
+    }
+    return bytes;
 }
 
 static void put_row(FILE *out, const struct report *report, const struct row *row)
@@ -99,6 +116,9 @@ static void put_row(FILE *out, const struct report *report, const struct row *ro
     put_text(out, row->region ? row->region->name : "");
     put_number(out, row->region ? (double)row->region->calls : NAN, true);
     put_text(out, !row->region ? "" : row->region->interpolated ? "true" : "false");
+    put_text(out, row->nic ? row->nic->name : "");
+    put_number(out, bytes_of(report, row, SENT), true);
+    put_number(out, bytes_of(report, row, RECEIVED), true);
     fputc('\n', out);
 }
 
@@ -114,6 +134,9 @@ static void put_round(FILE *out, const struct report *report, const struct repor
             put_row(out, report,
                     &(struct row){device_kind_names[gpu->device.kind], host, NULL, gpu, round});
         }
+        for (size_t i = 0; host->network && i < host->network->count; i++)
+            put_row(out, report,
+                    &(struct row){"nic", host, .round = round, .nic = &host->network->nics[i]});
     }
 }
 
@@ -139,7 +162,7 @@ void report_write_csv(const struct report *report, FILE *out)
     fputs("scope,app,run_id,round,host,gpu,uuid,complete", out);
     put_figures(out, NULL);
     fputs(",basis,cpu_basis,dram_basis,gpu_basis,other_basis,facility_energy_j,co2e_g,cost,"
-          "currency,region,calls,interpolated\n",
+          "currency,region,calls,interpolated,nic,tx_bytes,rx_bytes\n",
           out);
     put_row(out, report, &(struct row){"run", NULL, &report->usage});
     for (size_t i = 0; i < report->round_count; i++)

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/net/verdicts.h"
 #include "base/table.h"
 #include "base/units.h"
 #include "report/json_build.h"
 #include "report/markup.h"
 
 #define MOST_ROWS 20
+#define NOTABLE_BYTES (1 << 20)
 
 struct across_ranks {
     struct spread calls, runtime_s, energy_j;
@@ -25,6 +27,10 @@ static struct across_ranks across_ranks(const struct region_result *region)
     return across;
 }
 
+static const char *const traffic_keys[REGION_TRAFFICS] = {
+    "tx_bytes",   "rx_bytes",    "tx_packets",  "rx_packets",
+    "net_errors", "tx_paused_s", "rx_paused_s", "tx_wait_ticks"};
+
 static void put_region(json_object *object, const struct region_result *region)
 {
     json_put_text(object, "name", region->name);
@@ -36,6 +42,11 @@ static void put_region(json_object *object, const struct region_result *region)
     json_put_number(object, "power_w", region->power_w);
     json_put_number(object, "cpu_util_pct", region->cpu_util_pct);
     json_put_whole(object, "gpu_mem_peak_bytes", region->gpu_mem_peak_bytes);
+    for (int kind = 0; kind < REGION_TRAFFICS; kind++) {
+        bool is_time = kind == TRAFFIC_TX_PAUSED || kind == TRAFFIC_RX_PAUSED;
+        (is_time ? json_put_number : json_put_whole)(object, traffic_keys[kind],
+                                                     region->traffic[kind]);
+    }
 
     json_object *call = json_put_object(object, "per_call");
     json_put_spread(call, "runtime_s", &region->call_s);
@@ -182,6 +193,31 @@ static void print_ranks(const struct region_result *regions, size_t count, enum 
     end_table(&table, markup, out);
 }
 
+/* A node's background chatter is not worth a table. */
+static void print_traffic(const struct region_result *regions, size_t count, enum markup markup,
+                          FILE *out)
+{
+    struct table table = start_table((const char *[]){"Nodes' network", "Sent", "Received",
+                                                      "Packets", "Errors", "Paused", NULL});
+    char text[UNITS_TEXT];
+    for (const struct region_result *region = regions; region < regions + count; region++) {
+        const double *traffic = region->traffic;
+        if (!(traffic[TRAFFIC_TX_BYTES] >= NOTABLE_BYTES ||
+              traffic[TRAFFIC_RX_BYTES] >= NOTABLE_BYTES))
+            continue;
+        table_add(&table, "%s", region->name);
+        table_add(&table, "%s", units_bytes(text, traffic[TRAFFIC_TX_BYTES]));
+        table_add(&table, "%s", units_bytes(text, traffic[TRAFFIC_RX_BYTES]));
+        table_add(&table, "%s",
+                  net_quantity(text, traffic[TRAFFIC_TX_PACKETS] + traffic[TRAFFIC_RX_PACKETS],
+                               NET_COUNT));
+        table_add(&table, "%s", net_quantity(text, traffic[TRAFFIC_ERRORS], NET_COUNT));
+        table_add(&table, "%s",
+                  call_time(text, traffic[TRAFFIC_TX_PAUSED] + traffic[TRAFFIC_RX_PAUSED]));
+    }
+    end_table(&table, markup, out);
+}
+
 static int compare_use(const void *left, const void *right)
 {
     const struct region_result *a = left, *b = right;
@@ -215,6 +251,7 @@ static void print_regions(const struct report *report, enum markup markup, FILE 
                     "and time is interpolated.");
     print_calls(regions, shown, markup, out);
     print_ranks(regions, shown, markup, out);
+    print_traffic(regions, shown, markup, out);
     regions_free(regions, count);
 }
 

@@ -67,7 +67,7 @@ static int add_cassini(struct cards *cards, const char *name, const char *teleme
     link.down = sysroot_read_u64(plain, &value, "%s/../properties/link", telemetry) == 0 && !value;
     sysroot_read_text(plain, version, sizeof version, "%s/../properties/cassini_version",
                       telemetry);
-    if (version[0] == '2' || has(telemetry, "hni_pcs_corrected_cw_bin_0"))
+    if (version[0] == '2' || has(telemetry, CASSINI_2_COUNTER))
         link.clock_mhz = CASSINI_2_MHZ;
     return add_card(cards, name, link, telemetry);
 }

@@ -1,0 +1,200 @@
+/* Tables of single counters. */
+#include <stdlib.h>
+
+#include "analysis/net/glossary.h"
+#include "report/html/page.h"
+#include "report/net/section.h"
+
+#define MOVERS 15
+#define MOST_NIC_COLUMNS 8
+
+struct listing {
+    const struct net_view *view;
+    enum markup markup;
+    FILE *out;
+};
+
+static void write_heading(const struct listing *listing, const char *heading)
+{
+    if (listing->markup == MARKUP_TEXT) {
+        fprintf(listing->out, "\n%s\n", heading);
+        return;
+    }
+    fputs("<h3 style=\"margin-top:24px\">", listing->out);
+    html_text(listing->out, heading);
+    fputs("</h3>\n", listing->out);
+}
+
+/* Rows that follow each other and mean the same share one explanation, below them. */
+static void print_rows(const struct listing *listing, const struct net_row *rows, size_t count)
+{
+    for (const struct net_row *row = rows; row < rows + count; row++) {
+        const struct net_entry *entry = net_entry_for(row->name);
+        char where[160] = "";
+        if (listing->view->count > 1 && row->changed == 1)
+            snprintf(where, sizeof where, "all on %s", row->busiest->label);
+        else if (listing->view->count > 1)
+            snprintf(where, sizeof where, "%.0f%% on %s", 100 * row->most / row->total,
+                     row->busiest->label);
+        char line[320];
+        snprintf(line, sizeof line, "%-38s %15.0f  %s", row->name, row->total, where);
+        paragraph_print(listing->out, 6, "  %s", text_trim(line));
+        if (entry->meaning[0] && (row + 1 == rows + count || net_entry_for(row[1].name) != entry))
+            paragraph_print(listing->out, 6, "      %s%s%s%s.", entry->meaning,
+                            entry->unit ? " (" : "", entry->unit ? entry->unit : "",
+                            entry->unit ? ")" : "");
+    }
+}
+
+static void add_cells(struct table *table, const struct net_view *view, const struct net_row *row)
+{
+    table_add(table, "%.0f", row->total);
+    if (view->count > MOST_NIC_COLUMNS) {
+        table_add(table, "%.0f", row->most);
+        table_add(table, "%s", row->busiest->label);
+        return;
+    }
+    for (size_t i = 0; view->count > 1 && i < view->count; i++) {
+        const struct counter_change *change = nic_counter(view->members[i].nic, row->name);
+        if (change && change->kind == CHANGE_COUNTED)
+            table_add(table, "%llu", (unsigned long long)change->growth);
+        else
+            table_add(table, "%s", change ? "?" : "");
+    }
+}
+
+static void write_rows(const struct listing *listing, const struct net_row *rows, size_t count)
+{
+    const struct net_view *view = listing->view;
+    if (listing->markup == MARKUP_TEXT) {
+        print_rows(listing, rows, count);
+        return;
+    }
+    struct table table = {.left_columns = 2};
+    table_add(&table, "Counter");
+    table_add(&table, "Meaning");
+    table_add(&table, "Total");
+    if (view->count > MOST_NIC_COLUMNS) {
+        table_add(&table, "Most");
+        table_add(&table, "on");
+    }
+    for (size_t i = 0; view->count > 1 && view->count <= MOST_NIC_COLUMNS && i < view->count; i++)
+        table_add(&table, "%s", view->members[i].label);
+    table.columns = table.cells.count;
+    for (const struct net_row *row = rows; row < rows + count; row++) {
+        const struct net_entry *entry = net_entry_for(row->name);
+        table_add(&table, "%s", row->name);
+        table_add(&table, "%s%s%s%s", entry->meaning, entry->unit ? " (" : "",
+                  entry->unit ? entry->unit : "", entry->unit ? ")" : "");
+        add_cells(&table, view, row);
+    }
+    /* Names break only where the page is too narrow for a table anyway. */
+    fputs("<div style=\"overflow-wrap:normal\">", listing->out);
+    html_table(listing->out, &table);
+    fputs("</div>\n", listing->out);
+}
+
+static void write_group(const struct listing *listing, const struct net_group *group,
+                        const struct net_row *rows, size_t count)
+{
+    char title[160];
+    snprintf(title, sizeof title, "%s: %s%s", group->name, group->subject,
+             count ? "" : "; none changed");
+    if (listing->markup == MARKUP_TEXT) {
+        fprintf(listing->out, "%s\n", title);
+        write_rows(listing, rows, count);
+    } else if (count) {
+        html_details_begin(listing->out, title);
+        write_rows(listing, rows, count);
+        html_details_end(listing->out);
+    } else {
+        html_note(listing->out, "%s", title);
+    }
+}
+
+static void write_groups(const struct listing *listing, const struct net_row *rows, size_t count,
+                         struct net_row *chosen)
+{
+    bool has_cassini = false;
+    for (size_t i = 0; i < listing->view->count; i++)
+        has_cassini |= listing->view->members[i].nic->link.family == NIC_CASSINI;
+    if (!has_cassini)
+        return;
+    write_heading(listing, "HPE's counter groups: what changed");
+    for (int group = 0; group < NET_GROUPS; group++) {
+        size_t members = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (net_entry_for(rows[i].name)->groups >> group & 1)
+                chosen[members++] = rows[i];
+        }
+        write_group(listing, &net_groups[group], chosen, members);
+    }
+}
+
+static void write_movers(const struct listing *listing, const struct net_row *rows, size_t count)
+{
+    struct net_row movers[MOVERS];
+    size_t mover_count = net_rows_movers(rows, count, movers, MOVERS), set_aside = 0;
+    for (size_t i = 0; i < count; i++)
+        set_aside += net_counter_is_background(rows[i].name);
+    write_heading(listing, mover_count ? "Largest movers" : "Largest movers: none");
+    if (mover_count && listing->markup == MARKUP_HTML)
+        net_draw_movers(listing->view, movers, mover_count, listing->out);
+    if (mover_count)
+        write_rows(listing, movers, mover_count);
+    if (set_aside)
+        markup_note(listing->markup, listing->out,
+                    "Set aside: %zu of the counters that run on an idle NIC too, such as idle "
+                    "cycles.",
+                    set_aside);
+}
+
+static void write_all(const struct listing *listing, const struct net_member *member)
+{
+    static const char *const kinds[] = {"", "gauge", "reset", "saturated"};
+    struct table table = {.columns = 3, .left_columns = 1};
+    table_add(&table, "%s", member->label);
+    table_add(&table, "Change");
+    table_add(&table, "%s", "");
+    for (size_t i = 0; i < member->nic->counter_count; i++) {
+        const struct counter_change *change = &member->nic->counters[i];
+        if (change->before == change->after)
+            continue;
+        table_add(&table, "%s", change->name);
+        if (change->kind == CHANGE_COUNTED)
+            table_add(&table, "%llu", (unsigned long long)change->growth);
+        else
+            table_add(&table, "%lld -> %lld", (long long)change->before, (long long)change->after);
+        table_add(&table, "%s", kinds[change->kind]);
+    }
+    if (listing->markup == MARKUP_HTML)
+        html_details_begin(listing->out, member->label);
+    markup_break(listing->markup, listing->out);
+    markup_table(listing->markup, &table, 1, listing->out);
+    if (listing->markup == MARKUP_HTML)
+        html_details_end(listing->out);
+}
+
+void net_write_counters(const struct net_view *view, enum markup markup, FILE *out)
+{
+    const struct listing listing = {view, markup, out};
+    struct net_row *rows, *chosen = NULL;
+    size_t count;
+    if (net_view_rows(view, &rows, &count) == 0 && (chosen = calloc(count + 1, sizeof *chosen))) {
+        write_groups(&listing, rows, count, chosen);
+        write_movers(&listing, rows, count);
+    } else {
+        markup_note(markup, out, "The counters are left out, for want of memory.");
+    }
+    free(chosen);
+    free(rows);
+    if (!view->all_counters) {
+        markup_note(markup, out, "--all-counters lists every counter that changed.");
+        return;
+    }
+    write_heading(&listing, "Every counter that changed");
+    for (size_t i = 0; i < view->count; i++) {
+        if (view->members[i].nic->changed)
+            write_all(&listing, &view->members[i]);
+    }
+}
