@@ -18,6 +18,9 @@
 #define MOST_FINE_WINDOWS 2000
 #define LONGEST_LAG_NS (120 * NS_PER_S)
 #define MOST_LAG_STEPS 240
+#define MOST_SLIDES 100000
+#define SOFT_SHIFTS 4
+#define CLEARLY_BETTER 0.7 /* a lag is taken if it leaves at most this part of the misfit */
 #define FOLDS 5
 
 /* The components' standard deviation, over their mean, below which the load does not vary. */
@@ -120,18 +123,31 @@ static bool is_excluded(const struct wall_fit_input *input, int64_t from_ns, int
     return false;
 }
 
-/* Replaces the windows with those that both tracks saw whole. */
-static int cut(const struct wall_fit_input *input, int64_t lag_ns, int64_t width_ns,
+/*
+ * The mean of some windows, each a little later than the last. A slow meter blurs a jump in load,
+ * and a window with a sharp edge at that jump would take the blur for a smaller slope.
+ */
+static double soft_watts(const struct power_track *track, int64_t from_ns, int64_t width_ns,
+                         int shifts)
+{
+    double sum = 0;
+    for (int i = 0; i < shifts; i++, from_ns += width_ns / shifts)
+        sum += power_track_watts(track, from_ns, from_ns + width_ns);
+    return sum / shifts;
+}
+
+/* Replaces the windows with those that both tracks saw whole. One shift makes sharp edges. */
+static int cut(const struct wall_fit_input *input, int64_t lag_ns, int64_t width_ns, int shifts,
                struct windows *windows)
 {
     struct time_span span = common_span(input, lag_ns);
-    int64_t slide_ns = larger(width_ns / 4, (span.to_ns - span.from_ns) / 1000000);
+    int64_t slide_ns = larger(width_ns / 4, (span.to_ns - span.from_ns) / MOST_SLIDES);
+    int64_t reach_ns = width_ns + width_ns / shifts * (shifts - 1);
     free(windows->items);
     *windows = (struct windows){0};
-    for (int64_t from_ns = span.from_ns, to_ns; (to_ns = from_ns + width_ns) <= span.to_ns;) {
-        struct window window = {power_track_watts(input->components, from_ns, to_ns),
-                                power_track_watts(input->meter, from_ns + lag_ns, to_ns + lag_ns)},
-                      *slot;
+    for (int64_t from_ns = span.from_ns, to_ns; (to_ns = from_ns + reach_ns) <= span.to_ns;) {
+        struct window *slot, window = {soft_watts(input->components, from_ns, width_ns, shifts),
+                                soft_watts(input->meter, from_ns + lag_ns, width_ns, shifts)};
         /* What is excluded may have been read off either clock. */
         if (isnan(window.parts_w) || !(window.wall_w > 0) || is_excluded(input, from_ns, to_ns) ||
             is_excluded(input, from_ns + lag_ns, to_ns + lag_ns)) {
@@ -141,7 +157,7 @@ static int cut(const struct wall_fit_input *input, int64_t lag_ns, int64_t width
         if (!(slot = ARRAY_ADD(windows->items, windows->count)))
             return -ENOMEM;
         *slot = window;
-        from_ns = to_ns;
+        from_ns += width_ns;
     }
     return 0;
 }
@@ -158,7 +174,7 @@ struct lag_search {
 static void try_lag(struct lag_search *search, int64_t lag_ns, double needed)
 {
     if (search->rc < 0 ||
-        (search->rc = cut(search->input, lag_ns, search->width_ns, &search->windows)) < 0)
+        (search->rc = cut(search->input, lag_ns, search->width_ns, 1, &search->windows)) < 0)
         return;
     struct moments sums = moments_of(&search->windows);
     if (search->windows.count >= search->least_count && varies(&sums) &&
@@ -179,13 +195,13 @@ static int find_lag(const struct wall_fit_input *input, int64_t fine_ns, int64_t
     int64_t reach_ns = smaller(LONGEST_LAG_NS, length_ns / 4);
     int64_t step_ns = larger(fine_ns / 2, reach_ns / MOST_LAG_STEPS);
     for (int64_t ns = step_ns; ns <= reach_ns; ns += step_ns) {
-        try_lag(&search, ns, 0.7);
-        try_lag(&search, -ns, 0.7);
+        try_lag(&search, ns, CLEARLY_BETTER);
+        try_lag(&search, -ns, CLEARLY_BETTER);
     }
-    for (int halvings = 0; search.best_ns && halvings < 5; halvings++, step_ns /= 2) {
+    for (int halvings = 0; halvings < 5; halvings++, step_ns /= 2) {
         int64_t middle_ns = search.best_ns;
-        try_lag(&search, middle_ns + step_ns, 1);
-        try_lag(&search, middle_ns - step_ns, 1);
+        try_lag(&search, middle_ns + step_ns, middle_ns ? 1 : CLEARLY_BETTER);
+        try_lag(&search, middle_ns - step_ns, middle_ns ? 1 : CLEARLY_BETTER);
     }
     free(search.windows.items);
     *lag_ns = search.best_ns;
@@ -197,7 +213,7 @@ static int cut_widest(const struct wall_fit_input *input, int64_t lag_ns, int64_
                       int64_t fine_ns, struct windows *windows, int64_t *width_ns)
 {
     *width_ns = fine_ns;
-    int rc = cut(input, lag_ns, fine_ns, windows);
+    int rc = cut(input, lag_ns, fine_ns, 1, windows);
     if (rc < 0 || !windows->count)
         return rc;
     struct moments fine = moments_of(windows);
@@ -205,7 +221,7 @@ static int cut_widest(const struct wall_fit_input *input, int64_t lag_ns, int64_
     *width_ns = smaller(usable_ns / WANTED_WINDOWS, larger(WIDEST_WINDOW_NS, 4 * period_ns));
     for (;; *width_ns /= 2) {
         *width_ns = larger(*width_ns, fine_ns);
-        rc = cut(input, lag_ns, *width_ns, windows);
+        rc = cut(input, lag_ns, *width_ns, *width_ns > fine_ns ? SOFT_SHIFTS : 1, windows);
         struct moments wide = moments_of(windows);
         if (rc < 0 || *width_ns == fine_ns ||
             (2 * (int64_t)windows->count * *width_ns > usable_ns &&
@@ -243,29 +259,32 @@ static size_t fold_of(const struct windows *windows, size_t index, const struct 
     return (size_t)figure_clamp(part * FOLDS, 0, FOLDS - 1);
 }
 
+/* The error in a fold's energy, in percent, as the other folds predict it. NAN if they cannot. */
+static double fold_error_pct(const struct windows *windows, const struct wall_model *model,
+                             bool by_load, size_t fold)
+{
+    struct moments held = {0}, rest = {0};
+    for (size_t i = 0; i < windows->count; i++)
+        moments_add(fold_of(windows, i, model, by_load) == fold ? &held : &rest, windows->items[i]);
+    /* A few windows between two levels are the load's edges, and no level of their own. */
+    if (!held.count || (by_load && 8 * held.count < (double)windows->count) || !varies(&rest))
+        return NAN;
+    return 100 * fabs(miss_w(line_of(&rest), (struct window){held.x, held.y})) / held.y;
+}
+
 /*
- * Predicts the energy of each fifth of the time, and of each fifth of the range of load, from the
- * other four. Time alone would flatter a load that repeats, whose fifths are all alike.
+ * Holds out each fifth of the time. That alone would flatter a load that repeats, whose fifths are
+ * all alike; so the inner fifths of the range of load are held out too, which tests the straightness.
  */
 static void hold_out(const struct windows *windows, struct wall_fit *fit)
 {
-    fit->model.error_pct = NAN;
-    for (size_t fold = 0; fold < (size_t)2 * FOLDS; fold++) {
-        struct moments held = {0}, rest = {0};
-        for (size_t i = 0; i < windows->count; i++)
-            moments_add(fold_of(windows, i, &fit->model, fold >= FOLDS) == fold % FOLDS ? &held
-                                                                                        : &rest,
-                        windows->items[i]);
-        /* A few windows between two levels are the load's edges, and no level of their own. */
-        if (20 * held.count < (double)windows->count)
-            continue;
-        if (!varies(&rest) || rest.count < 3) {
-            fit->partly_checked = true;
-            continue;
-        }
-        double missed_w = miss_w(line_of(&rest), (struct window){held.x, held.y});
-        figure_raise(&fit->model.error_pct, 100 * fabs(missed_w) / held.y);
-    }
+    struct wall_model *model = &fit->model;
+    model->error_pct = NAN;
+    for (size_t fold = 1; fold + 1 < FOLDS; fold++)
+        figure_raise(&model->error_pct, fold_error_pct(windows, model, true, fold));
+    fit->two_levels = isnan(model->error_pct);
+    for (size_t fold = 0; fold < FOLDS; fold++)
+        figure_raise(&model->error_pct, fold_error_pct(windows, model, false, fold));
 }
 
 static int check(const struct moments *sums, struct error *err)

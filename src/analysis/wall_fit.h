@@ -22,7 +22,7 @@ struct wall_fit {
     double used_s, window_s;
     double seen_pct;     /* the components' part of the meter's energy */
     size_t stray_count;  /* windows left out, since the meter was far off the line */
-    bool partly_checked; /* some part could not be held out, since the rest does not vary */
+    bool two_levels; /* no load between the lowest and the highest could be held out */
 };
 
 /* -ERANGE if the tracks have no time in common, and -EDOM if they allow no fit. */

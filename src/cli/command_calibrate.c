@@ -115,10 +115,9 @@ static void add_warnings(struct calibration *calibration, const struct choices *
                        "For %s the meter was more than a quarter off the line. That time is left "
                        "out of the fit and of its error.",
                        units_duration(stray, (double)fit->stray_count * fit->window_s));
-    if (fit->partly_checked)
+    if (fit->two_levels)
         text_list_addf(warnings,
-                       "The load has too few levels for each to be held out, so the error may be "
-                       "larger at others. Record idle, light and heavy load.");
+                       "The load has too few levels to test the line between its ends, where the error may be larger. Record idle, medium and heavy load.");
     if (fit->model.error_pct > GOOD_ERROR_PCT)
         text_list_addf(warnings,
                        "A straight line fits this node poorly, or the recording is short.");
@@ -137,14 +136,13 @@ static void print_summary(const struct calibration *calibration, const struct wa
         paragraph_print(out, 2, "Error: not known, since no part of the data can be held out.");
     else
         paragraph_print(out, 2,
-                        "Error: at most %.1f%% of the energy, for each fifth of the time or of the "
-                        "load when it is held out of the fit.",
-                        model->error_pct);
+                        "Error: at most %.1f%% of the energy, on parts of the data held out of the fit.",
+model->error_pct);
     paragraph_print(
         out, 2, "Data: %s of %s. The components drew %s to %s, and %.0f%% of what the meter saw.",
         units_duration(used, fit->used_s), calibration->host, units_power(least, model->least_w),
         units_power(most, model->most_w), fit->seen_pct);
-    if (fit->lag_s)
+    if (fabs(fit->lag_s) >= 0.05)
         paragraph_print(out, 2, "Lag: the meter is %.1f s %s the components, which is allowed for.",
                         fabs(fit->lag_s), fit->lag_s > 0 ? "behind" : "ahead of");
     for (size_t i = 0; i < calibration->warnings.count; i++)

@@ -25,6 +25,11 @@ static void print_text(const struct config *config)
             printf("# %s = %s, from %s, is overridden\n", key, value, place);
             continue;
         }
+        /* ./jobwatt.ini would refuse it. */
+        if (config->specs[i].personal && setting->origin == ORIGIN_DEFAULT) {
+            printf("# %s = %s, by default\n", key, value);
+            continue;
+        }
         bool plain = !strpbrk(value, "#;\"'") && value[0] != ' ' && value[strlen(value) - 1] != ' ';
         const char *quote = plain ? "" : strchr(value, '"') ? "'" : "\"";
         size_t width = strlen(key) + 3 + 2 * strlen(quote) + text_width(value);

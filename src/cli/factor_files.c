@@ -21,7 +21,7 @@ static const char *or_null(const char *text)
 }
 
 static int read_source(const struct factor_source *source, enum series_kind kind,
-                       struct series_file *file, struct text_list *warnings, struct error *err)
+                       struct factor_series *file, struct text_list *warnings, struct error *err)
 {
     struct series_options options = {
         kind,
@@ -36,7 +36,7 @@ static int read_source(const struct factor_source *source, enum series_kind kind
 
 /* Reads it only to see that it can be, or what it says now. */
 static int try_source(const struct factor_source *source, enum series_kind kind,
-                      struct series_file *file, struct error *err)
+                      struct factor_series *file, struct error *err)
 {
     struct text_list warnings = {0};
     int rc = read_source(source, kind, file, &warnings, err);
@@ -69,10 +69,10 @@ int factor_files_record(const struct reckoning *reckoning, struct run_info *info
     int rc = 0;
     for (int kind = 0; rc == 0 && kind < SERIES_KINDS; kind++) {
         const struct factor_source *source = &reckoning->series[kind];
-        struct series_file file;
+        struct factor_series file;
         if (source->path[0] && (rc = check_path(source->path, err)) == 0 &&
             (rc = try_source(source, kind, &file, err)) == 0)
-            step_series_clear(&file.series.steps);
+            step_series_clear(&file.steps);
     }
     const char *path = reckoning->model.path;
     struct wall_model model;
@@ -95,9 +95,7 @@ int factor_files_keep(const char *folder, const struct report *report)
             kind == SERIES_CARBON ? &factors->carbon_series : &factors->price_series;
         if (!series->path[0])
             continue;
-        struct series_copy copy = {{*series}, report->from_unix_ns, report->to_unix_ns};
-        const char *currency = kind == SERIES_PRICE ? series_currency(factors->currency) : NULL;
-        TEXT_COPY(copy.file.currency, currency ? currency : "");
+        struct series_copy copy = {*series, report->from_unix_ns, report->to_unix_ns};
         char *text = NULL;
         size_t length = 0;
         FILE *out = open_memstream(&text, &length);
@@ -127,10 +125,10 @@ static bool read_copy(const struct factor_reading *reading, enum series_kind kin
         return false;
     /* A recording may have been moved in with another run's. */
     int64_t start_ns = reading->info->anchor_unix_ns;
-    if (strcmp(copy->file.series.path, reading->reckoning->series[kind].path) == 0 &&
+    if (strcmp(copy->file.path, reading->reckoning->series[kind].path) == 0 &&
         start_ns <= copy->to_unix_ns && start_ns >= copy->from_unix_ns - 60 * NS_PER_S)
         return true;
-    step_series_clear(&copy->file.series.steps);
+    step_series_clear(&copy->file.steps);
     return false;
 }
 
@@ -152,19 +150,19 @@ static void check_copy(const struct factor_reading *reading, enum series_kind ki
                        const struct series_copy *copy)
 {
     const struct factor_source *source = &reading->reckoning->series[kind];
-    struct series_file now = {0};
+    struct factor_series now = {0};
     struct error err;
     bool readable = !is_special(source->path) && try_source(source, kind, &now, &err) == 0;
-    if (!readable || !step_series_agree(&copy->file.series.steps, &now.series.steps,
+    if (!readable || !step_series_agree(&copy->file.steps, &now.steps,
                                         copy->from_unix_ns, copy->to_unix_ns))
         warn_of_change(reading, series_kind_names[kind], source->path, readable,
                        kind == SERIES_CARBON ? "--carbon-file" : "--price-file");
-    step_series_clear(&now.series.steps);
+    step_series_clear(&now.steps);
 }
 
 /* The run's own file, with the fixed value in its place if nothing is left of it. */
 static void read_own(const struct factor_reading *reading, enum series_kind kind,
-                     struct series_file *file)
+                     struct factor_series *file)
 {
     const struct factor_source *source = &reading->reckoning->series[kind];
     struct series_copy copy;
@@ -190,7 +188,7 @@ static void read_own(const struct factor_reading *reading, enum series_kind kind
 }
 
 /* Prices in a stated currency are not relabelled as the default's. */
-static void take_currency(const struct factor_reading *reading, const struct series_file *file,
+static void take_currency(const struct factor_reading *reading, const struct factor_series *file,
                           struct factors *factors)
 {
     const char *stated = file->currency, *given = series_currency(factors->currency);
@@ -202,7 +200,7 @@ static void take_currency(const struct factor_reading *reading, const struct ser
     else if (!dollars)
         text_list_addf(reading->warnings,
                        "The prices in %s are in %s, and the currency is %s; nothing is converted.",
-                       file->series.path, stated, factors->currency);
+                       file->path, stated, factors->currency);
 }
 
 int factor_files_read_series(const struct factor_reading *reading, struct factors *factors,
@@ -210,7 +208,7 @@ int factor_files_read_series(const struct factor_reading *reading, struct factor
 {
     for (int kind = 0; kind < SERIES_KINDS; kind++) {
         const struct factor_source *source = &reading->reckoning->series[kind];
-        struct series_file file = {0};
+        struct factor_series file = {0};
         int rc = 0;
         if (!source->path[0])
             continue;
@@ -218,8 +216,8 @@ int factor_files_read_series(const struct factor_reading *reading, struct factor
             read_own(reading, kind, &file);
         else if ((rc = read_source(source, kind, &file, reading->warnings, err)) < 0)
             return rc;
-        TEXT_COPY(file.series.path, source->path);
-        *(kind == SERIES_CARBON ? &factors->carbon_series : &factors->price_series) = file.series;
+        TEXT_COPY(file.path, source->path);
+        *(kind == SERIES_CARBON ? &factors->carbon_series : &factors->price_series) = file;
         take_currency(reading, &file, factors);
     }
     return 0;

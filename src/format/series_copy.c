@@ -14,7 +14,7 @@
 
 void series_copy_write(const struct series_copy *copy, FILE *out)
 {
-    const struct factor_series *series = &copy->file.series;
+    const struct factor_series *series = &copy->file;
     const struct step *steps = series->steps.steps;
     fprintf(out, FIRST_LINE "\n%s\n%s\n%s\n%" PRId64 " %" PRId64 " 0\n", series->path,
             series->column, copy->file.currency, copy->from_unix_ns, copy->to_unix_ns);
@@ -40,7 +40,7 @@ static bool scan_step(const char *line, struct step *step)
 
 static int parse(char *rest, struct series_copy *copy)
 {
-    struct factor_series *series = &copy->file.series;
+    struct factor_series *series = &copy->file;
     struct step step, *slot = NULL;
     if (strcmp(next_line(&rest), FIRST_LINE) != 0)
         return -EINVAL;
@@ -70,7 +70,7 @@ int series_copy_read(const char *path, struct series_copy *copy)
     if (rc < 0)
         return rc;
     if ((rc = parse(text, copy)) < 0)
-        step_series_clear(&copy->file.series.steps);
+        step_series_clear(&copy->file.steps);
     free(text);
     return rc;
 }

@@ -6,7 +6,7 @@
 #include "format/series_file.h"
 
 struct series_copy {
-    struct series_file file;
+    struct factor_series file;
     int64_t from_unix_ns, to_unix_ns; /* the run's span */
 };
 

@@ -251,22 +251,22 @@ static int check_bare_values(const struct reader *reader, const struct step_seri
                                : "are high for a kWh; give --price-unit /kWh, /MWh or ct/kWh");
 }
 
-static void describe(const struct reader *reader, struct series_file *file)
+static void describe(const struct reader *reader, struct factor_series *file)
 {
     const struct table_column *columns = reader->table.columns;
     const struct series_values *values = &reader->values;
-    char text[sizeof file->series.column];
+    char text[sizeof file->column];
     bool spare = values->spare != NO_COLUMN;
     snprintf(text, sizeof text, "%.70s%s%.70s", columns[values->column].name,
              spare ? ", else " : "", spare ? columns[values->spare].name : "");
-    TEXT_COPY(file->series.column, text);
+    TEXT_COPY(file->column, text);
     TEXT_COPY(file->currency, values->currency ? values->currency : "");
 }
 
 int series_file_read(const char *path, const struct series_options *options,
-                     struct series_file *file, struct text_list *warnings, struct error *err)
+                     struct factor_series *file, struct text_list *warnings, struct error *err)
 {
-    *file = (struct series_file){0};
+    *file = (struct factor_series){0};
     struct reader reader = {options, warnings};
     int rc = table_read(path, &reader.table, err);
     if (rc == 0)
@@ -282,13 +282,13 @@ int series_file_read(const char *path, const struct series_options *options,
     if (rc == 0)
         rc = order_rows(&reader, err);
     if (rc == 0)
-        rc = make_steps(&reader, &file->series.steps, err);
+        rc = make_steps(&reader, &file->steps, err);
     if (rc == 0)
-        rc = check_bare_values(&reader, &file->series.steps, err);
+        rc = check_bare_values(&reader, &file->steps, err);
     if (rc == 0)
         describe(&reader, file);
     else
-        step_series_clear(&file->series.steps);
+        step_series_clear(&file->steps);
     free(reader.rows);
     free(reader.begins.ns);
     free(reader.ends.ns);

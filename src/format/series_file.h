@@ -21,14 +21,9 @@ struct series_options {
     const char *date_order;
 };
 
-struct series_file {
-    struct factor_series series; /* its path is the caller's to fill */
-    char currency[8];            /* an ISO 4217 code, or "$"; empty if the file does not say */
-};
-
-/* The caller clears file->series.steps; after a failure there are none. */
+/* The caller fills file->path and clears file->steps; after a failure there are none. */
 int series_file_read(const char *path, const struct series_options *options,
-                     struct series_file *file, struct text_list *warnings, struct error *err);
+                     struct factor_series *file, struct text_list *warnings, struct error *err);
 
-/* The currency that a code, sign or name stands for, as series_file has it; NULL if unknown. */
+/* The currency that a code, sign or name stands for, as a series has it; NULL if unknown. */
 const char *series_currency(const char *text);

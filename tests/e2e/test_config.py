@@ -53,7 +53,8 @@ def test_every_option_has_a_key_and_a_variable(jobwatt):
     options = dict(re.findall(r"^  (?:-\w, )?--([a-z-]+) ?([A-Z]*)", helps, re.MULTILINE))
     assert {"out", "name", "run-id", "no-model", "from", "pue", "sysfs", "period"} <= set(options)
     assert max(map(len, helps.splitlines())) <= 80
-    examples = {"": "yes", "DIR": ".", "CODE": "FR", "NAMES": "rapl", "ORDER": "dmy"}
+    examples = {"": "yes", "DIR": ".", "FILE": "/a", "CODE": "FR", "NAMES": "rapl",
+                "ORDER": "dmy"}
     del options["format"]
     for option, argument in options.items():
         key, value = option.replace("-", "_"), examples.get(argument, "2")
