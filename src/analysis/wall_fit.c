@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -230,11 +231,14 @@ static int cut_widest(const struct wall_fit_input *input, int64_t lag_ns, int64_
     }
 }
 
-/* Drops the worst window, again and again, while it misses by a quarter. Up to a tenth may go. */
+/*
+ * Drops the worst window while it misses by a quarter, along with its neighbours, which overlap it.
+ * About a tenth may go.
+ */
 static size_t drop_strays(struct windows *windows)
 {
-    size_t dropped = 0;
-    for (size_t most = windows->count / 10; dropped < most; dropped++) {
+    size_t count = windows->count;
+    while (count - windows->count < count / 10) {
         struct moments sums = moments_of(windows);
         struct line line = line_of(&sums);
         size_t worst = 0;
@@ -244,10 +248,12 @@ static size_t drop_strays(struct windows *windows)
         }
         if (!(fabs(miss_w(line, windows->items[worst])) > windows->items[worst].wall_w / 4))
             break;
-        for (windows->count--; worst < windows->count; worst++)
-            windows->items[worst] = windows->items[worst + 1];
+        size_t first = worst - (worst > 0), end = worst + 1 + (worst + 1 < windows->count);
+        memmove(windows->items + first, windows->items + end,
+                (windows->count - end) * sizeof *windows->items);
+        windows->count -= end - first;
     }
-    return dropped;
+    return count - windows->count;
 }
 
 static size_t fold_of(const struct windows *windows, size_t index, const struct wall_model *model,
@@ -275,13 +281,14 @@ static double fold_error_pct(const struct windows *windows, const struct wall_mo
 /*
  * Holds out each fifth of the time. That alone would flatter a load that repeats, whose fifths are
  * all alike; so the inner fifths of the range of load are held out too, which tests the straightness.
+ * Those are taken from narrow windows, which do not blend one level of load with the next.
  */
-static void hold_out(const struct windows *windows, struct wall_fit *fit)
+static void hold_out(const struct windows *windows, const struct windows *narrow, struct wall_fit *fit)
 {
     struct wall_model *model = &fit->model;
     model->error_pct = NAN;
     for (size_t fold = 1; fold + 1 < FOLDS; fold++)
-        figure_raise(&model->error_pct, fold_error_pct(windows, model, true, fold));
+        figure_raise(&model->error_pct, fold_error_pct(narrow, model, true, fold));
     fit->two_levels = isnan(model->error_pct);
     for (size_t fold = 0; fold < FOLDS; fold++)
         figure_raise(&model->error_pct, fold_error_pct(windows, model, false, fold));
@@ -332,7 +339,6 @@ static int fit_windows(struct windows *windows, struct wall_fit *fit, struct err
     }
     fit->used_s = fit->window_s * sums.count;
     fit->seen_pct = 100 * sums.x / sums.y;
-    hold_out(windows, fit);
     return 0;
 }
 
@@ -353,13 +359,20 @@ int wall_fit(const struct wall_fit_input *input, struct wall_fit *fit, struct er
         (int64_t)smaller((int64_t)input->components->count, (int64_t)input->meter->count);
     int64_t fine_ns = larger(period_ns, smaller(length_ns / MOST_FINE_WINDOWS,
                                                 period_ns * (readings / MOST_FINE_WINDOWS)));
-    struct windows windows = {0};
+    struct windows windows = {0}, narrow = {0};
     int rc = isnan(input->lag_s) ? find_lag(input, fine_ns, length_ns, &lag_ns) : 0;
     if (rc == 0)
         rc = cut_widest(input, lag_ns, period_ns, fine_ns, &windows, &width_ns);
+    if (rc == 0)
+        rc = cut(input, lag_ns, larger(fine_ns, width_ns / 3), 1, &narrow);
     fit->lag_s = clock_seconds(lag_ns);
     fit->window_s = clock_seconds(width_ns);
     rc = rc < 0 ? error_no_memory(err) : fit_windows(&windows, fit, err);
+    if (rc == 0 && fit->stray_count)
+        drop_strays(&narrow);
+    if (rc == 0)
+        hold_out(&windows, &narrow, fit);
     free(windows.items);
+    free(narrow.items);
     return rc;
 }

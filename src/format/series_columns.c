@@ -59,6 +59,9 @@ int series_choose_zone(struct table *table, const struct series_options *options
                                   series_kind_names[options->kind]);
             first = *first ? first : cell;
         }
+        /* The names beside a zone's code may be spelt in several ways. */
+        if (*first && words_begin(&table->columns[i].words, "zone id|zone key|zone code"))
+            break;
     }
     return rc;
 }
@@ -74,6 +77,7 @@ static bool is_time(const char *cell)
 static bool is_number(const char *cell)
 {
     struct number number;
+    cell += *cell == '(';
     size_t sign = series_sign_bytes(cell);
     return number_scan(cell + (sign ? sign + (*cell == '-') : 0), &number) && !is_time(cell);
 }

@@ -102,6 +102,9 @@ static int read_value(struct reader *reader, struct number_column *numbers, size
     const char *cell = table_cell(table, row, numbers->column);
     struct number number;
     int rc = number_column_get(numbers, row, &number, err);
+    /* 5-10 and 1 2 only begin with a number. */
+    if (rc == 1 && *number.suffix && strchr("0123456789-+.,:%", *number.suffix))
+        rc = 0;
     if (rc == 0 && !number_is_missing(cell))
         table_skip(table, table->rows[row].line, "'%.40s' is not a number", cell);
     if (rc <= 0)

@@ -97,10 +97,27 @@ static double scale_of(const char *text, enum series_kind kind)
     return (amount ? amount : 1) / (kwh ? kwh : 1);
 }
 
-/* Moves each sign out of its cell's way, and gives the first in `sign`. */
+/* Accounts write -5 as (5) or 5-. */
+static void mend_minus(char *cell)
+{
+    size_t length = strlen(cell);
+    if (length < 2 || (*cell == '(' ? cell[length - 1] != ')' : cell[length - 1] != '-'))
+        return;
+    if (*cell != '(')
+        memmove(cell + 1, cell, length - 1);
+    else
+        cell[length - 1] = '\0';
+    *cell = '-';
+}
+
+/* Moves each currency sign out of its cell's way, and gives the first in `sign`. */
 static void strip_signs(struct table *table, size_t column, char sign[8])
 {
     for (size_t row = 0; column != NO_COLUMN && row < table->row_count; row++) {
+        if (column >= table->rows[row].cell_count)
+            continue;
+        uint32_t *offset = &table->cells[table->rows[row].first_cell + column];
+        mend_minus(table->text + *offset);
         const char *cell = table_cell(table, row, column);
         size_t bytes = series_sign_bytes(cell);
         if (!bytes)
@@ -108,7 +125,6 @@ static void strip_signs(struct table *table, size_t column, char sign[8])
         bool minus = *cell == '-';
         if (!sign[0])
             snprintf(sign, 8, "%.*s", (int)bytes, cell + minus);
-        uint32_t *offset = &table->cells[table->rows[row].first_cell + column];
         *offset += (uint32_t)bytes;
         if (minus)
             table->text[*offset] = '-';
@@ -117,36 +133,51 @@ static void strip_signs(struct table *table, size_t column, char sign[8])
 
 #define UNIT_TEXT 640
 
-/* All that the file says of a row's unit besides the column's name. False if it has no number. */
-static bool row_unit(const struct table *table, size_t row, size_t column, char text[UNIT_TEXT])
+/* Adds what a row says of its unit to the text. False if it has no number. */
+static bool add_row_unit(const struct table *table, size_t row, size_t column, char text[UNIT_TEXT])
 {
     struct number number;
     if (!number_scan(table_cell(table, row, column), &number))
         return false;
-    snprintf(text, UNIT_TEXT, "%.40s", number.suffix);
     for (size_t i = 0; i < table->column_count; i++) {
         size_t used = strlen(text);
-        if (words_are(&table->columns[i].words, "unit|units|currency|einheit|unit of measure"))
-            snprintf(text + used, UNIT_TEXT - used, " %.40s", table_cell(table, row, i));
+        if (i == column ||
+            words_are(&table->columns[i].words, "unit|units|currency|einheit|unit of measure"))
+            snprintf(text + used, UNIT_TEXT - used, " %.40s",
+                     i == column ? number.suffix : table_cell(table, row, i));
     }
     return true;
 }
 
-static int gather_unit(const struct table *table, size_t column, const char *sign,
-                       char text[UNIT_TEXT], struct error *err)
+static bool same_unit(const char *a, const char *b, enum series_kind kind)
 {
-    char first[UNIT_TEXT] = "", other[UNIT_TEXT];
-    for (size_t row = 0; row + table->unterminated < table->row_count; row++) {
-        if (!row_unit(table, row, column, other) || !*text_trim(other))
+    if (strcmp(a, b) == 0)
+        return true;
+    const char *left = series_currency(a), *right = series_currency(b);
+    return scale_of(a, kind) == scale_of(b, kind) && (!left || !right || left == right);
+}
+
+static int gather_unit(const struct table *table, size_t column, enum series_kind kind,
+                       const char *sign, char text[UNIT_TEXT], struct error *err)
+{
+    char heading[UNIT_TEXT], other[UNIT_TEXT];
+    snprintf(heading, sizeof heading, "%.120s %.60s %s", table->columns[column].name,
+             table->columns[column].unit, sign);
+    size_t first = SIZE_MAX, bytes = strlen(heading) + 1;
+    memcpy(text, heading, bytes);
+    for (size_t row = 0; row < table->row_count; row++) {
+        memcpy(other, heading, bytes);
+        if (!add_row_unit(table, row, column, other))
             continue;
-        if (first[0] && strcasecmp(first, other) != 0)
-            return table_fail(table, row, err,
-                              "'%.40s' has '%.40s' for a unit, and the rows before it '%.40s'",
-                              table_cell(table, row, column), other, first);
-        strcpy(first, other);
+        if (first == SIZE_MAX) {
+            first = row;
+            memcpy(text, other, UNIT_TEXT);
+        } else if (!same_unit(text, other, kind)) {
+            return table_fail(table, row, err, "'%.40s' has another unit than '%.40s' on line %u",
+                              table_cell(table, row, column), table_cell(table, first, column),
+                              table->rows[first].line);
+        }
     }
-    snprintf(text, UNIT_TEXT, "%.120s %.60s %s %.100s", table->columns[column].name,
-             table->columns[column].unit, sign, first);
     return 0;
 }
 
@@ -160,7 +191,7 @@ int series_find_unit(struct table *table, const struct series_options *options,
     char sign[8] = "", text[UNIT_TEXT];
     strip_signs(table, values->column, sign);
     strip_signs(table, values->spare, sign);
-    int rc = gather_unit(table, values->column, sign, text, err);
+    int rc = gather_unit(table, values->column, options->kind, sign, text, err);
     if (rc < 0)
         return rc;
     double stated = scale_of(text, options->kind);

@@ -28,7 +28,8 @@ static enum class next_character(const char **text, char *c) {
 if ((after = text_after(*text, "\u00b5")) || (after = text_after(*text, "\u03bc"))) *c = 'u';
 else if ((after = text_after(*text, "\u00a0")) || (after = text_after(*text, "\u00b0")) ||
          (after = text_after(*text, "\u200b")) || (after = text_after(*text, "\u2013")) ||
-         (after = text_after(*text, "\u2014"))) *c = ' ';
+         (after = text_after(*text, "\u2014")) || (after = text_after(*text, "\uff08")) ||
+         (after = text_after(*text, "\uff09"))) *c = ' ';
 *text = after ? after : *text + 1;
 return classify(*c);
 }
@@ -118,5 +119,6 @@ int words_mean_time(const struct words *words)
         words_begin(words, "t|ts"))
         return 2;
     return words_begin(words, "seconds|second|secs|sec|milliseconds|ms|minutes|hours|epoch|unix|"
-                              "utc|uptime|runtime|when|day");
+                              "utc|uptime|runtime|when|day") ||
+           words_are(words, "from|valid from");
 }

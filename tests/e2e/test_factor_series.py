@@ -139,6 +139,8 @@ def test_a_tariff_with_ends(grid):
     ("price", "Preis (ct/kWh)", 31.5, [], 0.315, "€"),
     ("price", "Unit rate (p/kWh)", 24, [], 0.24, "GBP"),
     ("price", "price", "-$0.05", [], -0.05, "$"),
+    ("price", "price", "(0.05)", [], -0.05, "€"),
+    ("price", "Price （EUR/MWh）", "50-", [], -0.05, "€"),
     ("price", "price", "0.25 €", [], 0.25, "€"),
     ("price", "price", 80, ["--price-unit", "USD/MWh"], 0.08, "USD"),
     ("price", "price", 0, [], 0, "€"),
@@ -200,7 +202,8 @@ def test_a_file_as_a_spreadsheet_saves_it(grid):
     ("carbon", "time,intensity\n01/02/2024 00:00,9\n01/02/2024 01:00,8\n", "--date-order"),
     ("carbon", f"period_end,value\n{at(1)},100\n{at(2)},200\n", "when values end"),
     ("price", hourly("price", 80, 95), "--price-unit"),
-    ("price", hourly("price", "20 ct", "0.2 EUR"), "s.csv:3: .*for a unit"),
+    ("price", hourly("price", "20 ct", "0.2 EUR"), "s.csv:3: .*another unit"),
+    ("price", hourly("price", "0.2", "20 ct"), "s.csv:3: .*another unit"),
     ("price", f"from,to,price\n{at(0)},{at(2)},1\n{at(1)},{at(3)},2\n", "s.csv:2: .*line 3"),
 ])
 def test_what_is_ambiguous_is_refused(grid, kind, text, cause):
