@@ -124,8 +124,10 @@ static double progress_in_bins(void *self, int64_t unix_ns)
     const struct in_bins *in = self;
     const double *span = in->load->span;
     double left_ns = (double)(unix_ns - in->from_unix_ns), so_far = 0;
-    for (size_t i = 0; i < in->load->count && left_ns > 0; left_ns -= span[i++])
+    for (size_t i = 0; i < in->load->count && left_ns > 0; i++) {
         so_far += in->amounts[i] * (left_ns < span[i] ? left_ns / span[i] : 1);
+        left_ns -= span[i];
+    }
     return so_far / load_sum(in->load, in->amounts);
 }
 

@@ -11,7 +11,7 @@
 struct factor_series {
     char path[FACTOR_PATH_BYTES]; /* empty if there is none */
     char column[160];             /* which of the file's values these are */
-    char currency[8]; /* an ISO 4217 code, or "$"; empty if the file does not say */
+    char currency[8];             /* an ISO 4217 code, or "$"; empty if the file does not say */
     struct step_series steps;     /* a report owns those of its factors, ... */
     struct step_series outside;   /* ... and adds the times of its run that they leave out */
 };

@@ -147,8 +147,9 @@ static int cut(const struct wall_fit_input *input, int64_t lag_ns, int64_t width
     free(windows->items);
     *windows = (struct windows){0};
     for (int64_t from_ns = span.from_ns, to_ns; (to_ns = from_ns + reach_ns) <= span.to_ns;) {
-        struct window *slot, window = {soft_watts(input->components, from_ns, width_ns, shifts),
-                                soft_watts(input->meter, from_ns + lag_ns, width_ns, shifts)};
+        struct window *slot,
+            window = {soft_watts(input->components, from_ns, width_ns, shifts),
+                      soft_watts(input->meter, from_ns + lag_ns, width_ns, shifts)};
         /* What is excluded may have been read off either clock. */
         if (isnan(window.parts_w) || !(window.wall_w > 0) || is_excluded(input, from_ns, to_ns) ||
             is_excluded(input, from_ns + lag_ns, to_ns + lag_ns)) {
@@ -280,10 +281,12 @@ static double fold_error_pct(const struct windows *windows, const struct wall_mo
 
 /*
  * Holds out each fifth of the time. That alone would flatter a load that repeats, whose fifths are
- * all alike; so the inner fifths of the range of load are held out too, which tests the straightness.
- * Those are taken from narrow windows, which do not blend one level of load with the next.
+ * all alike; so the inner fifths of the range of load are held out too, which tests the
+ * straightness. Those are taken from narrow windows, which do not blend one level of load with the
+ * next.
  */
-static void hold_out(const struct windows *windows, const struct windows *narrow, struct wall_fit *fit)
+static void hold_out(const struct windows *windows, const struct windows *narrow,
+                     struct wall_fit *fit)
 {
     struct wall_model *model = &fit->model;
     model->error_pct = NAN;

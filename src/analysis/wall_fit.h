@@ -20,9 +20,9 @@ struct wall_fit {
     struct wall_model model; /* but for its node */
     double lag_s;
     double used_s, window_s;
-    double seen_pct;     /* the components' part of the meter's energy */
-    size_t stray_count;  /* windows left out, since the meter was far off the line */
-    bool two_levels; /* no load between the lowest and the highest could be held out */
+    double seen_pct;    /* the components' part of the meter's energy */
+    size_t stray_count; /* windows left out, since the meter was far off the line */
+    bool two_levels;    /* no load between the lowest and the highest could be held out */
 };
 
 /* -ERANGE if the tracks have no time in common, and -EDOM if they allow no fit. */

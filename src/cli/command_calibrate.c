@@ -117,7 +117,8 @@ static void add_warnings(struct calibration *calibration, const struct choices *
                        units_duration(stray, (double)fit->stray_count * fit->window_s));
     if (fit->two_levels)
         text_list_addf(warnings,
-                       "The load has too few levels to test the line between its ends, where the error may be larger. Record idle, medium and heavy load.");
+                       "The load has too few levels to test the line between its ends, where the "
+                       "error may be larger. Record idle, medium and heavy load.");
     if (fit->model.error_pct > GOOD_ERROR_PCT)
         text_list_addf(warnings,
                        "A straight line fits this node poorly, or the recording is short.");
@@ -135,9 +136,10 @@ static void print_summary(const struct calibration *calibration, const struct wa
     if (isnan(model->error_pct))
         paragraph_print(out, 2, "Error: not known, since no part of the data can be held out.");
     else
-        paragraph_print(out, 2,
-                        "Error: at most %.1f%% of the energy, on parts of the data held out of the fit.",
-model->error_pct);
+        paragraph_print(
+            out, 2,
+            "Error: at most %.1f%% of the energy, on parts of the data held out of the fit.",
+            model->error_pct);
     paragraph_print(
         out, 2, "Data: %s of %s. The components drew %s to %s, and %.0f%% of what the meter saw.",
         units_duration(used, fit->used_s), calibration->host, units_power(least, model->least_w),

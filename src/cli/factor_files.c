@@ -153,8 +153,8 @@ static void check_copy(const struct factor_reading *reading, enum series_kind ki
     struct factor_series now = {0};
     struct error err;
     bool readable = !is_special(source->path) && try_source(source, kind, &now, &err) == 0;
-    if (!readable || !step_series_agree(&copy->file.steps, &now.steps,
-                                        copy->from_unix_ns, copy->to_unix_ns))
+    if (!readable ||
+        !step_series_agree(&copy->file.steps, &now.steps, copy->from_unix_ns, copy->to_unix_ns))
         warn_of_change(reading, series_kind_names[kind], source->path, readable,
                        kind == SERIES_CARBON ? "--carbon-file" : "--price-file");
     step_series_clear(&now.steps);

@@ -122,11 +122,10 @@ static struct number_column numbers_of(const struct reader *reader, size_t colum
 {
     const struct table *table = &reader->table;
     double largest = reader->options->kind == SERIES_CARBON ? MOST_G_PER_KWH : 50;
-    return (struct number_column){
-        table, column,
-        column == NO_COLUMN ? '\0'
-                            : number_column_presume(table, column, largest / reader->values.scale),
-        reader->warnings};
+    struct number_column numbers = {table, column, .warnings = reader->warnings};
+    if (column != NO_COLUMN)
+        numbers.presumed = number_column_presume(table, column, largest / reader->values.scale);
+    return numbers;
 }
 
 static int read_rows(struct reader *reader, struct error *err)

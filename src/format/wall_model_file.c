@@ -58,10 +58,12 @@ static int take(struct config *config, int rc, const char *name, struct wall_mod
                 struct error *err)
 {
     const struct setting *got = config->settings;
-    if (got && got[KEY_VERSION].number > VERSION)
+    if (!got)
+        return -ENOMEM;
+    if (got[KEY_VERSION].number > VERSION)
         rc = error_set(err, -EINVAL, "%s is a model of version %.0f, which needs a later jobwatt",
                        name, got[KEY_VERSION].number);
-    else if (got && !got[KEY_VERSION].text && (rc == 0 || rc == -EINVAL))
+    else if (!got[KEY_VERSION].text && (rc == 0 || rc == -EINVAL))
         rc = error_set(err, -EINVAL,
                        "%s is not a wall model, which begins with \"jobwatt_model = 1\"; jobwatt "
                        "calibrate makes one",

@@ -100,7 +100,8 @@ def test_the_line_is_found_at_any_rate_and_through_noise(bench, period):
 def test_lag_is_found(bench, lag, word):
     bench.meter(wall, start=START + lag)
     assert bench.fit() == TRUTH
-    assert float(re.search(rf"meter is ([\d.]+) s {word}", bench.said)[1]) == approx(abs(lag), abs=1)
+    found = float(re.search(rf"meter is ([\d.]+) s {word}", bench.said)[1])
+    assert found == approx(abs(lag), abs=1)
 
 
 def test_a_clock_an_hour_off_is_refused_and_can_be_given(bench):

@@ -38,7 +38,7 @@ class Grid:
             f"time,cpu_w\n{at(0, start)},1000\n{at(hours, start)},1000\n")
 
     def arguments(self, kind, text, options):
-        (self.jobwatt.folder / "s.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        (self.jobwatt.folder / "s.csv").write_bytes(text.encode())
         return ["log.csv", f"--{kind}-file", "s.csv", "--carbon-intensity", 1000, "--price", 1,
                 *options]
 
@@ -184,7 +184,7 @@ def test_a_file_as_a_spreadsheet_saves_it(grid):
     rows = [f"20.03.2024;{n:02}:00;{value}" for n, value in
             [(2, "30,5"), (0, "10,25"), (3, "40"), (1, "20"), (1, "20")]]
     text = "\r\n".join(["Netzdaten;;", ";;", "DATUM;UHRZEIT;CO2 (G/KWH)", *rows, "Summe;;100,75"])
-    report = grid.report("carbon", text.encode("utf-8-sig"))
+    report = grid.report("carbon", "\ufeff" + text)
     assert (report["co2e_g"], report["warnings"]) == (approx(100.75), [])
 
 

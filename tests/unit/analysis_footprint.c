@@ -25,11 +25,13 @@ static void feed(struct sink sink)
         enum metric metric;
         double early, late; /* per second */
     } channels[] = {
-        {DEVICE_CPU, METRIC_ENERGY, 300e6, 300e6},  {DEVICE_GPU, METRIC_ENERGY, 100e6, 300e6},
-        {DEVICE_NODE, METRIC_ENERGY, 480e6, 680e6}, {DEVICE_SYSTEM, METRIC_CPU_BUSY, 4e9, 4e9},
+        {DEVICE_CPU, METRIC_ENERGY, 300e6, 300e6},   {DEVICE_GPU, METRIC_ENERGY, 100e6, 300e6},
+        {DEVICE_NODE, METRIC_ENERGY, 480e6, 680e6},  {DEVICE_SYSTEM, METRIC_CPU_BUSY, 4e9, 4e9},
         {DEVICE_SYSTEM, METRIC_CPU_TOTAL, 8e9, 8e9}, {DEVICE_JOB, METRIC_CPU_BUSY, 2e9, 0},
     };
-    enum { COUNT = sizeof channels / sizeof *channels };
+    enum {
+        COUNT = sizeof channels / sizeof *channels
+    };
     struct catalog catalog = {.source = "node", .period_ns = NS_PER_S};
     struct reading readings[COUNT];
     for (size_t i = 0; i < COUNT; i++) {
@@ -55,8 +57,14 @@ static double check(struct factors factors, bool whole_node, double early_w, dou
     factors.pue = 1.5;
     factors.carbon_series.steps = (struct step_series){steps, 2};
     struct analysis_options options = {
-        .from_ns = INT64_MIN, .to_ns = INT64_MAX, .whole_node = whole_node, .cpu_rated_w = NAN,
-        .socket_idle_w = 100, .unix_offset_ns = UNIX_NS - START_NS, .traced = true, .factors = &factors,
+        .from_ns = INT64_MIN,
+        .to_ns = INT64_MAX,
+        .whole_node = whole_node,
+        .cpu_rated_w = NAN,
+        .socket_idle_w = 100,
+        .unix_offset_ns = UNIX_NS - START_NS,
+        .traced = true,
+        .factors = &factors,
     };
     struct host_info host = {.cpu_count = 8, .scheduler = "Slurm", .allocated_cpus = 2};
     struct host_analysis *analysis = host_analysis_create(&host, &options);
