@@ -12,8 +12,8 @@
 /* From so many hosts on, each keeps less: charts of so many have no room for more. */
 #define CROWD 32
 #define MOST_BINS 1024
-#define FEW_BINS 256
-#define GPU_BINS_PER_STEP 2
+#define CROWD_BINS 512
+#define OUTLINE_BINS 256
 #define MOST_REGIONS 48
 #define FEW_REGIONS 16
 
@@ -29,7 +29,9 @@ struct drafting {
 
 size_t profile_bin_count(const struct analysis_options *options)
 {
-    return options->detail == DETAIL_FULL && options->earlier_hosts < CROWD ? MOST_BINS : FEW_BINS;
+    if (options->detail != DETAIL_FULL)
+        return OUTLINE_BINS;
+    return options->earlier_hosts < CROWD ? MOST_BINS : CROWD_BINS;
 }
 
 static double width_ns(const struct drafting *draft, size_t bin)
@@ -166,9 +168,13 @@ static void describe_readings(struct drafting *draft, const double *total_w,
                           : NULL;
         for (size_t i = 0; gaps && i < draft->count; i++)
             gaps[i] = gaps[i] > 0 || bins[i].bridged ? 1 : 0;
-        if (bins)
-            start_course(draft, &profile->courses[COURSE_PEAK], 1);
+        if (!bins)
+            continue;
+        start_course(draft, &profile->courses[COURSE_PEAK], 1);
+        if (!(profile->period_s < clock_seconds(unit->catalog->period_ns)))
+            profile->period_s = clock_seconds(unit->catalog->period_ns);
     }
+    profile->courses[COURSE_PEAK].kind = profile->courses[COURSE_GAP].kind = FOLD_HIGHEST;
     float *peaks = profile->courses[COURSE_PEAK].values;
     for (size_t i = 0; peaks && i < draft->count; i++) {
         double peak = peak_watts(draft, i) + modelled_w[i];
@@ -220,6 +226,7 @@ static void take_extreme(struct drafting *draft, struct course *course, size_t b
 {
     const struct sketch_bin *bins = bins_of(tally);
     float *values = bins ? start_course(draft, course, bins_per_step) : NULL;
+    course->kind = scale < 0 ? FOLD_LOWEST : FOLD_HIGHEST;
     for (size_t i = 0; values && i < draft->count; i++) {
         float *kept = &values[i / bins_per_step];
         float value = (float)(scale < 0 ? -scale * bins[i].low : scale * bins[i].high);
@@ -253,13 +260,18 @@ static bool has_memory(const struct unit *unit)
     return bins_of(unit->tallies[METRIC_MEM_USED]) || bins_of(unit->tallies[METRIC_MEM_PEAK]);
 }
 
+static size_t gpu_bins_per_step(const struct drafting *draft)
+{
+    return draft->crowded ? 4 : 2;
+}
+
 static void take_range(struct drafting *draft, struct course *courses, enum gpu_course low,
                        enum gpu_course high, const struct tally *tally, double scale)
 {
     if (!draft->crowded)
-        take_extreme(draft, &courses[low], GPU_BINS_PER_STEP, tally, -scale);
+        take_extreme(draft, &courses[low], gpu_bins_per_step(draft), tally, -scale);
     if (!draft->crowded || high < GPU_POWER_LOW)
-        take_extreme(draft, &courses[high], GPU_BINS_PER_STEP, tally, scale);
+        take_extreme(draft, &courses[high], gpu_bins_per_step(draft), tally, scale);
 }
 
 /* As in the GPUs' table, a divided card's use and memory are those of the job's parts. */
@@ -274,7 +286,7 @@ static void describe_gpu(struct drafting *draft, const struct unit *card, struct
         parts_have_memory |= has_memory(part);
     }
     double to_watts = unit_fraction(card) * WATTS_PER_UJ_PER_NS;
-    add_mean(draft, &courses[GPU_POWER], GPU_BINS_PER_STEP, card->meter, to_watts);
+    add_mean(draft, &courses[GPU_POWER], gpu_bins_per_step(draft), card->meter, to_watts);
     take_range(draft, courses, GPU_POWER_LOW, GPU_POWER_HIGH, card->meter, to_watts);
     EACH_UNIT (unit, draft->inventory) {
         bool is_part = unit_is_part_of(draft->inventory, unit, card);
@@ -288,7 +300,7 @@ static void describe_gpu(struct drafting *draft, const struct unit *card, struct
             take_range(draft, courses, GPU_MEMORY_LOW, GPU_MEMORY, tallies[METRIC_MEM_PEAK], 1);
         }
         if (is_part == (util_shares > 0)) {
-            add_mean(draft, &courses[GPU_UTIL], GPU_BINS_PER_STEP, tallies[METRIC_UTIL],
+            add_mean(draft, &courses[GPU_UTIL], gpu_bins_per_step(draft), tallies[METRIC_UTIL],
                      is_part ? unit->device.share_num / util_shares : 1);
             take_range(draft, courses, GPU_UTIL_LOW, GPU_UTIL_HIGH, tallies[METRIC_UTIL], 1);
         }
@@ -379,6 +391,8 @@ int profile_describe(const struct inventory *inventory, const struct load *load,
         .crowded = options->earlier_hosts >= CROWD,
     };
     profile->step_s = clock_seconds(INT64_C(1) << draft.shift);
+    profile->gpu_step_s = profile->step_s * (double)gpu_bins_per_step(&draft);
+    profile->period_s = NAN;
     describe_power(&draft, load, profile);
     if (options->detail == DETAIL_FULL) {
         describe_cpu_util(&draft, load, &profile->courses[COURSE_CPU_UTIL]);

@@ -3,11 +3,20 @@
 
 #include "analysis/result.h"
 
+/* How values are merged. */
+enum fold_kind {
+    FOLD_MEAN,
+    FOLD_SUM, /* of rates, so that their integral is kept */
+    FOLD_HIGHEST,
+    FOLD_LOWEST
+};
+
 /* Steps of equal length from the start, but for the last, which ends with the runtime. */
 struct course {
     float *values; /* NULL if never measured; NAN for a step that was not */
     size_t count;
     double step_s;
+    enum fold_kind kind; /* what a value says of its step */
 };
 
 enum host_course {
@@ -46,7 +55,8 @@ struct region_profile {
 };
 
 struct profile {
-    double step_s; /* the finest */
+    double step_s, gpu_step_s; /* of the courses; each is a power of two, in nanoseconds */
+    double period_s;           /* of the fastest meter that counts; NAN if there is none */
     struct course courses[HOST_COURSES];
     struct gpu_profile *gpus;
     size_t gpu_count;

@@ -157,7 +157,9 @@ static void add_counted(struct sketch *sketch, const struct stretch *stretch)
             flush(sketch);
     }
     join(&sketch->growing, &sketch->has_growing, stretch);
-    if (sketch->growing.end_ns - sketch->growing.begin_ns < sketch->shortest_ns)
+    /* Ending where the counter has just moved, it holds whole steps. */
+    int64_t span_ns = sketch->growing.end_ns - sketch->growing.begin_ns;
+    if (span_ns < (stretch->amount > 0 ? 1 : 2) * sketch->shortest_ns)
         return;
     if (sketch->has_ready)
         accept(sketch, &sketch->ready);

@@ -46,22 +46,52 @@ static void fold_value(struct fold *fold, size_t step, double value, double over
         figure_raise(kept, value);
 }
 
-void fold_add(struct fold *fold, const struct course *course, double start_s, double runtime_s)
+static void fold_span(struct fold *fold, double value, double from_s, double to_s)
 {
     const struct grid *grid = fold->grid;
-    for (size_t i = 0; course->values && i < course->count; i++) {
-        double from_s = start_s + course->step_s * (double)i;
-        double to_s = i + 1 < course->count ? from_s + course->step_s : start_s + runtime_s;
-        size_t step = (size_t)figure_clamp(from_s / grid->step_s, 0, (double)grid->count - 1);
-        for (; !isnan(course->values[i]) && step < grid->count; step++) {
-            double left_s = grid_edge_s(grid, step), right_s = grid_edge_s(grid, step + 1);
-            if (left_s >= to_s)
-                break;
-            double overlap_s =
-                figure_clamp(to_s, left_s, right_s) - figure_clamp(from_s, left_s, right_s);
-            if (overlap_s > SLIVER * (to_s - from_s) || overlap_s > SLIVER * (right_s - left_s))
-                fold_value(fold, step, course->values[i], overlap_s, right_s - left_s);
-        }
+    size_t step = (size_t)figure_clamp(from_s / grid->step_s, 0, (double)grid->count - 1);
+    for (; step < grid->count && grid_edge_s(grid, step) < to_s; step++) {
+        double left_s = grid_edge_s(grid, step), right_s = grid_edge_s(grid, step + 1);
+        double overlap_s =
+            figure_clamp(to_s, left_s, right_s) - figure_clamp(from_s, left_s, right_s);
+        if (overlap_s > SLIVER * (to_s - from_s) || overlap_s > SLIVER * (right_s - left_s))
+            fold_value(fold, step, value, overlap_s, right_s - left_s);
+    }
+}
+
+static double course_edge_s(const struct course *course, size_t edge, double runtime_s)
+{
+    return edge < course->count ? course->step_s * (double)edge : runtime_s;
+}
+
+static double merge_steps(const struct course *course, size_t first, size_t end, double runtime_s)
+{
+    struct mean mean = {0};
+    double highest = NAN, depth = NAN;
+    for (size_t i = first; i < end; i++) {
+        mean_add(&mean, course->values[i],
+                 course_edge_s(course, i + 1, runtime_s) - course_edge_s(course, i, runtime_s));
+        figure_raise(&highest, course->values[i]);
+        figure_raise(&depth, -course->values[i]);
+    }
+    return course->kind == FOLD_HIGHEST  ? highest
+           : course->kind == FOLD_LOWEST ? -depth
+                                         : mean_value(mean);
+}
+
+void fold_add(struct fold *fold, const struct course *course, const struct leg *leg, double step_s)
+{
+    if (!course->values)
+        return;
+    double runtime_s = leg->host->usage.runtime_s;
+    size_t group = (size_t)figure_clamp(step_s / course->step_s + 0.5, 1, GRID_MAX_STEPS);
+    for (size_t first = 0, end; first < course->count; first = end) {
+        end = first + group < course->count ? first + group : course->count;
+        double value =
+            group > 1 ? merge_steps(course, first, end, runtime_s) : course->values[first];
+        if (!isnan(value))
+            fold_span(fold, value, leg->start_s + course_edge_s(course, first, runtime_s),
+                      leg->start_s + course_edge_s(course, end, runtime_s));
     }
 }
 
@@ -76,6 +106,7 @@ static int add_legs(struct lanes *lanes, enum lane_kind kind, const struct host_
         *leg = kind == LANES_OF_GPUS
                    ? (struct leg){host, profile->gpus[i].name, profile->gpus[i].courses, start_s}
                    : (struct leg){host, "", profile->courses, start_s};
+        figure_raise(&lanes->step_s, kind == LANES_OF_GPUS ? profile->gpu_step_s : profile->step_s);
     }
     return 0;
 }
@@ -160,9 +191,7 @@ void lanes_clear(struct lanes *lanes)
 
 struct grid lanes_grid(const struct lanes *lanes)
 {
-    double step_s = 0;
-    for (size_t i = 0; i < lanes->leg_count; i++)
-        figure_raise(&step_s, lanes->legs[i].host->profile->step_s);
+    double step_s = lanes->step_s;
     if (step_s <= 0)
         return grid_even(1, 1);
     while (lanes->span_s > step_s * GRID_MAX_STEPS)
@@ -176,9 +205,16 @@ bool lanes_fold(const struct lanes *lanes, size_t lane, int course, const struct
 {
     fold_start(fold, grid, kind);
     size_t end = lane == ALL_LANES ? lanes->leg_count : lanes->firsts[lane + 1];
+    double end_s = 0;
     for (size_t i = lane == ALL_LANES ? 0 : lanes->firsts[lane]; i < end; i++) {
         const struct leg *leg = &lanes->legs[i];
-        fold_add(fold, &leg->courses[course], leg->start_s, leg->host->usage.runtime_s);
+        fold_add(fold, &leg->courses[course], leg, lanes->step_s);
+        figure_raise(&end_s, leg->start_s + leg->host->usage.runtime_s);
     }
+    /* A lane that ends within a step does not draw less there. */
+    size_t last = (size_t)figure_clamp(end_s / grid->step_s, 0, (double)grid->count - 1);
+    double left_s = grid_edge_s(grid, last);
+    if (kind == FOLD_SUM && lane != ALL_LANES && end_s > left_s)
+        fold->values[last] *= (grid_edge_s(grid, last + 1) - left_s) / (end_s - left_s);
     return fold->any;
 }

@@ -15,13 +15,6 @@ struct grid {
 struct grid grid_even(double span_s, size_t count);
 double grid_edge_s(const struct grid *grid, size_t edge);
 
-enum fold_kind {
-    FOLD_SUM, /* of rates, so that their integral is kept */
-    FOLD_MEAN,
-    FOLD_HIGHEST,
-    FOLD_LOWEST
-};
-
 /* Any number of courses, gathered on a grid. A step that none of them reaches is NAN. */
 struct fold {
     const struct grid *grid;
@@ -31,7 +24,6 @@ struct fold {
 };
 
 void fold_start(struct fold *fold, const struct grid *grid, enum fold_kind kind);
-void fold_add(struct fold *fold, const struct course *course, double start_s, double runtime_s);
 
 enum lane_kind {
     LANES_OF_HOSTS,
@@ -47,14 +39,17 @@ struct leg {
     double start_s;
 };
 
+/* The course is first made as coarse as step_s, lest hosts with finer profiles seem to differ. */
+void fold_add(struct fold *fold, const struct course *course, const struct leg *leg, double step_s);
+
 struct lanes {
     struct leg *legs; /* lane after lane; only hosts with a profile have any */
     size_t leg_count;
     size_t *firsts; /* each lane's first leg, and then leg_count */
     size_t count;
     struct text_list names;
-    double span_s;
-    double *breaks_s; /* where the second and later rounds begin */
+    double span_s, step_s; /* the step is the coarsest leg's */
+    double *breaks_s;      /* where the second and later rounds begin */
     size_t break_count;
 };
 

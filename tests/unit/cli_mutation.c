@@ -3,7 +3,7 @@
 
 #include <endian.h>
 
-#include "analysis/host.h"
+#include "report/report.h"
 
 struct span {
     size_t begin, payload, checksum;
@@ -36,6 +36,22 @@ static void mutate(uint8_t *bytes, struct span record, uint64_t *seed)
     bytes[at] = (uint8_t) "0123456789-"[next_random(seed) % 11];
 }
 
+static void draw(struct host_result *host)
+{
+    struct report_round round = {.hosts = host, .host_count = 1, .usage = host->usage};
+    struct report report = {.hosts = host,
+                            .host_count = 1,
+                            .rounds = &round,
+                            .round_count = 1,
+                            .usage = host->usage,
+                            .on_terminal = true};
+    FILE *out = fopen("/dev/null", "we");
+    assert_non_null(out);
+    report_write_html(&report, out);
+    report_write_text(&report, out);
+    fclose(out);
+}
+
 /* Whether the recording gave an energy. */
 static bool analyse(const uint8_t *bytes, size_t size, uint64_t *seed)
 {
@@ -52,6 +68,7 @@ static bool analyse(const uint8_t *bytes, size_t size, uint64_t *seed)
                                            dice & 1 ? RUN_START_NS + 2 * NS_PER_S : INT64_MIN,
                                        .to_ns = dice & 2 ? RUN_START_NS + 9 * NS_PER_S : INT64_MAX,
                                        .use_model = dice & 4,
+                                       .detail = dice & 56 ? DETAIL_NONE : DETAIL_FULL,
                                        .cpu_rated_w = NAN,
                                        .socket_idle_w = NAN};
     struct host_analysis *analysis = host_analysis_create(&info.host, &options);
@@ -61,6 +78,8 @@ static bool analyse(const uint8_t *bytes, size_t size, uint64_t *seed)
     assert_int_equal(recording_reader_replay(reader, &sink, &outcome, &err), 0);
     assert_int_equal(host_analysis_finish(analysis, &result), 0);
     struct usage usage = result.usage;
+    if (options.detail)
+        draw(&result);
     host_result_clear(&result);
     host_analysis_destroy(analysis);
     recording_reader_destroy(reader);

@@ -37,7 +37,7 @@ const char *html_quantity(char text[UNITS_TEXT], double value, struct html_unit 
 struct axis {
     double low, high, step; /* in the data's unit */
     double factor;          /* labels show value / factor */
-    char symbol[24];
+    char symbol[48];
 };
 
 /* From a round number at or below low to one at or above high, in at most so many steps. */

@@ -162,7 +162,11 @@ static void put_peak(const struct plot *plot)
             "<circle class=\"dot\" cx=\"%.2f%%\" cy=\"%.2f%%\" r=\"2.5\"/>"
             "<text class=\"peak halo%s\" x=\"%.2f%%\" y=\"%.2f%%\" dx=\"%d\" dy=\"-5\">",
             x, y, x > 50 ? " end" : "", x, y, x > 50 ? -4 : 4);
-    html_textf(plot->out, "peak %s", html_quantity(text, chart->peaks[best], chart->unit));
+    bool modelled = false;
+    for (size_t s = 0; s < plot->series_count; s++)
+        modelled |= chart->series[s].modelled;
+    html_textf(plot->out, "peak %s%s", modelled ? "~" : "",
+               html_quantity(text, chart->peaks[best], chart->unit));
     fputs("</text>\n", plot->out);
 }
 

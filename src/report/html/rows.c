@@ -7,7 +7,8 @@
 
 #define BAR_ROW_PX 22
 #define NAME_PX 14
-#define SHADES 9
+#define MOST_SHADES 14
+#define RAMP_COLOURS 9
 
 void html_rows_begin(FILE *out, const char *label, const char *const *names, size_t count,
                      int row_px)
@@ -81,8 +82,9 @@ static void put_bar(FILE *out, const struct bar_chart *chart, const struct axis 
     }
     if (chart->mark > 0) {
         double x = 100 * axis_place(axis, chart->mark);
-        fprintf(out, "<line class=\"mark\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%zu\" y2=\"%zu\"/>", x,
-                x, bar * BAR_ROW_PX, (bar + 1) * BAR_ROW_PX);
+        for (int dashes = 0; dashes < 2; dashes++)
+            fprintf(out, "<line class=\"%s\" x1=\"%.2f%%\" x2=\"%.2f%%\" y1=\"%zu\" y2=\"%zu\"/>",
+                    dashes ? "mark" : "under", x, x, bar * BAR_ROW_PX, (bar + 1) * BAR_ROW_PX);
     }
     /* The sum goes beyond a mark that would cross it. */
     double mark = 100 * axis_place(axis, chart->mark),
@@ -107,19 +109,38 @@ void html_bars(FILE *out, const struct bar_chart *chart)
     html_rows_end(out);
 }
 
+/* Each tick lies between two shades. */
+static int shade_count(const struct axis *scale)
+{
+    int steps = (int)figure_clamp((scale->high - scale->low) / scale->step + 0.5, 1, MOST_SHADES);
+    return MOST_SHADES / steps * steps;
+}
+
 static int shade_of(const struct axis *scale, double value)
 {
-    int shade = (int)(axis_place(scale, value) * SHADES);
-    return isnan(value) ? -1 : shade < SHADES ? shade : SHADES - 1;
+    int count = shade_count(scale), shade = (int)(axis_place(scale, value) * count);
+    return isnan(value) ? -1 : shade < count ? shade : count - 1;
+}
+
+static void put_colour(FILE *out, const struct axis *scale, int shade)
+{
+    int percent = 100 * (RAMP_COLOURS - 1) * shade / (shade_count(scale) - 1);
+    if (percent % 100)
+        fprintf(out, "color-mix(in srgb,var(--h%d),var(--h%d) %d%%)", percent / 100,
+                percent / 100 + 1, percent % 100);
+    else
+        fprintf(out, "var(--h%d)", percent / 100);
 }
 
 static void put_scale(FILE *out, const struct heat_map *map, const struct axis *scale)
 {
     fputs("<div class=\"scale\"><svg width=\"100%\" height=\"10\">", out);
-    for (int shade = 0; shade < SHADES; shade++)
-        fprintf(out,
-                "<rect x=\"%.2f%%\" width=\"%.2f%%\" height=\"10\" style=\"fill:var(--h%d)\"/>",
-                100.0 * shade / SHADES, 100.0 / SHADES + 0.1, shade);
+    for (int shade = 0, count = shade_count(scale); shade < count; shade++) {
+        fprintf(out, "<rect x=\"%.2f%%\" width=\"%.2f%%\" height=\"10\" style=\"fill:",
+                100.0 * shade / count, 100.0 / count + 0.1);
+        put_colour(out, scale, shade);
+        fputs("\"/>", out);
+    }
     axis_draw_bottom(out, scale, map->title);
     fputs("</svg></div>\n", out);
 }
@@ -127,8 +148,9 @@ static void put_scale(FILE *out, const struct heat_map *map, const struct axis *
 /* Runs of cells are strokes one row thick, which is their shortest spelling. */
 static void put_shade(FILE *out, const struct heat_map *map, const struct axis *scale, int shade)
 {
-    fprintf(out, "<path class=\"shade\" style=\"stroke:var(--h%d);vector-effect:none\" d=\"",
-            shade);
+    fputs("<path class=\"shade\" style=\"vector-effect:none;stroke:", out);
+    put_colour(out, scale, shade);
+    fputs("\" d=\"", out);
     for (size_t row = 0; row < map->rows; row++) {
         const double *values = map->values + row * map->columns;
         size_t pen = 0;
@@ -157,7 +179,10 @@ static void put_row_tip(FILE *out, const struct heat_map *map, size_t row)
     }
     fprintf(out, "<rect class=\"tip\" y=\"%zu\" width=\"%zu\" height=\"1\"><title>", row,
             map->columns);
-    html_textf(out, "%s: %s to %s", map->names[row], html_quantity(a, -depth, map->unit),
+    html_text(out, map->names[row]);
+    if (map->last_names)
+        html_textf(out, " … %s", map->last_names[row]);
+    html_textf(out, ": %s to %s", html_quantity(a, -depth, map->unit),
                html_quantity(b, top, map->unit));
     fputs("</title></rect>\n", out);
 }
@@ -173,13 +198,13 @@ void html_heat_map(FILE *out, const struct heat_map *map)
     }
     /* Shades spread over a narrow range would make much of nothing. */
     struct axis scale = axis_round(-depth < 0.8 * top ? -depth : 0.8 * top, top, 6, map->unit);
-    int row_px = (int)figure_clamp(520.0 / (double)map->rows, 1, 18);
+    int row_px = (int)figure_clamp(400.0 / (double)map->rows, 1, 18);
     html_rows_begin(out, map->title, map->names, map->rows, row_px);
     fprintf(out,
             "<svg class=\"data\" viewBox=\"0 0 %zu %zu\" preserveAspectRatio=\"none\" "
             "shape-rendering=\"crispEdges\">\n",
             map->columns, map->rows);
-    for (int shade = 0; shade < SHADES; shade++)
+    for (int shade = 0; shade < shade_count(&scale); shade++)
         put_shade(out, map, &scale, shade);
     for (size_t row = 0; row < map->rows; row++)
         put_row_tip(out, map, row);

@@ -23,7 +23,8 @@ struct bar_chart {
 
 void html_bars(FILE *out, const struct bar_chart *chart);
 
-/* Cells in nine shades, with a scale. A cell unlike its left neighbour takes about 7 bytes. */
+/* Cells in about a dozen shades, with a scale. A cell unlike its left neighbour takes about 7
+ * bytes. */
 struct heat_map {
     const char *title; /* the quantity, without its unit */
     struct html_unit unit;
@@ -32,6 +33,7 @@ struct heat_map {
     const double *values;            /* row after row; NAN is left blank */
     double span_s;                   /* if above 0, the columns cut this time evenly */
     const char *const *column_names; /* otherwise: at most 16, of a few letters each */
+    const char *const *last_names;   /* where each row stands for a range of things; may be NULL */
 };
 
 void html_heat_map(FILE *out, const struct heat_map *map);

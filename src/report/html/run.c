@@ -89,7 +89,7 @@ static void write_use_tiles(const struct run_page *page)
     const struct usage *usage = &report->usage;
     char value[UNITS_TEXT], note[96] = "";
     write_energy_tile(page->out, "Energy", usage->total, energy_joules(usage->total),
-                      usage->total.basis == BASIS_MODELLED ? "with a model" : "measured");
+                      usage->total.basis == BASIS_MODELLED ? "modelled" : "measured");
     if (report->round_count > 1)
         snprintf(note, sizeof note, "%zu rounds together", report->round_count);
     html_tile(page->out, "Runtime", units_duration(value, usage->runtime_s),
@@ -117,10 +117,18 @@ static void write_footprint_tiles(const struct report *report, FILE *out)
     bool shared = false;
     for (size_t i = 0; i < report->host_count; i++)
         shared |= report->hosts[i].sharing != SHARING_NONE;
-    if (shared && usage->own.basis)
+    bool has_facility = usage->charged.basis && (factors->pue > 1 || factors->overhead_w > 0);
+    shared &= usage->own.basis != BASIS_NONE;
+    if (usage->wall.basis || shared || has_facility) { /* too many for one row */
+        html_tiles_end(out);
+        html_tiles_begin(out);
+    }
+    if (usage->wall.basis)
+        write_energy_tile(out, "Wall energy", usage->wall, energy_joules(usage->wall), "modelled");
+    if (shared)
         write_energy_tile(out, "The command's share", usage->own, energy_joules(usage->own), "");
     snprintf(note, sizeof note, "PUE %g", factors->pue);
-    if (usage->charged.basis && (factors->pue > 1 || factors->overhead_w > 0))
+    if (has_facility)
         write_energy_tile(out, "Facility energy", usage->charged, footprint->facility_j, note);
 
     double grams = footprint->co2e_g, per_unit = grams >= 999500 ? 1e6 : grams >= 999.5 ? 1e3 : 1;
@@ -174,9 +182,7 @@ static void write_sections(struct run_page *page)
     run_write_hosts(page);
     run_write_gpus(page);
     net_write_run_html(page->report, out);
-    html_section_begin(out, "Footprint");
-    run_write_paragraphs(page, text_print_footprint);
-    html_section_end(out);
+    run_write_footprint(page);
 }
 
 void report_write_html(const struct report *report, FILE *out)

@@ -21,6 +21,7 @@ void run_write_hosts(const struct run_page *page);
 void run_write_rounds(const struct run_page *page);
 void run_write_gpus(const struct run_page *page);
 void run_write_regions(const struct run_page *page);
+void run_write_footprint(const struct run_page *page);
 
 /* Sentences of the text report, as paragraphs. */
 void run_write_paragraphs(const struct run_page *page,

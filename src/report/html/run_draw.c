@@ -68,42 +68,53 @@ void run_draw_lines(FILE *out, const struct lane_view *view, const struct grid *
         html_chart(out, &chart);
 }
 
-/* An average would hide the odd one out, so a row of several lanes shows it instead. */
+struct column_survey {
+    struct mean mean;
+    bool mostly_read;
+};
+
+static void survey_columns(const struct lane_view *view, const struct grid *grid,
+                           struct column_survey *columns)
+{
+    struct fold fold;
+    for (size_t lane = 0; lane < view->lanes->count; lane++) {
+        lanes_fold(view->lanes, lane, view->course, grid, view->kind, &fold);
+        for (size_t i = 0; i < MAP_COLUMNS; i++)
+            mean_add(&columns[i].mean, fold.values[i], 1);
+    }
+    for (size_t i = 0; i < MAP_COLUMNS; i++)
+        columns[i].mostly_read = 2 * columns[i].mean.weight > (double)view->lanes->count;
+}
+
+static double oddness(double value, const struct column_survey *column, enum fold_kind kind)
+{
+    if (isnan(value))
+        return column->mostly_read ? INFINITY : -INFINITY;
+    return kind == FOLD_HIGHEST ? value : fabs(value - mean_value(column->mean));
+}
+
+/* An average would hide the odd one out, so a row of several lanes shows that one instead. */
 static bool fill_cells(const struct lane_view *view, const struct grid *grid, size_t per_row,
                        double *cells)
 {
     struct fold fold;
-    struct mean usual[MAP_COLUMNS] = {0};
-    bool any = false;
-    for (size_t lane = 0; per_row > 1 && lane < view->lanes->count; lane++) {
-        lanes_fold(view->lanes, lane, view->course, grid, view->kind, &fold);
-        for (size_t i = 0; view->kind != FOLD_HIGHEST && i < MAP_COLUMNS; i++)
-            mean_add(&usual[i], fold.values[i], 1);
-    }
+    struct column_survey columns[MAP_COLUMNS] = {0};
+    bool any = false, row_begun = false;
+    if (per_row > 1)
+        survey_columns(view, grid, columns);
     for (size_t lane = 0; lane < view->lanes->count; lane++) {
-        any |= lanes_fold(view->lanes, lane, view->course, grid, view->kind, &fold);
+        bool has_course = lanes_fold(view->lanes, lane, view->course, grid, view->kind, &fold);
         double *row = cells + lane / per_row * MAP_COLUMNS;
+        row_begun &= lane % per_row != 0;
         for (size_t i = 0; i < MAP_COLUMNS; i++) {
-            double middle = usual[i].weight > 0 ? mean_value(usual[i]) : 0;
-            if (lane % per_row == 0 || isnan(row[i]) ||
-                fabs(fold.values[i] - middle) > fabs(row[i] - middle))
+            if (!row_begun || (has_course && oddness(fold.values[i], &columns[i], view->kind) >
+                                                 oddness(row[i], &columns[i], view->kind)))
                 row[i] = fold.values[i];
         }
+        row_begun |= has_course;
+        any |= has_course;
     }
     return any;
-}
-
-static int name_rows(const struct lanes *lanes, size_t per_row, struct text_list *names)
-{
-    char name[1024];
-    for (size_t first = 0; first < lanes->count; first += per_row) {
-        size_t last = (first + per_row < lanes->count ? first + per_row : lanes->count) - 1;
-        snprintf(name, sizeof name, "%s%s%s", lanes->names.items[first], last > first ? " – " : "",
-                 last > first ? lanes->names.items[last] : "");
-        if (text_list_add(names, name) < 0)
-            return -1;
-    }
-    return 0;
 }
 
 void run_draw_heat_map(FILE *out, const struct lane_view *view, const char *noun,
@@ -112,9 +123,15 @@ void run_draw_heat_map(FILE *out, const struct lane_view *view, const char *noun
     const struct lanes *lanes = view->lanes;
     size_t per_row = (lanes->count + MAP_ROWS - 1) / MAP_ROWS;
     struct grid grid = grid_even(lanes->span_s, MAP_COLUMNS);
-    struct text_list names = {0};
+    const char *names[MAP_ROWS], *last_names[MAP_ROWS];
+    size_t rows = 0;
+    for (size_t first = 0; first < lanes->count; first += per_row, rows++) {
+        size_t end = first + per_row < lanes->count ? first + per_row : lanes->count;
+        names[rows] = lanes->names.items[first];
+        last_names[rows] = lanes->names.items[end - 1];
+    }
     double *cells = calloc(MAP_ROWS * MAP_COLUMNS, sizeof *cells);
-    if (!cells || name_rows(lanes, per_row, &names) < 0) {
+    if (!cells) {
         html_note(out, "A figure is left out, for want of memory.");
     } else if (fill_cells(view, &grid, per_row, cells)) {
         char grouping[160] = "";
@@ -123,14 +140,13 @@ void run_draw_heat_map(FILE *out, const struct lane_view *view, const char *noun
                      view->kind == FOLD_HIGHEST ? "the highest"
                                                 : "the one furthest from the mean of all");
         html_figure_begin(out);
-        html_heat_map(out,
-                      &(struct heat_map){view->title, view->unit, names.count, MAP_COLUMNS,
-                                         (const char *const *)names.items, cells, lanes->span_s});
-        html_figure_end(out, "%s, for %zu %s.%s Blank means no reading.", caption, lanes->count,
-                        noun, grouping);
+        html_heat_map(out, &(struct heat_map){view->title, view->unit, rows, MAP_COLUMNS, names,
+                                              cells, lanes->span_s,
+                                              .last_names = per_row > 1 ? last_names : NULL});
+        html_figure_end(out, "%s, for %zu %s.%s Blank means %s no reading.", caption, lanes->count,
+                        noun, grouping, per_row > 1 ? "that one of them has" : "that there is");
     }
     free(cells);
-    text_list_clear(&names);
 }
 
 void run_draw_energy_bars(FILE *out, const struct usage *all, const struct usage *each,

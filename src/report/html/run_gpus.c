@@ -1,10 +1,12 @@
 /* A row of small charts for each GPU or, where there are many, a heat map of each quantity. */
+#include <ctype.h>
+
 #include "base/array.h"
 #include "report/html/run.h"
 #include "report/text.h"
 
 #define MOST_PANEL_ROWS 8
-#define PANEL_STEPS 180
+#define STEPS_IN_A_ROW 720
 
 static const struct quantity {
     const char *title, *caption;
@@ -14,7 +16,7 @@ static const struct quantity {
 } quantities[] = {
     {"Utilisation", "Mean utilisation", {"%"}, FOLD_MEAN, GPU_UTIL, GPU_UTIL_LOW, GPU_UTIL_HIGH},
     {"Memory",
-     "Highest memory in use",
+     "Highest memory in use by any process",
      {"B", PREFIX_BINARY},
      FOLD_HIGHEST,
      GPU_MEMORY,
@@ -32,12 +34,11 @@ static const struct quantity {
 
 #define QUANTITIES ARRAY_LENGTH(quantities)
 
-/* The same for all GPUs, so that they can be compared. NAN if none of them has the quantity. */
-static struct chart common_scale(const struct run_page *page, const struct quantity *quantity,
-                                 const struct grid *grid)
+/* The same for all GPUs, so that they can be compared. Its top is NAN if none has the quantity. */
+static struct chart common_scale(const struct run_page *page, const struct quantity *quantity)
 {
     struct chart chart = run_chart(page, quantity->title, quantity->unit);
-    struct grid whole = grid_even(grid->span_s, 1);
+    struct grid whole = grid_even(page->grid.span_s, 1);
     struct fold fold;
     lanes_fold(&page->gpus, ALL_LANES, quantity->course, &whole, FOLD_HIGHEST, &fold);
     chart.top = quantity->course == GPU_UTIL && fold.any ? 100 : fold.values[0];
@@ -47,7 +48,6 @@ static struct chart common_scale(const struct run_page *page, const struct quant
     if (quantity->course == GPU_TEMPERATURE &&
         lanes_fold(&page->gpus, ALL_LANES, GPU_TEMPERATURE_LOW, &whole, FOLD_LOWEST, &fold))
         chart.bottom = fold.values[0] < chart.top - 20 ? fold.values[0] : chart.top - 20;
-    chart.count = grid->count;
     chart.edges_s = NULL;
     chart.small = true;
     chart.height_px = page->gpus.count > 2 ? 52 : 96;
@@ -64,26 +64,42 @@ static void draw_panel(const struct run_page *page, size_t gpu, const struct qua
         series.low = low.values;
     if (lanes_fold(&page->gpus, gpu, quantity->high, grid, FOLD_HIGHEST, &high))
         series.high = high.values;
+    chart.count = grid->count;
     chart.series = &series;
     chart.series_count = 1;
     chart.bare = gpu + 1 < page->gpus.count;
     html_chart(page->out, &chart);
 }
 
+static void explain_panels(const struct run_page *page, const struct chart *charts)
+{
+    char lines[160] = "";
+    for (size_t i = 0, used = 0; i < QUANTITIES; i++) {
+        const char *caption = quantities[i].caption;
+        if (!isnan(charts[i].top))
+            used += (size_t)snprintf(lines + used, sizeof lines - used, "%s%c%s", used ? ", " : "",
+                                     tolower(*caption), caption + 1);
+    }
+    html_figure_end(page->out, "%s: %s. Pale bands span all readings in a step.",
+                    page->gpus.count > 1 ? "Each GPU, on the same scales" : "The GPU", lines);
+}
+
 static void draw_panels(const struct run_page *page)
 {
-    struct grid grid = grid_even(page->grid.span_s, PANEL_STEPS);
     struct chart charts[QUANTITIES];
-    int columns = 0;
+    size_t columns = 0;
     for (size_t i = 0; i < QUANTITIES; i++) {
-        charts[i] = common_scale(page, &quantities[i], &grid);
+        charts[i] = common_scale(page, &quantities[i]);
         columns += !isnan(charts[i].top);
     }
     if (!columns)
         return;
+    if (page->gpus.count == 1 && columns == 4)
+        columns = 2;
+    struct grid grid = grid_even(page->grid.span_s, STEPS_IN_A_ROW / columns);
     html_figure_begin(page->out);
     for (size_t gpu = 0; gpu < page->gpus.count; gpu++) {
-        fprintf(page->out, "<div class=\"panels\" style=\"--columns:%d\"><h3>", columns);
+        fprintf(page->out, "<div class=\"panels\" style=\"--columns:%zu\"><h3>", columns);
         html_text(page->out, page->gpus.names.items[gpu]);
         fputs("</h3>\n", page->out);
         for (size_t i = 0; i < QUANTITIES; i++) {
@@ -92,12 +108,7 @@ static void draw_panels(const struct run_page *page)
         }
         fputs("</div>\n", page->out);
     }
-    char step[UNITS_TEXT];
-    html_figure_end(page->out,
-                    "%s, in steps of %s. Lines are the mean utilisation and power, and the highest "
-                    "temperature and memory in use by any process. Pale bands span all readings.",
-                    page->gpus.count > 1 ? "Each GPU on the same scales" : "The GPU",
-                    html_quantity(step, grid.step_s, HTML_SECONDS));
+    explain_panels(page, charts);
 }
 
 static bool has_gpus(const struct report *report)

@@ -11,27 +11,41 @@ static bool find_gaps(const struct run_page *page, bool *gaps)
     return fold.any;
 }
 
+/* Whether a step holds more than one reading. */
+static bool is_thinned(const struct run_page *page)
+{
+    for (size_t i = 0; i < page->hosts.leg_count; i++) {
+        if (page->hosts.legs[i].host->profile->period_s < page->grid.step_s)
+            return true;
+    }
+    return false;
+}
+
 static void explain_stack(const struct run_page *page, const struct chart *chart)
 {
-    const struct report *report = page->report;
-    char step[UNITS_TEXT], energy[UNITS_TEXT], hosts[64] = "";
+    struct energy total = page->report->usage.total;
+    char text[UNITS_TEXT], hosts[64] = "", steps[64] = "";
+    bool thinned = is_thinned(page);
     if (page->hosts.count > 1)
         snprintf(hosts, sizeof hosts, ", summed over %zu hosts", page->hosts.count);
+    if (thinned)
+        snprintf(steps, sizeof steps, ", as means over %s",
+                 html_quantity(text, page->grid.step_s, HTML_SECONDS));
+    const char *peaks =
+        chart->peaks && thinned ? " The thin line is the highest reading in each step." : "";
+    const char *model = total.basis == BASIS_MODELLED
+                            ? " Faint areas with a dashed edge are modelled, not measured."
+                            : "";
+    const char *gaps =
+        chart->gaps ? " In the faded bands a meter gave no readings, and its power is estimated."
+                    : "";
     const char *rounds = !page->hosts.break_count ? ""
                          : chart->break_count
                              ? " Rounds follow each other, parted by vertical lines."
                              : " Rounds follow each other.";
-    html_figure_end(
-        page->out, "Power by component%s, in steps of %s. The area is the energy, %s%s.%s%s%s%s",
-        hosts, html_quantity(step, page->grid.step_s, HTML_SECONDS), text_mark(report->usage.total),
-        units_energy(energy, energy_joules(report->usage.total)),
-        chart->peaks ? " The thin line is the highest reading in each step." : "",
-        report->usage.total.basis == BASIS_MODELLED
-            ? " Pale areas with a dashed edge are modelled, not measured."
-            : "",
-        chart->gaps ? " In the faded bands a meter gave no readings, and its power is estimated."
-                    : "",
-        rounds);
+    html_figure_end(page->out, "Power by component%s%s. The area is the energy, %s%s.%s%s%s%s",
+                    hosts, steps, text_mark(total), units_energy(text, energy_joules(total)), peaks,
+                    model, gaps, rounds);
 }
 
 void run_write_power(const struct run_page *page)
@@ -102,6 +116,20 @@ static const char *band_note(const struct run_page *page)
                                           : "";
 }
 
+static const char *host_of_peak(const struct run_page *page)
+{
+    struct grid whole = grid_even(page->grid.span_s, 1);
+    struct fold peak;
+    size_t best = 0;
+    double best_w = 0;
+    for (size_t lane = 0; lane < page->hosts.count; lane++) {
+        lanes_fold(&page->hosts, lane, COURSE_PEAK, &whole, FOLD_HIGHEST, &peak);
+        best = peak.values[0] > best_w ? lane : best;
+        figure_raise(&best_w, peak.values[0]);
+    }
+    return page->hosts.names.items[best];
+}
+
 static void draw_host_power(const struct run_page *page)
 {
     struct lane_view view = {&page->hosts, COURSE_POWER, FOLD_MEAN, "Power", HTML_WATTS};
@@ -116,8 +144,13 @@ static void draw_host_power(const struct run_page *page)
         chart.peaks = peaks.values;
     html_figure_begin(page->out);
     draw_hosts(page, &view, chart);
-    html_figure_end(page->out, "Power of single hosts.%s%s", band_note(page),
-                    chart.peaks ? " The thin line is the highest reading of any host." : "");
+    if (chart.peaks)
+        html_figure_end(page->out,
+                        "Power of single hosts.%s The thin line is the highest reading of any "
+                        "host; the peak was on %s.",
+                        band_note(page), host_of_peak(page));
+    else
+        html_figure_end(page->out, "Power of single hosts.%s", band_note(page));
 }
 
 static void draw_host_energy(const struct run_page *page)

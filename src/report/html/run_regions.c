@@ -18,19 +18,19 @@ static bool has_region(const struct host_result *host, const char *name)
 }
 
 /* A host that never entered the region counts as 0; one that kept no course of it, not at all. */
-static void add_leg(struct fold *fold, const struct leg *leg, const char *name)
+static void add_leg(struct fold *fold, const struct leg *leg, double step_s, const char *name)
 {
     const struct host_result *host = leg->host;
     for (size_t i = 0; i < host->profile->region_count; i++) {
         const struct region_profile *region = &host->profile->regions[i];
         if (strcmp(host->regions[region->region].name, name) == 0) {
-            fold_add(fold, &region->inside, leg->start_s, host->usage.runtime_s);
+            fold_add(fold, &region->inside, leg, step_s);
             return;
         }
     }
     float never = 0;
     if (!has_region(host, name))
-        fold_add(fold, &(struct course){&never, 1}, leg->start_s, host->usage.runtime_s);
+        fold_add(fold, &(struct course){&never, 1, step_s}, leg, step_s);
 }
 
 static void draw_strip(const struct run_page *page, const struct region_result *region, bool last)
@@ -38,7 +38,7 @@ static void draw_strip(const struct run_page *page, const struct region_result *
     struct fold inside;
     fold_start(&inside, &page->grid, FOLD_MEAN);
     for (size_t i = 0; i < page->hosts.leg_count; i++)
-        add_leg(&inside, &page->hosts.legs[i], region->name);
+        add_leg(&inside, &page->hosts.legs[i], page->hosts.step_s, region->name);
     char runtime[UNITS_TEXT], energy[UNITS_TEXT], label[UNITS_TEXT + 1] = "", tip[160];
     units_energy(energy, energy_joules(region->energy));
     if (region->energy.basis)
