@@ -87,6 +87,7 @@ static void start_tracing(struct host_analysis *analysis, struct feed *feed, str
     tally->trace.only_sketched = !tally->tracing;
     tally->tracing = tracing ? tracing : TRACING_AMOUNT;
     analysis->sketches.bin_count = profile_bin_count(&analysis->options);
+    analysis->sketches.finds_peaks = analysis->options.detail == DETAIL_FULL;
     sketchbook_follow(&analysis->sketches, tally, &feed->catalog);
 }
 

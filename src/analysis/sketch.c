@@ -51,7 +51,7 @@ void sketchbook_follow(struct sketchbook *book, struct tally *tally, const struc
                            ? shortest_ns(device, metric, catalog->period_ns)
                            : 0,
         .is_part =
-            device->kind < DEVICE_NODE && (metric == METRIC_ENERGY || metric == METRIC_POWER),
+            book->finds_peaks && device->kind < DEVICE_NODE && (metric == METRIC_ENERGY || metric == METRIC_POWER),
     };
     for (size_t i = 0; i < book->bin_count; i++)
         sketch->bins[i] = empty_bin;

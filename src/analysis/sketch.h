@@ -33,9 +33,10 @@ struct sketch {
     struct sketch_bin bins[];
 };
 
-/* All zero when empty, but for the first two. */
+/* All zero when empty. Set the first two before following a tally, and the third before any stretch. */
 struct sketchbook {
     size_t bin_count;
+    bool finds_peaks;
     int64_t from_ns;
     unsigned shift;               /* a bin lasts 2^shift ns */
     struct sketch *first, *parts; /* all, and the meters of CPUs, memory and GPUs */

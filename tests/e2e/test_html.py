@@ -230,6 +230,7 @@ def test_names_stay_text(jobwatt, browser):
         assert browser("document.title") == f"{name}, run {name}"
         assert browser("document.querySelectorAll('b').length") == 0
         assert find_chart(browser, "Regions", name) and f"{name}1 gpu0" in text
+        assert count > 2 or f"{name}1" in browser("document.querySelector('.key').innerText")
         assert text.rstrip().splitlines()[-1].startswith("Made by jobwatt")
 
 

@@ -196,12 +196,11 @@ static double name_px(const struct plot *plot, size_t s)
 
 static void put_name(FILE *out, const struct chart_series *series, double y_px)
 {
-    size_t length = text_fit(series->name, NAME_COLUMNS);
     fprintf(out,
             "<rect class=\"area c%d%s\" x=\"5\" y=\"%.0f\" width=\"9\" height=\"9\"/>"
             "<text class=\"name\" x=\"18\" y=\"%.0f\">",
             series->colour, series->modelled ? " model" : "", y_px - 5, y_px + 4);
-    html_textf(out, "%.*s%s", (int)length, series->name, series->name[length] ? "…" : "");
+    html_text(out, series->name);
     fputs("</text>", out);
     if (series->modelled)
         fprintf(out, "<text class=\"aside\" x=\"18\" y=\"%.0f\">modelled</text>",
@@ -240,6 +239,38 @@ static void put_names(const struct plot *plot)
         put_name(plot->out, names[i].series, limit);
     }
     fputs("</svg>\n", plot->out);
+}
+
+void html_key_entry(FILE *out, const char *name, enum html_colour colour, bool modelled)
+{
+    fprintf(out,
+            "<span><svg width=\"10\" height=\"10\"><rect class=\"area c%d%s\" width=\"10\" "
+            "height=\"10\"/></svg>",
+            colour, modelled ? " model" : "");
+    html_textf(out, "%s%s", name, modelled ? " (modelled)" : "");
+    fputs("</span>", out);
+}
+
+/* Cut short, names might look alike. */
+static bool names_fit(const struct plot *plot)
+{
+    for (size_t s = 0; s < plot->series_count; s++) {
+        const char *name = plot->chart->series[s].name;
+        if (name && text_width(name) > NAME_COLUMNS)
+            return false;
+    }
+    return true;
+}
+
+static void put_key(const struct plot *plot)
+{
+    fputs("<div class=\"key\">", plot->out);
+    for (size_t s = 0; s < plot->series_count; s++) {
+        const struct chart_series *series = &plot->chart->series[s];
+        if (series->name)
+            html_key_entry(plot->out, series->name, series->colour, series->modelled);
+    }
+    fputs("</div>\n", plot->out);
 }
 
 static void put_tip(const struct plot *plot, size_t from, size_t to)
@@ -306,6 +337,8 @@ void html_chart(FILE *out, const struct chart *chart)
             chart->series_count < CHART_MAX_SERIES ? chart->series_count : CHART_MAX_SERIES,
     };
     plot.y = value_axis(&plot);
+    if (!chart->small && !names_fit(&plot))
+        put_key(&plot);
     fprintf(out,
             "<div class=\"chart%s%s\"><svg width=\"100%%\" height=\"%d\" role=\"img\" "
             "aria-label=\"",
@@ -318,7 +351,7 @@ void html_chart(FILE *out, const struct chart *chart)
         put_gaps(&plot);
     put_breaks(&plot);
     axis_draw_bottom(out, &plot.x, chart->bare ? NULL : "Time");
-    if (!chart->small)
+    if (!chart->small && names_fit(&plot))
         put_names(&plot);
     if (chart->peaks)
         put_peak(&plot);

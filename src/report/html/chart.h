@@ -17,7 +17,7 @@ enum html_colour {
 #define CHART_MAX_SERIES 8
 
 struct chart_series {
-    const char *name;         /* put beside the line's end, cut to 12 columns; may be NULL */
+    const char *name;         /* beside the line's end, or in a key if long; may be NULL */
     const double *values;     /* each interval's mean; NAN where there is none */
     const double *low, *high; /* each interval's extremes, as a band round a line; may be NULL */
     enum html_colour colour;
@@ -50,3 +50,6 @@ void html_chart(FILE *out, const struct chart *chart);
 
 /* One series of fractions as a low band under its title, to go below a chart of the same span. */
 void html_strip(FILE *out, const struct chart *chart, const char *tooltip);
+
+/* One entry of a key, inside a <div class="key">. */
+void html_key_entry(FILE *out, const char *name, enum html_colour colour, bool modelled);

@@ -41,14 +41,8 @@ static void put_key(FILE *out, const struct bar_chart *chart)
     fputs("<div class=\"key\">", out);
     for (const struct bar_part *part = chart->parts; part < chart->parts + chart->part_count;
          part++) {
-        if (!part->name)
-            continue;
-        fprintf(out,
-                "<span><svg width=\"10\" height=\"10\"><rect class=\"area c%d%s\" width=\"10\" "
-                "height=\"10\"/></svg>",
-                part->colour, part->modelled ? " model" : "");
-        html_textf(out, "%s%s", part->name, part->modelled ? " (modelled)" : "");
-        fputs("</span>", out);
+        if (part->name)
+            html_key_entry(out, part->name, part->colour, part->modelled);
     }
     fputs("</div>\n", out);
 }

@@ -43,7 +43,7 @@ static void draw_factor(const struct run_page *page, const struct factor_view *v
         fixed[i] = is_listed ? NAN : view->fixed;
         *(is_listed ? &any_listed : &any_fixed) = true;
     }
-    struct chart_series series[] = {{"File", listed},
+    struct chart_series series[] = {{"Series", listed},
                                     {"Fixed value", fixed, .colour = COLOUR_YELLOW}};
     struct chart chart = run_chart(page, view->title, view->unit);
     chart.series = series + !any_listed;
@@ -75,8 +75,7 @@ void run_write_footprint(const struct run_page *page)
                 &(struct factor_view){
                     "Price", {per_kwh}, &factors->price_series.steps, factors->price_per_kwh},
                 false);
-        html_figure_end(page->out, "The %s applied during the run.",
-                        carbon && price ? "factors" : "factor");
+        html_figure_end(page->out, "The %s applied during the run.", !price ? "carbon intensity" : carbon ? "carbon intensity and price" : "price");
     }
     run_write_paragraphs(page, text_print_footprint);
     html_section_end(page->out);
