@@ -50,8 +50,8 @@ void sketchbook_follow(struct sketchbook *book, struct tally *tally, const struc
         .shortest_ns = tally->channel.kind == CHANNEL_COUNTER
                            ? shortest_ns(device, metric, catalog->period_ns)
                            : 0,
-        .is_part =
-            book->finds_peaks && device->kind < DEVICE_NODE && (metric == METRIC_ENERGY || metric == METRIC_POWER),
+        .is_part = book->finds_peaks && device->kind < DEVICE_NODE &&
+                   (metric == METRIC_ENERGY || metric == METRIC_POWER),
     };
     for (size_t i = 0; i < book->bin_count; i++)
         sketch->bins[i] = empty_bin;

@@ -33,7 +33,8 @@ struct sketch {
     struct sketch_bin bins[];
 };
 
-/* All zero when empty. Set the first two before following a tally, and the third before any stretch. */
+/* All zero when empty. Set the first two before following a tally, and the third before any
+ * stretch. */
 struct sketchbook {
     size_t bin_count;
     bool finds_peaks;

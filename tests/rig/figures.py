@@ -68,7 +68,7 @@ class Chart:
         return on_axis(pixel, ticks, self.title) if ticks else 1 - height / 14
 
     def steps(self, kind: str) -> list[list[tuple[float, float, float]]]:
-        """For each path of that class, in order of painting, its upper edge as (from, to, value)."""
+        """The upper edge of each path of that class, as painted, in (from, to, value)."""
         paths = []
         for path in self.drawn["paths"]:
             if kind not in path["classes"]:

@@ -75,7 +75,10 @@ void run_write_footprint(const struct run_page *page)
                 &(struct factor_view){
                     "Price", {per_kwh}, &factors->price_series.steps, factors->price_per_kwh},
                 false);
-        html_figure_end(page->out, "The %s applied during the run.", !price ? "carbon intensity" : carbon ? "carbon intensity and price" : "price");
+        html_figure_end(page->out, "The %s applied during the run.",
+                        !price   ? "carbon intensity"
+                        : carbon ? "carbon intensity and price"
+                                 : "price");
     }
     run_write_paragraphs(page, text_print_footprint);
     html_section_end(page->out);
