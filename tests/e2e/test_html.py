@@ -220,6 +220,14 @@ def test_series_of_factors_are_drawn(jobwatt, browser):
         assert drawn == approx([100, 500, fixed], abs=6) and "Fixed value" in chart.texts
 
 
+def test_wall_energy_is_shown_with_its_model(jobwatt, browser):
+    model = jobwatt.folder / f"{'long' * 50}.ini"  # the text report breaks it over three lines
+    model.write_text("jobwatt_model = 1\nconstant_w = 50\nslope = 1.5\ncomponents = cpu\n")
+    text = show(jobwatt, browser, write_run(jobwatt, "run", {}), "--model", model.name)
+    assert (tiles(browser)["Energy"], tiles(browser)["Wall energy"]) == ("1.00 kJ", "~2.00 kJ")
+    assert model.name in text
+
+
 def test_names_stay_text(jobwatt, browser):
     name = "</title></svg><b title='\"'>&amp;</b><!--"
     hosts = [dict(host=f"{name}{n}", running=1) for n in range(6)]

@@ -146,6 +146,42 @@ static void courses_add_up_to_the_energy_in_bounded_room(void **state)
     }
 }
 
+static void a_divided_card_shows_the_jobs_parts(void **state)
+{
+    (void)state;
+    struct analysis_options options = {INT64_MIN, INT64_MAX, .cpu_rated_w = NAN,
+                                       .socket_idle_w = NAN, .detail = DETAIL_FULL};
+    struct host_analysis *analysis = host_analysis_create(&(struct host_info){0}, &options);
+    struct sink sink = host_analysis_sink(analysis);
+    struct catalog catalog = {.source = "gpu", .period_ns = NS_PER_S};
+    for (uint32_t i = 0; i < 3; i++) {
+        struct device *device = catalog_add_device(&catalog, i ? DEVICE_GPU_PART : DEVICE_GPU, "g");
+        device->share_num = i ? i : 3;
+        device->share_den = 7;
+        catalog_add_channel(&catalog, METRIC_UTIL, 1);
+        catalog_add_channel(&catalog, METRIC_MEM_USED, 1);
+        if (!i)
+            catalog_add_channel(&catalog, METRIC_POWER, 1000000);
+    }
+    sink.source(sink.self, 0, &catalog);
+    catalog_clear(&catalog);
+    const struct reading readings[] = {{99, true},  {9000, true}, {700, true}, {30, true},
+                                       {500, true}, {60, true},   {200, true}};
+    sink.start(sink.self, START_NS);
+    for (int i = 0; i <= 10; i++)
+        sink.samples(sink.self, START_NS + i * NS_PER_S, &(struct sample){0, readings}, 1);
+    struct host_result result;
+    assert_int_equal(host_analysis_finish(analysis, &result), 0);
+    host_analysis_destroy(analysis);
+    assert_int_equal(result.profile->gpu_count, 1);
+    const struct course *courses = result.profile->gpus->courses;
+    assert_near(courses[GPU_POWER].values[7], 300, 1e-3);
+    assert_near(courses[GPU_UTIL].values[7], 50, 1e-3);
+    assert_near(courses[GPU_MEMORY].values[7], 500, 1e-3);
+    assert_null(courses[GPU_TEMPERATURE].values);
+    host_result_clear(&result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +190,7 @@ int main(void)
         cmocka_unit_test(the_nodes_own_meter_can_have_the_peak),
         cmocka_unit_test(a_counter_that_moves_in_steps_gives_no_false_peak),
         cmocka_unit_test(courses_add_up_to_the_energy_in_bounded_room),
+        cmocka_unit_test(a_divided_card_shows_the_jobs_parts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

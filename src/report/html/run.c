@@ -8,6 +8,7 @@
 #include "report/text.h"
 
 #define WARNINGS_ON_TOP 8
+#define LONGEST_WORD (PAGE_WIDTH - 2)
 #define MOST_WARNINGS 300
 
 /* A line that is indented, or lies in the closing block after an empty line, goes on a paragraph.
@@ -16,6 +17,7 @@ static void write_unwrapped(FILE *out, char *text)
 {
     char *to = text;
     bool closing = false;
+    size_t word_bytes = 0;
     for (const char *from = text; *from; from++) {
         if (*from == '\n' && (from == text || from[1] == '\n')) {
             closing = true;
@@ -23,8 +25,11 @@ static void write_unwrapped(FILE *out, char *text)
             *to++ = '\n';
         } else if (*from == '\n' && (closing || from[1] == ' ')) {
             from += strspn(from + 1, " ");
-            *to++ = ' ';
+            if (word_bytes < LONGEST_WORD) /* else the word itself was broken, as a path may be */
+                *to++ = ' ';
+            word_bytes = 0;
         } else {
+            word_bytes = *from == ' ' || *from == '\n' ? 0 : word_bytes + 1;
             *to++ = *from;
         }
     }
