@@ -1,0 +1,43 @@
+#include "server/store/members.h"
+
+#include "server/store/internal.h"
+
+void store_replace_members(struct store *store, const char *cluster, const struct member *members,
+                           size_t count)
+{
+    cluster = cluster[0] ? cluster : STORE_ANY_CLUSTER;
+    DB_RUN(store->db, "DELETE FROM members WHERE cluster = ?", TEXT(cluster));
+    for (size_t i = 0; i < count; i++) {
+        /* An empty account would open the jobs that have none. */
+        if (members[i].account[0] && members[i].user[0])
+            DB_RUN(store->db,
+                   "INSERT INTO members VALUES (?1, ?2, ?3, ?4) ON CONFLICT (username, account, "
+                   "cluster) DO UPDATE SET coordinator = members.coordinator | ?4",
+                   TEXT(cluster), TEXT(members[i].account), TEXT(members[i].user),
+                   INT(members[i].coordinator));
+    }
+}
+
+size_t store_find_members(struct store *store, const char *user, struct member **members)
+{
+    size_t count = 0;
+    *members = NULL;
+    struct rows *rows =
+        DB_QUERY(store->db,
+                 "SELECT cluster, account, username, coordinator FROM members WHERE ?1 = 1 OR "
+                 "(cluster, account) IN (SELECT cluster, account FROM members WHERE username = ?2) "
+                 "ORDER BY cluster, account, username",
+                 INT(!user), TEXT(user ? user : ""));
+    while (db_next(rows)) {
+        struct member *member = ARRAY_ADD(*members, count);
+        if (!member) {
+            store_no_memory(store);
+            continue;
+        }
+        DB_COPY(member->cluster, rows, 0);
+        DB_COPY(member->account, rows, 1);
+        DB_COPY(member->user, rows, 2);
+        member->coordinator = db_int(rows, 3);
+    }
+    return count;
+}

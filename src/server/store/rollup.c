@@ -1,0 +1,200 @@
+#include "server/store/rollup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/store/internal.h"
+
+#define MOST_CHANGES 8192
+
+struct change {
+    int64_t subject, start_s;
+    struct figures *figures;
+};
+
+struct rollup {
+    size_t count;
+    struct change changes[MOST_CHANGES];
+    struct figures figures[MOST_CHANGES];
+};
+
+int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
+                       const char *account, const char *name, const char *partition)
+{
+    int64_t key = DB_NUMBER(store->db, 0,
+                            "SELECT key FROM subjects WHERE kind = ? AND cluster = ? AND "
+                            "account = ? AND name = ? AND queue = ?",
+                            INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
+    if (key)
+        return key;
+    DB_RUN(store->db,
+           "INSERT INTO subjects (kind, cluster, account, name, queue) VALUES (?, ?, ?, ?, ?)",
+           INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
+    return db_new_key(store->db);
+}
+
+void rollup_add(struct store *store, int64_t subject, int64_t start_s, const struct figures *term,
+                int sign)
+{
+    if (!store->rollup && (store->rollup = malloc(sizeof *store->rollup)))
+        store->rollup->count = 0;
+    struct rollup *rollup = store->rollup;
+    if (!rollup)
+        store_no_memory(store);
+    if (!rollup || !subject)
+        return;
+    if (rollup->count == MOST_CHANGES)
+        rollup_flush(store);
+    struct figures *figures = &rollup->figures[rollup->count];
+    figures->known = 0;
+    figures_add(figures, term, sign);
+    figures->known = figures->known >> SUM_RUN_NS << SUM_RUN_NS;
+    rollup->changes[rollup->count++] = (struct change){subject, start_s, figures};
+}
+
+/* The first quarter, the count, the host's joules, and the GPUs' if it has any. */
+static void profile_write(const struct profile *day, struct bytes *bytes)
+{
+    size_t first = DAY_QUARTERS, count = 0;
+    bool has_gpus = false;
+    for (size_t i = 0; i < DAY_QUARTERS; i++) {
+        if (day->host_j[i] == 0 && day->gpu_j[i] == 0)
+            continue;
+        first = count ? first : i;
+        count = i + 1 - first;
+        has_gpus |= day->gpu_j[i] != 0;
+    }
+    first = count ? first : 0;
+    bytes_put(bytes, (uint8_t[]){(uint8_t)first, (uint8_t)count}, 2);
+    bytes_put(bytes, day->host_j + first, count * sizeof(double));
+    bytes_put(bytes, day->gpu_j + first, has_gpus ? count * sizeof(double) : 0);
+}
+
+void profile_read(struct profile *profile, int64_t day_s, struct reader *reader)
+{
+    uint8_t head[2];
+    reader_get(reader, head, sizeof head);
+    reader->bad |= head[0] + head[1] > DAY_QUARTERS;
+    profile->start_s = day_s + (reader->bad ? 0 : head[0] * QUARTER_S);
+    profile->count = reader->bad ? 0 : head[1];
+    reader_get(reader, profile->host_j, profile->count * sizeof(double));
+    if (reader_has_more(reader))
+        reader_get(reader, profile->gpu_j, profile->count * sizeof(double));
+    else
+        memset(profile->gpu_j, 0, profile->count * sizeof(double));
+}
+
+void profile_set(struct profile *profile, size_t index, const struct figures *figures)
+{
+    wide gpu_uj = figures_uj(figures, COMPONENT_GPU);
+    profile->host_j[index] = (double)(figures_uj(figures, PART_COUNT) - gpu_uj) / 1e6;
+    profile->gpu_j[index] = (double)gpu_uj / 1e6;
+}
+
+struct day {
+    int64_t subject;
+    struct figures figures;
+    struct profile profile; /* of the whole day */
+};
+
+static void load_day(struct store *store, struct day *day)
+{
+    struct rows *rows = DB_QUERY(
+        store->db, "SELECT figures, profile FROM day_sums WHERE subject = ? AND start_s = ?",
+        INT(day->subject), INT(day->profile.start_s));
+    while (db_next(rows)) {
+        struct reader figures = store_reader(rows, 0), joules = store_reader(rows, 1);
+        struct profile kept;
+        figures_read(&day->figures, &figures);
+        profile_read(&kept, day->profile.start_s, &joules);
+        size_t first = (size_t)(kept.start_s - day->profile.start_s) / QUARTER_S;
+        memcpy(day->profile.host_j + first, kept.host_j, kept.count * sizeof(double));
+        memcpy(day->profile.gpu_j + first, kept.gpu_j, kept.count * sizeof(double));
+        store_check(store, &figures);
+        store_check(store, &joules);
+    }
+}
+
+static void save_day(struct store *store, const struct day *day)
+{
+    struct bytes figures = {0}, profile = {0};
+    figures_write(&day->figures, &figures);
+    profile_write(&day->profile, &profile);
+    DB_RUN(store->db,
+           "INSERT INTO day_sums VALUES (?1, ?2, ?3, ?4) ON CONFLICT (subject, start_s) "
+           "DO UPDATE SET figures = ?3, profile = ?4",
+           INT(day->subject), INT(day->profile.start_s), store_blob(store, &figures),
+           store_blob(store, &profile));
+    bytes_clear(&figures);
+    bytes_clear(&profile);
+}
+
+/* The day's profile is set from the exact sum, so that no rounding piles up in it. */
+static void change_quarter(struct store *store, struct day *day, const struct change *change)
+{
+    struct figures sum;
+    sum.known = 0;
+    struct rows *rows =
+        DB_QUERY(store->db, "SELECT figures FROM quarter_sums WHERE subject = ? AND start_s = ?",
+                 INT(change->subject), INT(change->start_s));
+    while (db_next(rows)) {
+        struct reader reader = store_reader(rows, 0);
+        figures_read(&sum, &reader);
+        store_check(store, &reader);
+    }
+    figures_add(&sum, change->figures, 1);
+    figures_add(&day->figures, change->figures, 1);
+    profile_set(&day->profile, (size_t)(change->start_s - day->profile.start_s) / QUARTER_S, &sum);
+    struct bytes bytes = {0};
+    figures_write(&sum, &bytes);
+    DB_RUN(store->db,
+           "INSERT INTO quarter_sums VALUES (?1, ?2, ?3) ON CONFLICT (subject, start_s) "
+           "DO UPDATE SET figures = ?3",
+           INT(change->subject), INT(change->start_s), store_blob(store, &bytes));
+    bytes_clear(&bytes);
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    if (a->subject != b->subject)
+        return a->subject < b->subject ? -1 : 1;
+    return (a->start_s > b->start_s) - (a->start_s < b->start_s);
+}
+
+static size_t unite_changes(struct rollup *rollup)
+{
+    qsort(rollup->changes, rollup->count, sizeof *rollup->changes, compare_changes);
+    size_t count = 0;
+    for (size_t i = 0; i < rollup->count; i++) {
+        const struct change *change = &rollup->changes[i];
+        if (count && compare_changes(&rollup->changes[count - 1], change) == 0)
+            figures_add(rollup->changes[count - 1].figures, change->figures, 1);
+        else
+            rollup->changes[count++] = *change;
+    }
+    return count;
+}
+
+void rollup_flush(struct store *store)
+{
+    if (!store->rollup)
+        return;
+    const struct change *change = store->rollup->changes;
+    const struct change *end = change + unite_changes(store->rollup);
+    while (change < end) {
+        struct day day = {change->subject, .profile.start_s = floor_to(change->start_s, DAY_S)};
+        load_day(store, &day);
+        while (change < end && change->subject == day.subject &&
+               change->start_s < day.profile.start_s + DAY_S)
+            change_quarter(store, &day, change++);
+        save_day(store, &day);
+    }
+    store->rollup->count = 0;
+}
+
+void rollup_discard(struct store *store)
+{
+    free(store->rollup);
+    store->rollup = NULL;
+}

@@ -1,0 +1,17 @@
+/* Writes the sums of usage.h. A transaction's changes are gathered, so each row is written once. */
+#pragma once
+
+#include "server/store/usage.h"
+
+/* Makes it if it is new. */
+int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
+                       const char *account, const char *name, const char *partition);
+
+/* Subject 0 has no sums. */
+void rollup_add(struct store *store, int64_t subject, int64_t start_s, const struct figures *term,
+                int sign);
+void rollup_flush(struct store *store);
+void rollup_discard(struct store *store);
+
+void profile_read(struct profile *profile, int64_t day_s, struct reader *reader);
+void profile_set(struct profile *profile, size_t index, const struct figures *figures);

@@ -1,0 +1,76 @@
+/* The tables. A released migration is never edited: a change is a new one at the end. */
+#include <errno.h>
+
+#include "server/store/db.h"
+
+/* Unknown numbers are -1, and unknown texts empty. figures.h and items.h describe the blobs. */
+static const char *const migrations[] = {
+    /* What agents sent. A part is a job on one node; part 0 is the node itself. */
+    "CREATE TABLE nodes (key INTEGER PRIMARY KEY, cluster TEXT, name TEXT, epoch INT,"
+    "  sequence INT, time_ms INT, heard_ms INT, push_period_ms INT, cpus INT, mem_bytes INT,"
+    "  gpus INT, sensors_epoch INT, sensors_sequence INT, UNIQUE (cluster, name));"
+    "CREATE TABLE sensors (node INT, name TEXT, state TEXT, reason TEXT, PRIMARY KEY (node, name))"
+    "  WITHOUT ROWID;"
+    "CREATE TABLE parts (key INTEGER PRIMARY KEY, job INT, node INT, id TEXT, start_ms INT,"
+    "  end_ms INT, last_ms INT, epoch INT, sequence INT, restart INT, uid INT, cpus INT,"
+    "  mem_bytes INT, gpus INT, verified INT, partial INT, cluster TEXT, username TEXT,"
+    "  account TEXT, queue TEXT, name TEXT, UNIQUE (id, node, start_ms));"
+    "CREATE INDEX parts_by_job ON parts (job, node, start_ms);"
+    "CREATE TABLE quarters (node INT, part INT, start_s INT, epoch INT, items BLOB,"
+    "  PRIMARY KEY (node, part, start_s, epoch)) WITHOUT ROWID;"
+    /* Attempts; what the scheduler or an upload told of them; their energy over time. */
+    "CREATE TABLE jobs (key INTEGER PRIMARY KEY AUTOINCREMENT, cluster TEXT, id TEXT, alias TEXT,"
+    "  username TEXT, groupname TEXT, account TEXT, queue TEXT, qos TEXT, name TEXT, state TEXT,"
+    "  exit_code TEXT, node_list TEXT, folder TEXT, restart INT, uid INT, gid INT, submit_ms INT,"
+    "  start_ms INT, end_ms INT, elapsed_ms INT, nodes INT, cpus INT, mem_bytes INT, gpus INT,"
+    "  billing INT, origin INT, verified INT, partial INT, reporting INT, running INT,"
+    "  last_ms INT, at_ms INT, runtime_ms INT, energy_j REAL, figures BLOB);"
+    "CREATE INDEX jobs_by_id ON jobs (id);"
+    "CREATE INDEX jobs_by_alias ON jobs (alias) WHERE alias > '';"
+    "CREATE INDEX jobs_by_time ON jobs (at_ms);"
+    "CREATE INDEX jobs_by_user ON jobs (username, at_ms);"
+    "CREATE INDEX jobs_by_account ON jobs (account, at_ms);"
+    "CREATE TABLE told (job INTEGER PRIMARY KEY, items BLOB);"
+    "CREATE TABLE job_quarters (job INT, start_s INT, host_uj REAL, gpu_uj REAL,"
+    "  PRIMARY KEY (job, start_s)) WITHOUT ROWID;"
+    /* Sums by quarter hour and by UTC day, for each subject. */
+    "CREATE TABLE subjects (key INTEGER PRIMARY KEY, kind INT, cluster TEXT, account TEXT,"
+    "  name TEXT, queue TEXT, UNIQUE (kind, account, name, cluster, queue));"
+    "CREATE INDEX subjects_by_name ON subjects (kind, name);"
+    "CREATE TABLE quarter_sums (subject INT, start_s INT, figures BLOB,"
+    "  PRIMARY KEY (subject, start_s)) WITHOUT ROWID;"
+    "CREATE TABLE day_sums (subject INT, start_s INT, figures BLOB, profile BLOB,"
+    "  UNIQUE (subject, start_s));"
+    /* Curves as they came, until their hour is over and they are packed. */
+    "CREATE TABLE curve_pieces (node INT, part INT, hour_s INT, epoch INT, sequence INT, hash INT,"
+    "  body BLOB, PRIMARY KEY (node, part, hour_s, epoch, sequence, hash)) WITHOUT ROWID;"
+    "CREATE TABLE curve_hours (node INT, part INT, hour_s INT, thinned INT, epoch INT,"
+    "  sequence INT, body BLOB, UNIQUE (node, part, hour_s));"
+    "CREATE INDEX curve_hours_by_age ON curve_hours (thinned, hour_s);"
+    "CREATE TABLE factors (name TEXT, day_s INT, body BLOB, UNIQUE (name, day_s));"
+    "CREATE TABLE members (cluster TEXT, account TEXT, username TEXT, coordinator INT,"
+    "  PRIMARY KEY (username, account, cluster)) WITHOUT ROWID;"
+    "CREATE TABLE tokens (key INTEGER PRIMARY KEY, hash TEXT UNIQUE, role TEXT, name TEXT,"
+    "  made_s INT, expires_s INT, revoked_s INT);"
+    "CREATE TABLE cursors (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
+    "PRAGMA user_version = 1;",
+};
+
+static int64_t version(struct db *db)
+{
+    return db_first_int(db_query(db, "PRAGMA user_version", NULL, 0), 0);
+}
+
+bool db_is_current(struct db *db)
+{
+    return version(db) == ARRAY_LENGTH(migrations);
+}
+
+void db_migrate(struct db *db)
+{
+    size_t from = (size_t)version(db);
+    if (from > ARRAY_LENGTH(migrations))
+        db_fail(db, -EPROTO, "the database was written by a later version of jobwatt-server");
+    for (size_t i = from; i < ARRAY_LENGTH(migrations); i++)
+        db_script(db, migrations[i]);
+}

@@ -1,0 +1,113 @@
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "server/store/internal.h"
+#include "server/store/rollup.h"
+
+static int make_folder(const char *folder, struct error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", folder);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')) && slash[1];) {
+        *slash = '\0';
+        mkdir(path, 0755);
+        *slash = '/';
+    }
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return 0;
+    return error_set(err, -EIO, "cannot make %s: %s; --data names another folder", folder,
+                     strerror(errno));
+}
+
+int store_open(const char *folder, struct store **opened, struct error *err)
+{
+    struct store *store = calloc(1, sizeof *store);
+    int rc = store ? make_folder(folder, err) : error_no_memory(err);
+    if (rc == 0)
+        rc = db_open(folder, &store->db, err);
+    if (rc == 0 && !db_is_current(store->db)) {
+        store_begin(store);
+        db_migrate(store->db);
+        rc = store_commit(store, err);
+    }
+    if (rc < 0)
+        store_close(store);
+    *opened = rc < 0 ? NULL : store;
+    return rc;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    rollup_discard(store);
+    db_close(store->db);
+    free(store);
+}
+
+void store_begin(struct store *store)
+{
+    store->longest_ms = 0;
+    db_begin(store->db, true);
+}
+
+void store_begin_reading(struct store *store)
+{
+    db_begin(store->db, false);
+}
+
+int store_commit(struct store *store, struct error *err)
+{
+    rollup_flush(store);
+    return db_end(store->db, true, err);
+}
+
+void store_rollback(struct store *store)
+{
+    rollup_discard(store);
+    db_end(store->db, false, NULL);
+}
+
+bool store_get_cursor(struct store *store, const char *name, char *value, size_t size)
+{
+    struct rows *rows = DB_QUERY(store->db, "SELECT value FROM cursors WHERE name = ?", TEXT(name));
+    if (!db_next(rows))
+        return false;
+    db_copy_text(rows, 0, value, size);
+    db_stop(rows);
+    return true;
+}
+
+void store_set_cursor(struct store *store, const char *name, const char *value)
+{
+    DB_RUN(store->db,
+           "INSERT INTO cursors VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2",
+           TEXT(name), TEXT(value));
+}
+
+int64_t store_get_number(struct store *store, const char *name, int64_t fallback)
+{
+    char text[32];
+    return store_get_cursor(store, name, text, sizeof text) ? strtoll(text, NULL, 10) : fallback;
+}
+
+void store_set_number(struct store *store, const char *name, int64_t value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%" PRId64, value);
+    store_set_cursor(store, name, text);
+}
+
+int store_backup(struct store *store, const char *path, struct error *err)
+{
+    return db_backup(store->db, path, err);
+}
+
+int64_t store_size_bytes(struct store *store)
+{
+    return db_size_bytes(store->db);
+}

@@ -1,0 +1,59 @@
+/*
+ * The server's data. A handle is one connection, for one thread at a time; several may be open,
+ * also in other processes. Writes go between store_begin and store_commit. After a failure of the
+ * database, calls do nothing until the transaction ends, and its end reports the first cause.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define STORE_UNKNOWN INT64_C(-1) /* a time or a count that nobody has told */
+#define STORE_NAME_BYTES 64
+
+/* The cluster of whatever names none. It matches any other in jobs and in membership. */
+#define STORE_ANY_CLUSTER "default"
+
+#define QUARTER_S 900
+#define DAY_S 86400
+#define DAY_QUARTERS 96
+
+struct store;
+
+/* Makes the folder and the database if need be, and brings the schema up to date. */
+int store_open(const char *folder, struct store **store, struct error *err);
+void store_close(struct store *store);
+
+/* Other writers wait meanwhile: do no slow work here, and commit every few hundred records. */
+void store_begin(struct store *store);
+
+/* Reads see one moment until store_commit, and hold up nobody. */
+void store_begin_reading(struct store *store);
+
+/* After 0 it is all on disk; else none of it is. -ENOSPC and -EBUSY may pass. */
+int store_commit(struct store *store, struct error *err);
+void store_rollback(struct store *store);
+
+/* Small texts that outlive the process, such as how far a poll has come. False if unset. */
+bool store_get_cursor(struct store *store, const char *name, char *value, size_t size);
+void store_set_cursor(struct store *store, const char *name, const char *value);
+int64_t store_get_number(struct store *store, const char *name, int64_t fallback);
+void store_set_number(struct store *store, const char *name, int64_t value);
+
+/* A consistent copy, while others write. Outside a transaction. The file appears when whole. */
+int store_backup(struct store *store, const char *path, struct error *err);
+
+int64_t store_size_bytes(struct store *store);
+
+static inline int64_t floor_to(int64_t value, int64_t step)
+{
+    return value - (value % step + step) % step;
+}
+
+static inline int64_t ceil_to(int64_t value, int64_t step)
+{
+    return floor_to(value + step - 1, step);
+}
