@@ -1,6 +1,3 @@
-set(JOBWATT_PYTHON_DIR lib/python3/dist-packages CACHE STRING
-    "Where the Python package is installed, below the prefix")
-
 # Any Python's headers will do for the stable ABI, but for a free-threaded one's (python3.13t).
 if(NOT Python_INCLUDE_DIR)
   execute_process(COMMAND python3 -c "import sysconfig; print(sysconfig.get_path('include'))"
@@ -34,3 +31,7 @@ target_link_libraries(jobwatt_python PRIVATE jobwatt_region_static)
 set_target_properties(jobwatt_python PROPERTIES
   PREFIX "" OUTPUT_NAME _marks SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
 install(TARGETS jobwatt_python DESTINATION ${JOBWATT_PYTHON_DIR}/jobwatt)
+if(JOBWATT_AS_PERUN)
+  file(CREATE_LINK jobwatt/compat/perun ${CMAKE_CURRENT_BINARY_DIR}/perun-link SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/perun-link DESTINATION ${JOBWATT_PYTHON_DIR} RENAME perun)
+endif()

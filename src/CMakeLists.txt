@@ -16,6 +16,8 @@ if(JOBWATT_LTO)
   target_link_options(jobwatt PRIVATE -flto -flto-partition=one)
 endif()
 install(TARGETS jobwatt)
+add_subdirectory(hdf5)
+include(${PROJECT_SOURCE_DIR}/cmake/Perun.cmake)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/agent/CMakeLists.txt)
   add_subdirectory(agent)

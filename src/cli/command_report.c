@@ -7,6 +7,7 @@
 #include "base/sysroot.h"
 #include "cli/commands.h"
 #include "cli/load.h"
+#include "cli/perun/store.h"
 #include "cli/watch.h"
 
 static int check_options(const struct config *config, struct load_request *request,
@@ -48,6 +49,8 @@ struct display {
     const char *path; /* NULL for standard output */
     bool watching, on_terminal;
     unsigned shown;
+    char *const *inputs;
+    size_t input_count;
 };
 
 static void show_next(const struct display *display, const struct report *report)
@@ -61,6 +64,19 @@ static void show_next(const struct display *display, const struct report *report
     display->format->write(report, stdout);
 }
 
+static int write_hdf5(const struct display *display, const struct report *report)
+{
+    struct text_list places;
+    struct error err;
+    if (report->is_log)
+        return complain(EXIT_USAGE, "--format hdf5 is for runs and perun's files, not power logs");
+    int rc = load_find_places(display->inputs, display->input_count, &places, &err);
+    if (rc == 0)
+        rc = perun_write_hdf5(&places, report, display->path, &err);
+    text_list_clear(&places);
+    return rc < 0 ? complain(EXIT_FAILURE, "%s", err.text) : EXIT_SUCCESS;
+}
+
 static bool holds_warnings(const struct report_format *format)
 {
     return format->write == report_write_text || format->write == report_write_json;
@@ -72,7 +88,9 @@ static int show(const struct report *loaded, void *context)
     struct report shown = *loaded, *report = &shown;
     shown.on_terminal = display->on_terminal;
     int status = EXIT_SUCCESS;
-    if (display->path)
+    if (!display->format->write)
+        status = write_hdf5(display, report);
+    else if (display->path)
         status = write_file(display->path, display->format, report);
     else if (display->watching)
         show_next(display, report);
@@ -112,6 +130,10 @@ int command_report(const struct config *config, char **operands)
         if (output && would_destroy_input(output, paths[count]))
             return complain(EXIT_USAGE, "-o %s would overwrite measurements", output);
     }
+    display.inputs = paths;
+    display.input_count = count;
+    if (!display.format->write && !display.path && isatty(STDOUT_FILENO))
+        return complain(EXIT_USAGE, "HDF5 is not for a terminal; name a file with -o");
     if (display.watching && !holds_warnings(display.format))
         return complain(EXIT_USAGE, "--watch has text and json only");
     if (display.watching)

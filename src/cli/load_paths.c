@@ -8,10 +8,13 @@
 #include "cli/folder.h"
 #include "cli/history.h"
 #include "cli/load.h"
+#include "cli/perun/load.h"
 
 static int load_file(const char *path, const struct load_request *request, struct report *report,
                      struct error *err)
 {
+    if (perun_is_file(path))
+        return load_perun_file(path, request, report, err);
     int fd = sysroot_open_path(path);
     if (fd < 0)
         return error_set(err, fd, "cannot read %s: %s", path, strerror(-fd));
@@ -35,6 +38,8 @@ static int load_path(const char *path, const struct load_request *request, struc
         return load_power_log(path, request, report, err);
     char run[PATH_MAX];
     int rc = folder_find_run(path, run, err);
+    if (rc == -ENOENT && perun_find_file(path, run))
+        return load_perun_file(run, request, report, err);
     if (rc == 0)
         rc = load_run(run, request, report, err);
     if (rc == 0)
@@ -49,6 +54,8 @@ static int add_place(const char *path, struct text_list *places, struct error *e
     if (stat(path, &status) < 0)
         return error_set(err, -errno, "cannot read %s: %s", path, strerror(errno));
     int rc = S_ISREG(status.st_mode) ? 0 : folder_find_run(path, run, err);
+    if (rc == -ENOENT && perun_find_file(path, run))
+        rc = 0;
     if (rc == 0 && text_list_add(places, S_ISREG(status.st_mode) ? path : run) < 0)
         rc = error_no_memory(err);
     return rc;

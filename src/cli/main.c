@@ -9,6 +9,7 @@
 #include "base/config_help.h"
 #include "base/table.h"
 #include "cli/commands.h"
+#include "cli/perun/command.h"
 
 static const struct command {
     const char *name, *operands, *summary;
@@ -19,8 +20,8 @@ static const struct command {
     {"run", " -- COMMAND...", "Run a command and report what it used and cost.", FOR_RUN, -1,
      command_run},
     {"report", " [PATH...]",
-     "Report on a run's folder, the latest run below a folder, or a power log.", FOR_REPORT,
-     INT_MAX, command_report},
+     "Report on a run's folder, the latest run below a folder, a power log, or a file of perun's.",
+     FOR_REPORT, INT_MAX, command_report},
     {"compare", " BEFORE AFTER", "Show the change in time and energy from one run to another.",
      FOR_COMPARE, 2, command_compare},
     {"repeat", " -- LAUNCHER... jobwatt run -- COMMAND...",
@@ -47,6 +48,7 @@ static void print_overview(void)
          "Tells what a job used and cost: energy, carbon, money and GPUs.\n");
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
         paragraph_print(stdout, 14, "  %-11s %s", commands[i].name, commands[i].summary);
+    puts("  perun       Take perun's subcommands and flags, and write its files.");
     puts("\nFor example: jobwatt run -- python train.py\n"
          "See also jobwatt COMMAND --help, and jobwatt --version.");
 }
@@ -117,6 +119,10 @@ static int words_matched(const char *name, char **words)
 
 static int choose(int argc, char **argv)
 {
+    if (argc > 0 && strcmp(basename(argv[0]), "perun") == 0)
+        return command_perun(argc, argv);
+    if (argc > 1 && strcmp(argv[1], "perun") == 0)
+        return command_perun(argc - 1, argv + 1);
     if (argc < 2)
         return complain(EXIT_USAGE, "no command given; see jobwatt --help");
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {

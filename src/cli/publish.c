@@ -9,6 +9,33 @@
 #include "cli/folder.h"
 #include "cli/history.h"
 #include "cli/load.h"
+#include "cli/perun/store.h"
+
+static struct {
+    void (*call)(const struct report *report, void *context);
+    void *context;
+} sequel_to_publish;
+
+void publish_set_sequel(void (*sequel)(const struct report *report, void *context), void *context)
+{
+    sequel_to_publish.call = sequel;
+    sequel_to_publish.context = context;
+}
+
+static void follow_up(const struct report *report)
+{
+    if (sequel_to_publish.call)
+        sequel_to_publish.call(report, sequel_to_publish.context);
+}
+
+static void publish_hdf5(struct session *session, const char *name, const struct report *report)
+{
+    char path[PATH_MAX], *folder = session->folder;
+    struct error err;
+    if (folder[0] && folder_join(path, folder, name) &&
+        perun_write_hdf5(&(struct text_list){&folder, 1}, report, path, &err) < 0)
+        complain(0, "warning: %s. The measurements are kept in %s", err.text, folder);
+}
 
 static void publish(struct session *session, const struct report_format *format,
                     const struct report *report, bool print)
@@ -63,6 +90,7 @@ void publish_run(struct session *session, bool print)
                                                   : DETAIL_NONE;
     if (load(session, detail, &report, &err) < 0) {
         complain(0, "no report: %s", err.text);
+        follow_up(NULL);
         report_clear(&report);
         return;
     }
@@ -91,7 +119,10 @@ void publish_run(struct session *session, bool print)
     }
     if (chosen && chosen->write && chosen != text)
         publish(session, chosen, &report, false);
+    else if (chosen && !chosen->write)
+        publish_hdf5(session, chosen->file_name, &report);
     if (session->folder[0] && !session->save_failure)
         history_remember(session->folder, &report);
+    follow_up(&report);
     report_clear(&report);
 }

@@ -1,0 +1,146 @@
+#include "format/perun/hdf5.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/program.h"
+#include "base/text.h"
+#include "format/perun/wire.h"
+
+/* The items pass over its standard input, a socket; the scratch file is its standard output. */
+struct helper {
+    pid_t pid;
+    FILE *items;
+    int complaints;
+    struct sigaction on_pipe;
+};
+
+bool perun_hdf5_is_one(int fd)
+{
+    char start[8];
+    return pread(fd, start, sizeof start, 0) == sizeof start &&
+           memcmp(start, "\211HDF\r\n\032\n", sizeof start) == 0;
+}
+
+static int find_program(char path[PATH_MAX], struct error *err)
+{
+    if (program_find_beside(PERUN_HDF5_PROGRAM, path))
+        return 0;
+    return error_set(err, -ENOPKG,
+                     "HDF5 files need the program " PERUN_HDF5_PROGRAM " beside jobwatt; it is "
+                     "built where libhdf5 and its headers are installed");
+}
+
+int perun_hdf5_check(struct error *err)
+{
+    char path[PATH_MAX];
+    return find_program(path, err);
+}
+
+static int spawn(char **argv, const int streams[3], pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    int rc = posix_spawn_file_actions_init(&actions);
+    if (rc)
+        return -rc;
+    for (int fd = 0; fd < 3 && !rc; fd++)
+        rc = posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
+    rc = rc ? rc : posix_spawn(pid, argv[0], &actions, NULL, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return -rc;
+}
+
+static int start(struct helper *helper, const struct perun_tree *tree, const char *verb,
+                 const char *path, const char *run, struct error *err)
+{
+    char program[PATH_MAX];
+    int items[2] = {-1, -1}, said[2] = {-1, -1};
+    int rc = find_program(program, err);
+    if (rc < 0)
+        return rc;
+    *helper = (struct helper){0};
+    char *argv[] = {program, (char *)verb, (char *)path, (char *)run, NULL};
+    /* Ignored, it would cost us the status. Otherwise it is left alone, as one may be pending. */
+    struct sigaction on_child;
+    if (sigaction(SIGCHLD, NULL, &on_child) == 0 && on_child.sa_handler == SIG_IGN)
+        signal(SIGCHLD, SIG_DFL);
+    if (tree->failure)
+        rc = tree->failure;
+    else if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, items) < 0 ||
+             pipe2(said, O_CLOEXEC | O_NONBLOCK) < 0 ||
+             !(helper->items = fdopen(items[0], strcmp(verb, "read") == 0 ? "r" : "w")))
+        rc = errno ? -errno : -EIO;
+    else
+        rc = spawn(argv, (int[]){items[1], tree->scratch_fd, said[1]}, &helper->pid);
+    close(items[1]);
+    close(said[1]);
+    helper->complaints = said[0];
+    if (rc == 0) {
+        sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &helper->on_pipe);
+        return 0;
+    }
+    helper->items ? fclose(helper->items) : close(items[0]);
+    close(said[0]);
+    return error_set(err, -EIO, "cannot convert %s: %s", path, strerror(-rc));
+}
+
+static int finish(struct helper *helper, const char *verb, const char *path, struct error *err)
+{
+    char said[512];
+    int status = -1;
+    fclose(helper->items);
+    while (waitpid(helper->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    ssize_t length = read(helper->complaints, said, sizeof said - 1);
+    close(helper->complaints);
+    sigaction(SIGPIPE, &helper->on_pipe, NULL);
+    if (status == 0)
+        return 0;
+    said[length > 0 ? length : 0] = '\0';
+    said[strcspn(said, "\n")] = '\0';
+    if (WIFSIGNALED(status))
+        return error_set(err, -EIO, "cannot %s %s: the HDF5 library was stopped (%s)", verb, path,
+                         strsignal(WTERMSIG(status)));
+    return error_set(err, -EIO, "cannot %s %s: %s", verb, path, said);
+}
+
+int perun_hdf5_read(struct perun_tree *tree, const char *path, const char *only_run,
+                    struct perun_item **root, struct error *err)
+{
+    struct helper helper;
+    int rc = start(&helper, tree, "read", path, only_run, err);
+    if (rc < 0)
+        return rc;
+    *root = perun_wire_read(tree, helper.items);
+    rc = finish(&helper, "read", path, err);
+    return rc < 0 || *root ? rc : error_set(err, -ENOMEM, "cannot read %s: it is too large", path);
+}
+
+static int send_items(struct perun_tree *tree, const struct perun_item *root, const char *verb,
+                      const char *path, struct error *err)
+{
+    struct helper helper;
+    int rc = start(&helper, tree, verb, path, NULL, err);
+    if (rc < 0)
+        return rc;
+    perun_wire_write(root, helper.items);
+    return finish(&helper, "write", path, err);
+}
+
+int perun_hdf5_write(struct perun_tree *tree, const struct perun_item *root, const char *path,
+                     struct error *err)
+{
+    return send_items(tree, root, "write", path, err);
+}
+
+int perun_hdf5_merge(struct perun_tree *tree, const struct perun_item *root, const char *path,
+                     struct error *err)
+{
+    return send_items(tree, root, "merge", path, err);
+}
