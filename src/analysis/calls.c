@@ -10,6 +10,7 @@
 
 #define MOST_REASONS 16
 #define RECENT_TRACKS 16
+#define HUGE_PAGE_CALLS 262144
 #define PREFAULTED_CALLS 4096 /* a power of two, as a track's capacity is */
 
 static uint64_t hash_text(const char *text)
@@ -100,14 +101,19 @@ static inline struct track *recall_track(struct calls *calls, const struct mark 
     return track;
 }
 
-/* One request for many pages costs half of what a fault for each does. */
-static void prefault(struct call *calls)
+static void advise(struct call *calls, size_t count, int advice)
 {
-#ifdef MADV_POPULATE_WRITE
     size_t offset = (uintptr_t)calls % (size_t)getpagesize();
-    madvise((char *)calls - offset, offset + PREFAULTED_CALLS * sizeof *calls, MADV_POPULATE_WRITE);
-#else
-    (void)calls;
+    madvise((char *)calls - offset, offset + count * sizeof *calls, advice);
+}
+
+/* A fault for each small page would cost more than the pairing does. */
+static void prefault(struct track *track)
+{
+    if (track->count >= HUGE_PAGE_CALLS && track->count == track->capacity / 2)
+        advise(track->calls, track->capacity, MADV_HUGEPAGE);
+#ifdef MADV_POPULATE_WRITE
+    advise(&track->calls[track->count], PREFAULTED_CALLS, MADV_POPULATE_WRITE);
 #endif
 }
 
@@ -122,7 +128,7 @@ static bool begin_call(struct track *track, int64_t time_ns)
         track->capacity = capacity;
     }
     if (track->count % PREFAULTED_CALLS == 0 && track->count)
-        prefault(&track->calls[track->count]);
+        prefault(track);
     track->calls[track->count++] = (struct call){time_ns, (int64_t)track->open};
     track->open = track->count;
     return true;

@@ -19,8 +19,9 @@
  */
 struct predictor {
     uint64_t value, step;
-    uint16_t level; /* sixteen times the usual length of a miss in bits */
-    bool is_counter, has_value;
+    unsigned level; /* sixteen times the usual length of a miss in bits */
+    /* Masks, 0 or -1. A counter has a step from its second value on. */
+    int8_t is_counter, has_step;
 };
 
 struct coded_source {
@@ -105,29 +106,32 @@ static uint64_t get_long_code(struct bit_reader *in, unsigned order)
     return value | (uint64_t)(excess != 0) << count;
 }
 
-INLINED uint64_t get_code(struct bit_reader *in, unsigned order)
+/* Gives the value's bit_length too. */
+INLINED uint64_t get_code(struct bit_reader *in, unsigned order, unsigned *length)
 {
     uint64_t bits = peek_bits(in);
-    unsigned excess = (unsigned)__builtin_ctzll(bits | UINT64_C(1) << 57);
-    unsigned leading_one = excess != 0;
-    unsigned count = order + excess - leading_one;
-    if (excess + count >= 57) {
+    uint64_t excess = (unsigned)__builtin_ctzll(bits | UINT64_C(1) << 57), leading_one = ~bits & 1;
+    uint64_t count = order + excess - leading_one;
+    if (__builtin_expect(excess + count >= 57, 0)) {
         struct bit_reader copy = *in; /* keeps the caller's in registers */
         uint64_t value = get_long_code(&copy, order);
         in->position = copy.position;
+        *length = bit_length(value);
         return value;
     }
     in->position += excess + 1 + count;
-    return low_bits(bits >> (excess + 1), count) | (uint64_t)leading_one << count;
+    uint64_t value = low_bits(bits >> 1 >> excess, (unsigned)count) | leading_one << count;
+    *length = 63 ^ (unsigned)__builtin_clzll(2 * value + 1);
+    return value;
 }
 
-static inline void learn(struct predictor *predictor, uint64_t value, uint64_t miss)
+static inline void learn(struct predictor *predictor, uint64_t value, unsigned miss_length)
 {
-    predictor->step = predictor->is_counter && predictor->has_value ? value - predictor->value : 0;
+    predictor->step = (value - predictor->value) & (uint64_t)(int64_t)predictor->has_step;
     predictor->value = value;
-    predictor->has_value = true;
+    predictor->has_step = predictor->is_counter;
     /* Rounding down keeps the level under 64 * 16, and so the order under 64. */
-    predictor->level = (uint16_t)((3 * predictor->level + 16 * bit_length(miss)) / 4);
+    predictor->level = 3 * predictor->level / 4 + 4 * miss_length;
 }
 
 ON_TICK static void put_value(struct bit_writer *out, struct predictor *predictor, uint64_t value)
@@ -135,14 +139,15 @@ ON_TICK static void put_value(struct bit_writer *out, struct predictor *predicto
     uint64_t difference = value - predictor->value - predictor->step;
     uint64_t miss = difference << 1 ^ -(difference >> 63);
     put_code(out, miss, predictor->level / 16);
-    learn(predictor, value, miss);
+    learn(predictor, value, bit_length(miss));
 }
 
 INLINED uint64_t get_value(struct bit_reader *in, struct predictor *predictor)
 {
-    uint64_t miss = get_code(in, predictor->level / 16);
+    unsigned length;
+    uint64_t miss = get_code(in, predictor->level / 16, &length);
     uint64_t value = predictor->value + predictor->step + (miss >> 1 ^ -(miss & 1));
-    learn(predictor, value, miss);
+    learn(predictor, value, length);
     return value;
 }
 
@@ -172,9 +177,9 @@ int codec_add_source(struct codec *codec, unsigned number, const struct catalog 
     if (!source->channels || !source->readings)
         return -ENOMEM;
     source->count = catalog->channel_count;
-    source->time.is_counter = true;
+    source->time.is_counter = -1;
     for (size_t i = 0; i < source->count; i++)
-        source->channels[i].is_counter = catalog->channels[i].kind == CHANNEL_COUNTER;
+        source->channels[i].is_counter = catalog->channels[i].kind == CHANNEL_COUNTER ? -1 : 0;
     codec->known |= UINT64_C(1) << number;
     codec->channel_total += source->count;
     return 0;
@@ -185,7 +190,7 @@ void codec_reset(struct codec *codec)
     codec->last_mask = 0;
     for (struct coded_source *source = codec->sources; source < codec->sources + MAX_SOURCES;
          source++) {
-        source->time = (struct predictor){.is_counter = true};
+        source->time = (struct predictor){.is_counter = -1};
         for (size_t i = 0; i < source->count; i++)
             source->channels[i] = (struct predictor){.is_counter = source->channels[i].is_counter};
     }
@@ -227,13 +232,25 @@ ON_TICK size_t codec_encode(struct codec *codec, int64_t time_ns, const struct s
     return (size_t)(out.at - bytes);
 }
 
+INLINED bool get_readings(struct bit_reader *in, size_t end, const struct coded_source *source,
+                          bool all_valid)
+{
+    struct predictor *predictor = source->channels;
+    struct reading *reading = source->readings, *last = reading + source->count;
+    for (; reading < last && in->position <= end; predictor++, reading++) {
+        bool valid = all_valid || get_bits(in, 1);
+        *reading = (struct reading){valid ? get_value(in, predictor) : 0, valid};
+    }
+    return reading == last;
+}
+
 INLINED size_t decode(struct codec *codec, const uint8_t *bytes, size_t length, int64_t *time_ns,
                       struct sample samples[MAX_SOURCES])
 {
     struct bit_reader in = {.bytes = bytes};
     bool all_valid = get_bits(&in, 1);
     if (!get_bits(&in, 1))
-        codec->last_mask = get_code(&in, MASK_ORDER);
+        codec->last_mask = get_code(&in, MASK_ORDER, &(unsigned){0});
     uint64_t mask = codec->last_mask;
     if (!mask || mask & ~codec->known)
         return 0;
@@ -243,14 +260,10 @@ INLINED size_t decode(struct codec *codec, const uint8_t *bytes, size_t length, 
     for (; mask; mask &= mask - 1) {
         unsigned number = (unsigned)__builtin_ctzll(mask);
         struct coded_source *source = &codec->sources[number];
-        struct predictor *predictor = source->channels;
-        struct reading *reading = source->readings;
-        for (size_t left = source->count; left; left--, predictor++, reading++) {
-            if (in.position > end)
-                return 0;
-            bool valid = all_valid || get_bits(&in, 1);
-            *reading = (struct reading){valid ? get_value(&in, predictor) : 0, valid};
-        }
+        /* Two copies of the loop, so that the usual one has no test for validity. */
+        if (!(all_valid ? get_readings(&in, end, source, true)
+                        : get_readings(&in, end, source, false)))
+            return 0;
         samples[count++] = (struct sample){number, source->readings};
     }
     return (in.position + 7) / 8 == length ? count : 0;

@@ -23,7 +23,8 @@ struct recording_reader {
     uint64_t consumed; /* bytes before the buffer */
     uint32_t checksum;
     struct codec *codec;
-    uint64_t declared; /* a bit for each source */
+    uint64_t declared;             /* a bit for each source */
+    struct text_list declarations; /* their events, which the writer repeats */
     bool started;
     struct rank_info *ranks;
     size_t rank_count;
@@ -184,6 +185,27 @@ static bool play_rank(struct recording_reader *reader, json_object *event,
     return true;
 }
 
+/* Knowing a source's event again saves parsing it. */
+static bool is_repeated(const struct recording_reader *reader, const struct record *record)
+{
+    for (size_t i = 0; i < reader->declarations.count; i++) {
+        const char *text = reader->declarations.items[i];
+        if (strlen(text) == record->length && memcmp(text, record->payload, record->length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void remember(struct recording_reader *reader, const struct record *record)
+{
+    char *text = reader->declarations.count < MAX_SOURCES
+                     ? strndup((const char *)record->payload, record->length)
+                     : NULL;
+    if (text)
+        text_list_add(&reader->declarations, text);
+    free(text);
+}
+
 /* Events are repeated, in case damage has taken the first. */
 static bool play_event(struct recording_reader *reader, const struct record *record,
                        const struct sink *sink, struct recording_outcome *outcome)
@@ -193,7 +215,7 @@ static bool play_event(struct recording_reader *reader, const struct record *rec
         return !sink->marks ||
                (reader->started &&
                 mark_decoder_play(&reader->marks, record->payload, record->length, sink));
-    bool wanted = type == EVENT_SOURCE || type == EVENT_RANK ||
+    bool wanted = (type == EVENT_SOURCE && !is_repeated(reader, record)) || type == EVENT_RANK ||
                   (type == EVENT_START && !reader->started) ||
                   ((type == EVENT_STOP || type == EVENT_END) && !outcome->end.known);
     outcome->complete |= type == EVENT_END;
@@ -212,6 +234,8 @@ static bool play_event(struct recording_reader *reader, const struct record *rec
     else if (type != EVENT_START && (sound = sound && event_to_end(event, &outcome->end)))
         sink->stop(sink->self, outcome->end.time_ns);
     json_object_put(event);
+    if (sound && type == EVENT_SOURCE)
+        remember(reader, record);
     return sound;
 }
 
@@ -306,6 +330,7 @@ void recording_reader_destroy(struct recording_reader *reader)
     codec_destroy(reader->codec);
     free(reader->buffer);
     free(reader->ranks);
+    text_list_clear(&reader->declarations);
     mark_decoder_clear(&reader->marks);
     free(reader);
 }
