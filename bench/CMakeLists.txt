@@ -2,7 +2,7 @@ if(JOBWATT_LTO)
   add_link_options(-fno-lto)
 endif()
 
-add_executable(jobwatt-bench main.c harness.c wrap.c ticks.c memory.c regions.c python.c size.c report.c)
+add_executable(jobwatt-bench main.c harness.c wrap.c ticks.c memory.c regions.c python.c size.c report.c net.c)
 target_link_libraries(jobwatt-bench PRIVATE jw_cli m)
 set_property(SOURCE python.c PROPERTY COMPILE_DEFINITIONS BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 

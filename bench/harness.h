@@ -56,3 +56,5 @@ void bench_region_call(struct bench *bench);
 void bench_python(struct bench *bench);
 void bench_report_calls(struct bench *bench);
 void bench_report_nodes(struct bench *bench);
+void bench_net_collect(struct bench *bench);
+void bench_net_diff(struct bench *bench);

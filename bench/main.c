@@ -22,6 +22,8 @@ static const struct {
     {"regions", "calls", bench_report_calls},
     {"regions", "nodes", bench_report_nodes},
     {"regions", "python", bench_python},
+    {"net", "collect", bench_net_collect},
+    {"net", "diff", bench_net_diff},
 };
 
 int main(int argc, char **argv)

@@ -98,6 +98,18 @@ def test_threshold(jobwatt, before, after, exceeded):
     assert ("noise is unknown" in result["text"]) == (len(before) == 1)
 
 
+@pytest.mark.parametrize("fate, words", [
+    (dict(status=4), "failed"), (dict(running=1), "incomplete")])
+def test_a_broken_run_fails_the_threshold_though_it_looks_fast(jobwatt, fate, words):
+    result = compare(jobwatt, [{}], [dict(seconds=1, **fate)], "--threshold", "5", status=1)
+    assert result["exceeded"] == ["failure"] and words in result["stderr"]
+
+
+def test_help_lists_only_its_own_formats(jobwatt):
+    text = jobwatt("compare", "--help").stdout
+    assert "text or json" in text and "csv" not in text
+
+
 @pytest.mark.parametrize("after, warning", [
     (dict(host="n2"), "n1 before, n2 after"), (dict(status=4), "failed, with exit status 4"),
     (dict(running=1), "after is incomplete"), (dict(watts=0), "no energy figure"),

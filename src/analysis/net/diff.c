@@ -222,7 +222,9 @@ static int judge(const struct snapshot *before, const struct snapshot *after,
     /* Between two nodes, about as many counters rise as fall. */
     bool only_falls = evidence->rises <= evidence->falls / 10;
     if (evidence->backwards == network->count && only_falls)
-        return error_set(err, -EINVAL, "the snapshots are swapped: %s was taken before %s", b, a);
+        return error_set(err, -EINVAL,
+                         "the snapshots are swapped: %s is the later one, and %s the earlier", a,
+                         b);
     if (evidence->falls && !evidence->rises && !(before->nics[0].unix_ns && after->nics[0].unix_ns))
         return error_set(err, -EINVAL,
                          "counters only fall from %s to %s: the snapshots are swapped, or the "

@@ -176,14 +176,20 @@ static void judge_host(const struct net_view *view, struct net_verdict *verdict)
         say(verdict, NET_OK, "The host never held up a transfer.");
     if (!(values[measure] > 0))
         return;
-    bool enough = nic_amount(view->highest[measure]->nic, net_measures[measure].per) >= FEW_PACKETS;
-    enum net_level level =
-        enough ? level_of(values[measure], SOME_BLOCKED_CYCLES, MUCH_BLOCKED_CYCLES) : NET_OK;
+    const struct nic_result *nic = view->highest[measure]->nic;
+    bool enough = nic_amount(nic, net_measures[measure].per) >= FEW_PACKETS;
+    /* A cycle is about a nanosecond. */
+    bool brief =
+        nic_amount(nic, net_measures[measure].metric) * 1e-7 < SOME_PAUSE_PCT * nic->seconds;
+    enum net_level level = enough ? level_of(values[measure], SOME_BLOCKED_CYCLES,
+                                             brief ? INFINITY : MUCH_BLOCKED_CYCLES)
+                                  : NET_OK;
     say(verdict, level, "%s waited %s cycles for each %s the host%s.", where(view, measure),
         FIGURE(measure), measure == NET_READS_BLOCKED ? "read from" : "write to",
-        level    ? ": PCIe or memory is slow to follow; check that ranks use the nearest NIC"
-        : enough ? ", which is harmless"
-                 : ", but there were few");
+        level && brief ? ", though for little of the time"
+        : level        ? ": PCIe or memory is slow to follow; check that ranks use the nearest NIC"
+        : enough       ? ", which is harmless"
+                       : ", but there were few");
 }
 
 static void judge_unexpected(const struct net_view *view, struct net_verdict *verdict)

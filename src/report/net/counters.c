@@ -6,6 +6,7 @@
 #include "report/net/section.h"
 
 #define MOVERS 15
+#define MEANING_BYTES 160
 #define MOST_NIC_COLUMNS 8
 
 struct listing {
@@ -25,6 +26,14 @@ static void write_heading(const struct listing *listing, const char *heading)
     fputs("</h3>\n", listing->out);
 }
 
+static const char *explain(const struct net_entry *entry, char text[MEANING_BYTES])
+{
+    if (!entry->unit)
+        return entry->meaning;
+    snprintf(text, MEANING_BYTES, "%s (%s)", entry->meaning, entry->unit);
+    return text;
+}
+
 /* Rows that follow each other and mean the same share one explanation, below them. */
 static void print_rows(const struct listing *listing, const struct net_row *rows, size_t count)
 {
@@ -34,64 +43,60 @@ static void print_rows(const struct listing *listing, const struct net_row *rows
         if (listing->view->count > 1 && row->changed == 1)
             snprintf(where, sizeof where, "all on %s", row->busiest->label);
         else if (listing->view->count > 1)
-            snprintf(where, sizeof where, "%.0f%% on %s", 100 * row->most / row->total,
-                     row->busiest->label);
+            snprintf(where, sizeof where, "%.0f%% on %s",
+                     figure_clamp(100 * row->most / row->total, 0, 99), row->busiest->label);
         char line[320];
         snprintf(line, sizeof line, "%-38s %15.0f  %s", row->name, row->total, where);
         paragraph_print(listing->out, 6, "  %s", text_trim(line));
         if (entry->meaning[0] && (row + 1 == rows + count || net_entry_for(row[1].name) != entry))
-            paragraph_print(listing->out, 6, "      %s%s%s%s.", entry->meaning,
-                            entry->unit ? " (" : "", entry->unit ? entry->unit : "",
-                            entry->unit ? ")" : "");
+            paragraph_print(listing->out, 6, "      %s.", explain(entry, line));
     }
 }
 
-static void add_cells(struct table *table, const struct net_view *view, const struct net_row *row)
+static void put_cells(const struct net_view *view, const struct net_row *row, FILE *out)
 {
-    table_add(table, "%.0f", row->total);
+    fprintf(out, "<td>%.0f", row->total);
     if (view->count > MOST_NIC_COLUMNS) {
-        table_add(table, "%.0f", row->most);
-        table_add(table, "%s", row->busiest->label);
+        fprintf(out, "<td>%.0f<td>", row->most);
+        html_text(out, row->busiest->label);
         return;
     }
     for (size_t i = 0; view->count > 1 && i < view->count; i++) {
         const struct counter_change *change = nic_counter(view->members[i].nic, row->name);
         if (change && change->kind == CHANGE_COUNTED)
-            table_add(table, "%llu", (unsigned long long)change->growth);
+            fprintf(out, "<td>%llu", (unsigned long long)change->growth);
         else
-            table_add(table, "%s", change ? "?" : "");
+            fputs(change ? "<td>?" : "<td>", out);
     }
 }
 
+/* Not html_table, since a column of meanings would leave no room for the NICs. */
 static void write_rows(const struct listing *listing, const struct net_row *rows, size_t count)
 {
     const struct net_view *view = listing->view;
+    FILE *out = listing->out;
     if (listing->markup == MARKUP_TEXT) {
         print_rows(listing, rows, count);
         return;
     }
-    struct table table = {.left_columns = 2};
-    table_add(&table, "Counter");
-    table_add(&table, "Meaning");
-    table_add(&table, "Total");
-    if (view->count > MOST_NIC_COLUMNS) {
-        table_add(&table, "Most");
-        table_add(&table, "on");
+    fputs("<div class=\"table\"><table><thead><tr><th class=\"l\">Counter<th>Total", out);
+    if (view->count > MOST_NIC_COLUMNS)
+        fputs("<th>Most<th>on", out);
+    for (size_t i = 0; view->count > 1 && view->count <= MOST_NIC_COLUMNS && i < view->count; i++) {
+        fputs("<th>", out);
+        html_text(out, view->members[i].label);
     }
-    for (size_t i = 0; view->count > 1 && view->count <= MOST_NIC_COLUMNS && i < view->count; i++)
-        table_add(&table, "%s", view->members[i].label);
-    table.columns = table.cells.count;
+    fputs("<tbody>\n", out);
     for (const struct net_row *row = rows; row < rows + count; row++) {
-        const struct net_entry *entry = net_entry_for(row->name);
-        table_add(&table, "%s", row->name);
-        table_add(&table, "%s%s%s%s", entry->meaning, entry->unit ? " (" : "",
-                  entry->unit ? entry->unit : "", entry->unit ? ")" : "");
-        add_cells(&table, view, row);
+        char meaning[MEANING_BYTES];
+        fputs("<tr><td class=\"l\" style=\"overflow-wrap:normal\">", out);
+        html_text(out, row->name);
+        fputs("<div class=\"note\">", out);
+        html_text(out, explain(net_entry_for(row->name), meaning));
+        fputs("</div>", out);
+        put_cells(view, row, out);
     }
-    /* Names break only where the page is too narrow for a table anyway. */
-    fputs("<div style=\"overflow-wrap:normal\">", listing->out);
-    html_table(listing->out, &table);
-    fputs("</div>\n", listing->out);
+    fputs("</table></div>\n", out);
 }
 
 static void write_group(const struct listing *listing, const struct net_group *group,
