@@ -16,6 +16,8 @@
  * at its ends: a counter's energy is then the plain difference of the two.
  */
 #define SNAP_NS (5 * NS_PER_MS)
+/* Traffic is not steady: cutting a late reading short by time would lose the job's last burst. */
+#define NIC_SNAP_NS (500 * NS_PER_MS)
 
 #define HOLE_PERIODS 10
 #define SHORTEST_HOLE_NS (5 * NS_PER_S)
@@ -133,7 +135,8 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
     feed->last_ns = INT64_MIN;
     /* The command uses nothing outside its run, however late it is asked. */
     bool is_job = catalog->device_count && catalog->devices[0].kind == DEVICE_JOB;
-    feed->snap_ns = is_job ? INT64_MAX : SNAP_NS;
+    bool is_nic = catalog->device_count && catalog->devices[0].kind == DEVICE_NIC;
+    feed->snap_ns = is_job ? INT64_MAX : is_nic ? NIC_SNAP_NS : SNAP_NS;
     analysis->feeds[source] = feed;
 }
 
