@@ -10,7 +10,7 @@ CLOCK = ("cq_cq_tou_num_idles", "cq_cq_tou_num_flits", "cq_cq_tou_num_stalls")
 CASSINI = [
     *(f"hni_sts_{way}_ok_octets" for way in ("tx", "rx")),
     *(f"hni_{what}_{n}" for n in range(8)
-      for what in ("pkts_sent_by_tc", "pkts_recv_by_tc", "tx_paused", "rx_paused")),
+      for what in ("pkts_sent_by_tc", "pkts_recv_by_tc", "tx_paused", "rx_paused", "discard_cntr")),
     *(f"hni_{way}_ok_{size}" for way in ("tx", "rx") for size in ("64", "8192_to_max", "ieee")),
     *(f"lpe_net_match_{how}_{n}" for how in ("priority", "overflow") for n in range(4)),
     *(f"parbs_tarb_pi_{path}posted_{what}" for path in ("", "non_")

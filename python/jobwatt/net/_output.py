@@ -118,7 +118,7 @@ def compare(summary_a: Summary, summary_b: Summary, output_file: PathLike, *,
     counts_a, counts_b = summary_a["non_zero_per_iface"], summary_b["non_zero_per_iface"]
     deltas = {iface: counts_b[iface] - count for iface, count in counts_a.items()
               if iface in counts_b}
-    ranked = sorted(changed.items(), key=lambda item: -abs(item[1]["delta"]))
+    ranked = sorted(changed.items(), key=lambda item: -abs(int(item[1]["delta"])))
     parts = [
         _figures([summary_a, summary_b], [label_a, label_b]), "<h2>Non-zero diffs</h2>",
         _table(["Interface", label_a, label_b, "Change"],

@@ -102,7 +102,7 @@ def _tabulate(names: dict[int, str], nics: dict[int, dict[str, int]]) -> Summary
         if name in IMPORTANT:
             important.setdefault(number, dict(metric_name=name, diffs={}))["diffs"][iface] = diff
     non_zero = {iface: sum(row["diff"] != 0 for row in own) for iface, own in rows.items()}
-    top = {iface: sorted(own, key=lambda row: -abs(row["diff"]))[:TOP]
+    top = {iface: sorted(own, key=lambda row: -abs(int(row["diff"])))[:TOP]
            for iface, own in rows.items()}
     return dict(total_non_zero=sum(non_zero.values()), non_zero_per_iface=non_zero,
                 top20_per_iface=top, important_metrics=important, full_diffs=full)

@@ -118,6 +118,7 @@ static const struct net_entry entries[] = {
     {"pi_pti_tarb_mrd_pkts", DMA, "packets", "Reads of host memory"},
     {"pi_pti_tarb_mwr_pkts", DMA, "packets", "Writes to host memory"},
 
+    {"hni_discard_cntr_#", 0, "packets", "Packets of that traffic class that were thrown away"},
     {"hni_sts_tx_ok_octets", 0, "bytes", "All bytes out"},
     {"hni_sts_rx_ok_octets", 0, "bytes", "All bytes in"},
     {"hni_sts_tx_octets_opt", 0, "bytes", "Bytes out in Slingshot's own frames"},

@@ -62,7 +62,8 @@ static int add_cassini(struct cards *cards, const char *name, const char *teleme
     struct nic_link link = {NIC_CASSINI, .clock_mhz = CASSINI_1_MHZ};
     uint64_t value;
     char version[16];
-    if (sysroot_read_u64(plain, &value, "%s/../properties/speed", telemetry) == 0 && value < 1e9)
+    if (sysroot_read_u64(plain, &value, "%s/../properties/speed", telemetry) == 0 &&
+        value < INT32_MAX)
         link.bits_per_s = value * 1000000;
     link.down = sysroot_read_u64(plain, &value, "%s/../properties/link", telemetry) == 0 && !value;
     sysroot_read_text(plain, version, sizeof version, "%s/../properties/cassini_version",
