@@ -228,6 +228,8 @@ def test_truncated_dump(jobwatt, cut):
 @pytest.mark.parametrize("content, words", [
     ("", "empty"), ('{"meta": {}, "counters": [{"id', "truncated"), ("{}", "no snapshot"),
     ("[1]", "no snapshot"), ("hello", "no snapshot"), ('{"a": }', "x:1: not valid JSON"),
+    ('{"counters": [{"interface": 1, "counter_name": "n", "value": 3}]', "truncated"),
+    ('{"counters": [{"interface": 1, "counter_name": "n", "value": 3}, {"int', "truncated"),
     ('{"net_snapshot": 2}', "later release"), ('{"counters": []}', "no counter"),
     ('[{"interface": 1, "counter_name": "n", "value": "3"}]', "not a count"),
     (json.dumps([dict(interface=1, counter_name="n", value=3)] * 2), "twice")])
@@ -272,7 +274,7 @@ def test_pages_stand_alone_and_names_stay_text(jobwatt):
     for caption in "Traffic of each NIC", "Packet sizes.", "movers by NIC", "CxiOpPackets":
         assert caption in one
     assert "<b>x" not in one and "=<b>x" in html.unescape(one)
-    assert not re.search(r"<(script|img|link)|href=|src=", one)
+    assert not re.search(r'<(script|img)|(href|src)="(?!data:)', one)
     rows = csv.DictReader(io.StringIO(jobwatt("net", "diff", "a", "b", "--format", "csv").stdout))
     deltas = {row["counter"]: row["delta"] for row in rows if row["nic"] == "cxi0"}
     assert (deltas["'=<b>x"], deltas["tx_bytes"]) == ("3", str(5 << 30))

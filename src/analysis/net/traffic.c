@@ -147,16 +147,16 @@ int traffic_draw(const struct inventory *inventory, struct network_result *netwo
     if (inventory->options->detail != DETAIL_FULL || !inventory->runtime_ns)
         return 0;
     unsigned shift = inventory->sketches->shift;
-    size_t last = (uint32_t)((inventory->runtime_ns - 1) >> shift);
+    size_t steps = (size_t)((inventory->runtime_ns - 1) >> shift) + 1;
     EACH_UNIT (unit, inventory) {
         for (int direction = 0; direction < DIRECTIONS; direction++) {
             const struct tally *tally = believed(unit, network, METRIC_TX_BYTES + direction);
-            if (!tally || !tally->trace.sketch)
+            if (!tally || !tally->trace.sketch || !steps)
                 continue;
-            network->step_count = last + 1;
+            network->step_count = steps;
             network->step_s = clock_seconds(INT64_C(1) << shift);
             float **bytes = &network->bytes[direction];
-            if (!*bytes && !(*bytes = calloc(last + 1, sizeof **bytes)))
+            if (!*bytes && !(*bytes = calloc(steps, sizeof **bytes)))
                 return -ENOMEM;
             for (size_t i = 0; i < network->step_count; i++)
                 (*bytes)[i] += (float)tally->trace.sketch->bins[i].amount;

@@ -1,11 +1,13 @@
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/timeparse.h"
 #include "format/net/read.h"
 
 #define VERSION 1
+#define BLANKS " \t\n"
 
 int net_json_parse(const char *text, size_t length, const char *path, json_object **root,
                    struct error *err)
@@ -17,7 +19,7 @@ int net_json_parse(const char *text, size_t length, const char *path, json_objec
     enum json_tokener_error failure = json_tokener_get_error(tokener);
     size_t end = (size_t)tokener->char_offset, line = 1;
     json_tokener_free(tokener);
-    if (*root && !text[end + strspn(text + end, " \t\n")])
+    if (*root && !text[end + strspn(text + end, BLANKS)])
         return 0;
     json_object_put(*root);
     *root = NULL;
@@ -144,16 +146,64 @@ static int read_root(json_object *root, struct snapshot *snapshot, struct error 
     return rc < 0 ? rc : read_each(entries, read_entry, snapshot, err);
 }
 
+/* Reads the elements of an array, from just after its "[". Returns its "]", or NULL on any doubt.
+ */
+static const char *read_entries(const char *at, const char *end, struct snapshot *snapshot)
+{
+    json_tokener *tokener = json_tokener_new();
+    bool sound = tokener != NULL;
+    while (sound) {
+        json_tokener_reset(tokener);
+        json_object *entry = json_tokener_parse_ex(tokener, at, (int)(end - at));
+        sound = entry && read_entry(entry, snapshot, NULL) == 0;
+        json_object_put(entry);
+        at += tokener->char_offset;
+        at += strspn(at, BLANKS);
+        if (*at != ',')
+            break;
+        at++;
+    }
+    if (tokener)
+        json_tokener_free(tokener);
+    return sound && *at == ']' ? at : NULL;
+}
+
+/*
+ * The tree of net-prof's 15,000 entries takes 40 MiB, and most of the time. So json-c is given them
+ * one by one, and then the text around them. False if that does not work out, for whatever reason.
+ */
+static bool read_piecemeal(const char *text, size_t length, struct snapshot *snapshot)
+{
+    static const char opening[] = "\"counters\": [";
+    const char *first = strstr(text, opening);
+    first = first ? first + strlen(opening) : NULL;
+    const char *closing = first ? read_entries(first, text + length, snapshot) : NULL;
+    char *rest;
+    int rest_length = closing ? asprintf(&rest, "%.*s%s", (int)(first - text), text, closing) : -1;
+    if (rest_length < 0)
+        return false;
+    json_object *root = NULL;
+    net_json_parse(rest, (size_t)rest_length, "", &root, NULL);
+    json_object *emptied = net_json_get(root, "counters", json_type_array);
+    bool done =
+        emptied && !json_object_array_length(emptied) && read_root(root, snapshot, NULL) == 0;
+    json_object_put(root);
+    free(rest);
+    return done;
+}
+
 int snapshot_from_json(const char *text, size_t length, const char *path, struct snapshot *snapshot,
                        struct error *err)
 {
-    json_object *root;
+    json_object *root = NULL;
     *snapshot = (struct snapshot){0};
+    bool done = read_piecemeal(text, length, snapshot);
+    if (!done)
+        snapshot_clear(snapshot);
     TEXT_COPY(snapshot->origin, path);
-    int rc = net_json_parse(text, length, path, &root, err);
-    if (rc < 0)
-        return rc;
-    rc = read_root(root, snapshot, err);
+    int rc = done ? 0 : net_json_parse(text, length, path, &root, err);
+    if (root)
+        rc = read_root(root, snapshot, err);
     json_object_put(root);
     return rc < 0 ? rc : snapshot_settle(snapshot, err);
 }
