@@ -241,6 +241,8 @@ def test_bad_files(jobwatt, content, words):
 def test_snapshots_that_do_not_belong_together(jobwatt):
     pair(jobwatt, hni_sts_tx_ok_octets=5)
     assert_refused(jobwatt("net", "diff", "b", "a"), "swapped")
+    cassini(jobwatt.folder / "same-time", hni_sts_tx_ok_octets=5)
+    assert "may be swapped" in diff(jobwatt, "same-time", "a")["warnings"][-1]
     for tree, host in zip("ab", ["n1", "n2"]):
         jobwatt("net", "collect", tree, "--host", host, "-o", host)
     assert_refused(jobwatt("net", "diff", "n1", "n2"), "different nodes: n1 and n2")

@@ -259,6 +259,8 @@ int net_diff(const struct snapshot *before, const struct snapshot *after,
     }
     warn_of_lonely(before, after, warnings);
     warn_of_lonely(after, before, warnings);
+    if (evidence.falls && !evidence.rises)
+        text_list_addf(warnings, "No counter rose, so the snapshots may be swapped.");
     if (evidence.stepped)
         text_list_addf(warnings,
                        "The snapshots' times disagree with their counters, as after a step of the "
