@@ -57,6 +57,7 @@ struct module_setup {
     const struct setting *settings; /* one for each of the module's options, in their order */
     const char *data;               /* --data */
     const char *cluster;            /* --cluster, or STORE_ANY_CLUSTER */
+    const char *date_order;         /* --date-order, or NULL */
 };
 
 struct module {

@@ -79,5 +79,6 @@ struct module_setup server_module_setup(const struct config *config, const struc
     for (size_t i = 0; i < SERVER_MODULE_COUNT && server_modules[i] != module; i++)
         first += server_modules[i]->option_count;
     return (struct module_setup){config->settings + first, server_text(config, SERVER_DATA),
-                                 server_text(config, SERVER_CLUSTER)};
+                                 server_text(config, SERVER_CLUSTER),
+                                 server_text(config, SERVER_DATE_ORDER)};
 }
