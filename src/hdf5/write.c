@@ -25,7 +25,7 @@ static bool write_attribute(const struct writer *writer, hid_t owner, const stru
     if (item->type == PERUN_TEXT)
         status = H5Awrite(attribute, type, (const void *)&item->text);
     else if (item->type == PERUN_BOOL)
-        status = H5Awrite(attribute, type, &(int8_t){item->value.whole != 0});
+        status = H5Awrite(attribute, type, &(uint8_t){item->value.whole != 0});
     else
         status = H5Awrite(attribute, wide_type(item->type), item->is_array ? values : &item->value);
     free(values);

@@ -67,12 +67,12 @@ int perun_read_file(struct perun_tree *tree, const char *path, const char *only_
                     struct perun_item **root, struct perun_item **app, struct error *err)
 {
     if (access(path, R_OK) < 0)
-        return error_set(err, -errno, "cannot read %s: %s", path, strerror(errno));
+        return error_set(err, -EIO, "cannot read %s: %s", path, strerror(errno));
     int rc = file_is(path, perun_hdf5_is_one) ? perun_hdf5_read(tree, path, only_run, root, err)
              : file_is(path, perun_json_is_one)
                  ? perun_json_read(tree, path, root, err)
                  : error_set(err, -EINVAL, "%s is neither HDF5 nor perun's JSON", path);
-    if (rc == 0 && !(*app = perun_app_of(tree, *root)))
+    if (rc >= 0 && !(*app = perun_app_of(tree, *root)))
         rc = error_set(err, -EINVAL, "%s does not hold perun's tree", path);
     return rc;
 }

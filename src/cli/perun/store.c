@@ -30,7 +30,7 @@ static bool is(const char *format, const char *name)
 
 static int cannot_write(const char *path, int rc, struct error *err)
 {
-    return error_set(err, rc, "cannot write %s: %s", path, strerror(-rc));
+    return error_set(err, rc < 0 ? rc : -EIO, "cannot write %s: %s", path, strerror(-rc));
 }
 
 /* With no id, the file is the application's. */
