@@ -212,15 +212,16 @@ def test_without_the_hdf5_program_the_measurements_are_kept(perun):
 
 def test_modelled_energy_is_not_passed_off_as_measured(perun, node):
     shutil.rmtree(node.sys / "class/powercap")
-    perun("monitor", "-i", "r", "-b", "sleep", 0.2)
+    assert "no CPU meter" in perun("monitor", "-i", "r", "-b", "sleep", 0.2).stderr
     host = perun.app("sleep")["r"]["0"]["n1"]
     assert not {"ENERGY", "POWER"} & (host.metrics | perun.app("sleep").metrics)
     assert float(host.attrs["jobwatt_modelled_energy_j"]) > 0
     assert "no CPU meter" in (perun.results / "sleep_r.txt").read_text()
 
 
-def test_a_whole_node_in_hdf5_adds_up_as_the_report_does(jobwatt, node):
+def test_a_whole_node_in_hdf5_adds_up_as_the_report_does(jobwatt):
     interpreter(jobwatt)
+    node = Node(jobwatt.folder / "node", busy_cpus=0.5)
     node.rapl("0", "package-0", 110)
     node.rapl("0:0", "dram", 12)
     node.hwmon(0, "power_meter", power1_average=950_000_000)
@@ -236,6 +237,7 @@ def test_a_whole_node_in_hdf5_adds_up_as_the_report_does(jobwatt, node):
     assert {"CUDA:0_POWER", "CUDA:0_MEM"} <= set(host["gpu"].names) and host.DISK_READ > 0
     again = jobwatt.report(path)
     assert again["energy_j"] == approx(energy) and again["basis"] == report["basis"]
+    assert again["cpu_util_pct"] == approx(host.CPU_UTIL, abs=0.1)
 
 
 def test_filters(perun, node):
@@ -348,7 +350,7 @@ def test_callbacks_get_the_run_once_it_is_saved(perun):
 def test_the_decorator_measures_a_function(perun):
     script = perun.script("""
         import perun
-        @perun.perun(data_out="perun_results", run_id="r", rounds=2, format="csv")
+        @perun.perun(data_out="perun_results", run_id="r", rounds=2, format="csv", depth=3)
         def train(joules):
             use(joules)
             return 1 / (joules - 5)
@@ -364,6 +366,7 @@ def test_the_decorator_measures_a_function(perun):
     done = subprocess.run([env["JOBWATT_PYTHON"], "-m", "jobwatt.perun", script], env=env,
                           cwd=perun.folder, capture_output=True, text=True, timeout=60)
     assert done.stdout == "PROCESSING 0.04 True\nraised\n", done.stderr
+    assert 'unknown setting "depth"' in done.stderr
     assert (perun.app("train").ENERGY["sum"], perun.app("failed_train").ENERGY["sum"]) == (60, 5)
     perun("monitor", script)
     assert perun.app("train").names == ["r", "r_1"] and perun.app().ENERGY["sum"] == 165

@@ -166,6 +166,10 @@ static int take_option(struct parser *parser)
     bool is_file = strcmp(name, "configuration") == 0;
     bool is_id = is_for(parser, "export") && (key == PERUN_RUN_ID || strcmp(name, "id") == 0);
     bool is_callbacks = is_for(parser, "monitor") && strcmp(name, "live_callback_files") == 0;
+    /* These are a decorator's keywords, where perun ignores those of other releases. */
+    if (key < 0 && !is_file && is_for(parser, "attach"))
+        return text_list_addf(&parser->call->settings.warnings,
+                              "unknown setting \"%s\"; it is passed over", name);
     if (key < 0 && !is_file && !is_id && !is_callbacks)
         return error_set(&parser->err, -EINVAL, "unknown option \"%.60s\"; see perun --help", word);
     const char *value = word[length] ? word + length + (word[length] == '=') : *parser->at++;

@@ -103,9 +103,7 @@ static void describe_host(struct run_conversion *c, struct perun_item *node,
     }
     if (!isnan(modelled_j)) {
         note(c->tree, node, "jobwatt_modelled_energy_j", "%.9g", modelled_j);
-        text_list_addf(&c->notes,
-                       "Where no CPU meter could be read, perun's ENERGY and POWER lack "
-                       "the CPUs; \"jobwatt report\" on the recordings has an estimate.");
+        text_list_addf(&c->notes, "%s", PERUN_MODEL_NOTE);
     }
     double overhead_w = c->report->factors.overhead_w;
     perun_set_metric(c->tree, node, "POWER", perun_metric(node, "POWER") + overhead_w);

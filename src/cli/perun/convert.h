@@ -14,6 +14,10 @@ int perun_convert(struct perun_tree *tree, const struct text_list *places,
                   const struct report *report, const struct perun_settings *settings,
                   struct perun_item **run, struct error *err);
 
+#define PERUN_MODEL_NOTE                                                              \
+    "Where no CPU meter could be read, perun's ENERGY and POWER lack the CPUs; \"jobwatt " \
+    "report\" on the recordings has an estimate."
+
 /* Local time, as perun spells it. */
 #define PERUN_TIME_BYTES 40
 const char *perun_time(char text[PERUN_TIME_BYTES], int64_t unix_ns);

@@ -162,6 +162,8 @@ static void describe_host(struct import *import, unsigned round)
     info->host = (struct host_info){0};
     TEXT_COPY(info->host.name, host->host->name);
     TEXT_COPY(info->host.cpu_model, perun_text(host->round, "processor", ""));
+    if (host->is_ours)
+        info->host.cpu_count = (unsigned)whole_text(host->round, "core_count", 0);
     info->anchor_ns = REPLAY_START_NS;
     uint64_t start_ns = whole_text(host->host, "jobwatt_start_unix_ns", UINT64_MAX);
     info->anchor_unix_ns = start_ns < INT64_MAX / 2 ? (int64_t)start_ns : import->round_unix_ns;

@@ -74,6 +74,8 @@ static void save(const struct report *report, void *context)
     perun_tree_init(&tree, perun_setting(settings, PERUN_DATA_OUT));
     for (size_t i = 0; report && i < report->warnings.count; i++)
         perun_log(settings, PERUN_LOG_WARNING, "%s", report->warnings.items[i]);
+    if (report && report->usage.total.basis == BASIS_MODELLED)
+        perun_log(settings, PERUN_LOG_WARNING, PERUN_MODEL_NOTE);
     if (report && make_run(rounds, report, &tree, &run, &err) < 0) {
         perun_log(settings, PERUN_LOG_ERROR, "perun's files are not written: %s", err.text);
         if (rounds->session.save_failure)

@@ -71,7 +71,7 @@ int perun_settings_set(struct perun_settings *settings, enum perun_key key, cons
 
 /*
  * Reads the user's file, the given one or ./.perun.ini, and the variables. As in perun, a bad value
- * there is passed over with a warning. A given file has to exist.
+ * there is passed over with a warning. So is a given file that does not exist.
  */
 int perun_settings_read(struct perun_settings *settings, const char *path, struct error *err);
 

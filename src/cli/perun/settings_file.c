@@ -68,13 +68,16 @@ static char *next_entry(char **rest, int *lines)
     return text_trim(strsep(rest, "\n"));
 }
 
-static int read_file(struct perun_settings *settings, const char *path, bool must_exist,
+static int read_file(struct perun_settings *settings, const char *path, bool was_named,
                      struct error *err)
 {
     struct stat status;
     char *text;
     size_t length;
-    if (!must_exist && (stat(path, &status) < 0 || !S_ISREG(status.st_mode)))
+    bool exists = stat(path, &status) == 0;
+    if (was_named && !exists)
+        text_list_addf(&settings->warnings, "cannot read %s: %s", path, strerror(errno));
+    if (!exists || (!was_named && !S_ISREG(status.st_mode)))
         return 0;
     int rc = textfile_read(path, MOST_FILE_BYTES, &text, &length, err), lines = 0;
     if (rc < 0)

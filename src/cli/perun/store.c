@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/sysroot.h"
+#include "cli/commands.h"
 #include "cli/folder.h"
 #include "cli/naming.h"
 #include "cli/perun/convert.h"
@@ -28,9 +29,15 @@ static bool is(const char *format, const char *name)
     return strcmp(format, name) == 0;
 }
 
+/* Before 0.4, a file had no application of its own. */
+static bool is_early(const struct document *document)
+{
+    return !document->app || document->app != perun_first(document->root, PERUN_GROUP);
+}
+
 static int cannot_write(const char *path, int rc, struct error *err)
 {
-    return error_set(err, rc < 0 ? rc : -EIO, "cannot write %s: %s", path, strerror(-rc));
+    return error_set(err, rc, "cannot write %s: %s", path, strerror(-rc));
 }
 
 /* With no id, the file is the application's. */
@@ -123,7 +130,7 @@ static struct document document_of(struct perun_tree *tree, const char *app,
 {
     struct document document = {tree,
                                 perun_add_file(tree, app, perun_text(run, "execution_dt", ""))};
-    document.app = perun_first(document.root, PERUN_GROUP);
+    document.app = document.root->first;
     document.run = perun_append_run(tree, document.app, run);
     return document;
 }
@@ -174,7 +181,7 @@ static int append(struct document *document, const struct turn *turn, const char
     }
     if ((rc = perun_read_file(all.tree, path, whole ? NULL : "", &all.root, &all.app, err)) < 0)
         return rc;
-    if (all.app != perun_first(all.root, PERUN_GROUP))
+    if (is_early(&all))
         return error_set(err, -EINVAL, "%s is from before perun 0.4, and takes no more runs", path);
     all.run = perun_append_run(all.tree, all.app, document->run);
     if ((rc = draft_addition(&all, path, turn->draft, err)) == 0 &&
@@ -251,7 +258,7 @@ int perun_export(const char *path, const char *format, const char *id, struct er
     int rc = perun_read_file(&tree, path, is(format, "json") || is(format, "hdf5") ? NULL : id,
                              &document.root, &document.app, err);
     rc = rc < 0 ? rc : perun_choose_run(document.app, id, path, &document.run, err);
-    if (rc == 0 && is(format, "json") && document.app != perun_first(document.root, PERUN_GROUP))
+    if (rc == 0 && is(format, "json") && is_early(&document))
         rc =
             error_set(err, -ENOTSUP, "%s is from before perun 0.4; export it as csv or text", path);
     rc = rc < 0 ? rc : write_beside(&document, folder, format, err);
@@ -297,6 +304,8 @@ int perun_write_hdf5(const struct text_list *places, const struct report *report
         rc = write_stream(&document, path, err);
     else if (rc == 0)
         rc = replace(&document, "hdf5", realpath(path, real) ? real : path, err);
+    if (rc == 0 && report->usage.total.basis == BASIS_MODELLED)
+        complain(0, "warning: " PERUN_MODEL_NOTE);
     perun_tree_clear(&tree);
     return rc;
 }
