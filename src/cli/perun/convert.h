@@ -14,7 +14,7 @@ int perun_convert(struct perun_tree *tree, const struct text_list *places,
                   const struct report *report, const struct perun_settings *settings,
                   struct perun_item **run, struct error *err);
 
-#define PERUN_MODEL_NOTE                                                              \
+#define PERUN_MODEL_NOTE                                                                   \
     "Where no CPU meter could be read, perun's ENERGY and POWER lack the CPUs; \"jobwatt " \
     "report\" on the recordings has an estimate."
 
