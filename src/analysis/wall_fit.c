@@ -22,6 +22,7 @@
 #define MOST_SLIDES 100000
 #define SOFT_SHIFTS 4
 #define CLEARLY_BETTER 0.7 /* a lag is taken if it leaves at most this part of the misfit */
+#define GOOD_MISFIT 0.03
 #define FOLDS 5
 
 /* The components' standard deviation, over their mean, below which the load does not vary. */
@@ -173,32 +174,56 @@ struct lag_search {
     int rc;
 };
 
-static void try_lag(struct lag_search *search, int64_t lag_ns, double needed)
+/* The part of the meter's variance that a line leaves. NAN if the windows cannot tell. */
+static double misfit(struct lag_search *search, const struct wall_fit_input *input, int64_t lag_ns)
 {
     if (search->rc < 0 ||
-        (search->rc = cut(search->input, lag_ns, search->width_ns, 1, &search->windows)) < 0)
-        return;
+        (search->rc = cut(input, lag_ns, search->width_ns, 1, &search->windows)) < 0)
+        return NAN;
     struct moments sums = moments_of(&search->windows);
-    if (search->windows.count >= search->least_count && varies(&sums) &&
-        unexplained(&sums) < needed * search->best - 1e-6) {
-        search->best = unexplained(&sums);
+    return search->windows.count >= search->least_count && varies(&sums) ? unexplained(&sums) : NAN;
+}
+
+/* The misfit at a lag, on only that part of the meter's log which the other lag reaches too. */
+static double misfit_beside(struct lag_search *search, int64_t lag_ns, int64_t other_ns)
+{
+    struct wall_fit_input input = *search->input;
+    struct time_span other = common_span(&input, other_ns);
+    input.span.from_ns = larger(input.span.from_ns, other.from_ns + other_ns - lag_ns);
+    input.span.to_ns = smaller(input.span.to_ns, other.to_ns + other_ns - lag_ns);
+    return misfit(search, &input, lag_ns);
+}
+
+/*
+ * A lag must not win by pushing the end of a curve out of the overlap. False once it has left a
+ * good fit behind: on a staircase of loads, the next good fit is a whole stair off.
+ */
+static bool try_lag(struct lag_search *search, int64_t lag_ns, double needed)
+{
+    double found = misfit(search, search->input, lag_ns);
+    if (found < needed * search->best - 1e-6 &&
+        !(misfit_beside(search, lag_ns, search->best_ns) >=
+          needed * misfit_beside(search, search->best_ns, lag_ns))) {
+        search->best = found;
         search->best_ns = lag_ns;
     }
+    return !(search->best < GOOD_MISFIT && found > 2 * search->best);
 }
 
 /* Outwards from 0, since a load that repeats fits as well a whole period later. */
 static int find_lag(const struct wall_fit_input *input, int64_t fine_ns, int64_t length_ns,
                     int64_t *lag_ns)
 {
-    struct lag_search search = {input, fine_ns, .best = 2};
-    try_lag(&search, 0, 1);
+    struct lag_search search = {input, fine_ns};
+    search.best = misfit(&search, input, 0);
     search.least_count = (size_t)larger(LEAST_WINDOWS, (int64_t)search.windows.count / 2);
     search.best = search.best < 1 ? search.best : 1;
     int64_t reach_ns = smaller(LONGEST_LAG_NS, length_ns / 4);
     int64_t step_ns = larger(fine_ns / 2, reach_ns / MOST_LAG_STEPS);
+    bool later = true, earlier = true;
     for (int64_t ns = step_ns; ns <= reach_ns; ns += step_ns) {
-        try_lag(&search, ns, CLEARLY_BETTER);
-        try_lag(&search, -ns, CLEARLY_BETTER);
+        later = later && try_lag(&search, ns, CLEARLY_BETTER);
+        earlier = earlier && try_lag(&search, -ns, CLEARLY_BETTER);
     }
     for (int halvings = 0; halvings < 5; halvings++, step_ns /= 2) {
         int64_t middle_ns = search.best_ns;

@@ -104,6 +104,25 @@ def test_lag_is_found(bench, lag, word):
     assert found == approx(abs(lag), abs=1)
 
 
+@pytest.mark.parametrize("lag", [0, 6])
+@pytest.mark.parametrize("rising", [
+    lambda t: 200 + 200 * min(t // 100, 5),
+    lambda t: [200, 500, 1000, 1300, 1700, 1750][int(min(t // 100, 5))],
+], ids=["even stairs", "uneven stairs"])
+def test_a_curve_under_a_staircase_is_not_taken_for_lag(bench, rising, lag):
+    """Shifted by a whole stair, the logs overlap less, and what is left of the curve is straighter."""
+    bench.parts(rising, period=1)
+    bench.meter(lambda t: 200 + rising(t) + rising(t) ** 2 / 4000, start=START + lag)
+    assert bench.fit() == approx(bench.fit("--meter-lag", lag), rel=0.02)
+
+
+def test_a_curve_under_a_ramp_is_not_taken_for_lag(bench):
+    bench.parts(lambda t: 200 + 2 * t, period=1)
+    bench.meter(lambda t: 400 + 2 * t + (200 + 2 * t) ** 2 / 4000)
+    bench.fit()
+    assert "Lag" not in bench.said
+
+
 def test_a_clock_an_hour_off_is_refused_and_can_be_given(bench):
     bench.meter(wall, start=START + 3600)
     said = bench.refusal()
