@@ -130,5 +130,5 @@ bool number_is_missing(const char *text)
         return true;
     struct words words;
     words_split(&words, text);
-    return !words.text[0] || words_are(&words, "nan|na n|na|n a|null|none|nil|not supported");
+    return !words.text[0] || words_are(&words, "nan|na n|na|n a|n e|null|none|nil|not supported");
 }

@@ -7,6 +7,7 @@
 
 #include "base/timeparse.h"
 #include "format/number.h"
+#include "format/time_range.h"
 
 #define SAMPLE_CELLS 50
 #define BEGINS "from|start|begin|beginning|starts|von|beginn|debut"
@@ -17,7 +18,8 @@ static bool names_zone(const struct words *words)
 {
     return words_are(words, "zone|zone id|zoneid|zone name|zone key|zone code|bidding zone|country|"
                             "country code|region|region id|regionid|region name|shortname|area|"
-                            "area code|area name|price area|pricearea|map code|ba|location|node");
+                            "area code|area name|price area|pricearea|map code|ba|location|node|"
+                            "sequence");
 }
 
 static int keep_zone(struct table *table, const struct series_options *options, struct error *err)
@@ -74,15 +76,16 @@ static bool is_time(const char *cell)
            (number_scan(cell, &number) && !*number.suffix && number_value(&number) > 6e8);
 }
 
-static bool is_number(const char *cell)
+bool series_is_number(const char *cell)
 {
     struct number number;
     cell += *cell == '(';
     size_t sign = series_sign_bytes(cell);
-    return number_scan(cell + (sign ? sign + (*cell == '-') : 0), &number) && !is_time(cell);
+    return number_scan(cell + (sign ? sign + (*cell == '-') : 0), &number) && !is_time(cell) &&
+           !time_is_range(cell);
 }
 
-static bool mostly(const struct table *table, size_t column, bool (*is)(const char *cell))
+bool series_mostly(const struct table *table, size_t column, bool (*is)(const char *cell))
 {
     size_t seen = 0, passed = 0;
     for (size_t row = 0; row < table->row_count && seen < SAMPLE_CELLS; row++) {
@@ -99,7 +102,7 @@ static size_t find_times(const struct table *table, const char *names)
     for (size_t i = 0; i < table->column_count; i++) {
         const struct words *words = &table->columns[i].words;
         if (words_have(words, names) && (found == NO_COLUMN || words_have(words, "utc|gmt")) &&
-            mostly(table, i, is_time))
+            series_mostly(table, i, is_time))
             found = i;
     }
     return found;
@@ -121,7 +124,7 @@ static int merit(const struct table *table, size_t column, enum series_kind kind
     bool is_price = words_have(words, "price|prices|tariff|rate|cost|lmp|spot|preis|prix|precio") ||
                     series_currency(named->name);
     bool fits = kind == SERIES_CARBON ? is_carbon : is_price && !is_carbon;
-    if (!mostly(table, column, is_number) || names_zone(words) ||
+    if (!series_mostly(table, column, series_is_number) || names_zone(words) ||
         words_have(words, "%|percent|percentage|pct|share") ||
         (!fits && (is_carbon || is_price || words_mean_time(words))))
         return 0;

@@ -16,6 +16,10 @@ struct series_values {
 int series_choose_zone(struct table *table, const struct series_options *options,
                        struct error *err);
 
+/* Whether most of the cells that begin a column, the empty ones aside, pass the test. */
+bool series_mostly(const struct table *table, size_t column, bool (*is)(const char *cell));
+bool series_is_number(const char *cell);
+
 /* The columns that say when a row's value begins and ends; each may be NO_COLUMN. */
 void series_find_bounds(const struct table *table, size_t *begin, size_t *end);
 

@@ -7,6 +7,7 @@
 
 #include "format/number_column.h"
 #include "format/series_columns.h"
+#include "format/series_times.h"
 
 #define MOST_G_PER_KWH 5000
 #define MOST_PRICE 1e9
@@ -25,74 +26,11 @@ struct reader {
     const struct series_options *options;
     struct text_list *warnings;
     struct table table;
-    struct time_column begins, ends;
+    struct series_times times;
     struct series_values values;
     struct row *rows;
     size_t count;
 };
-
-static int read_time_column(struct reader *reader, const char *wanted, size_t column,
-                            struct time_column *times, struct error *err)
-{
-    struct table *table = &reader->table;
-    char number[24], option[32];
-    snprintf(number, sizeof number, "%zu", column + 1);
-    snprintf(option, sizeof option, "--%s-time", series_kind_names[reader->options->kind]);
-    table->time_option = option;
-    int rc = time_column_read(table,
-                              wanted                ? wanted
-                              : column == NO_COLUMN ? NULL
-                                                    : number,
-                              reader->options->date_order, times, reader->warnings, err);
-    table->time_option = NULL;
-    if (rc == 0 && times->elapsed)
-        return table_fail(table, 0, err,
-                          "'%.40s' has no date, which a series needs; write times as in "
-                          "2025-11-02T10:00:00Z",
-                          table_cell(table, 0, times->column));
-    return rc;
-}
-
-/* Bounds that are bare times of day or dates need a second column, and so are not looked for. */
-static size_t dated(const struct table *table, size_t column)
-{
-    const char *cell = column == NO_COLUMN ? "" : table_cell(table, 0, column);
-    return strchr(cell, ':') && strlen(cell) <= strlen("10:00:00") ? NO_COLUMN : column;
-}
-
-static int read_times(struct reader *reader, struct error *err)
-{
-    struct table *table = &reader->table;
-    const char *wanted = reader->options->time_column;
-    size_t begin, end;
-    series_find_bounds(table, &begin, &end);
-    int rc = read_time_column(reader, wanted, dated(table, begin), &reader->begins, err);
-    if (rc < 0)
-        return rc;
-    const struct table_column *column = &table->columns[reader->begins.column];
-    if (!wanted && reader->begins.column == end)
-        return error_set(err, -EINVAL,
-                         "%s:%u: column '%.60s' seems to say when values end; add one that says "
-                         "when they start, or name this with --%s-time if it does",
-                         table->path, table->header_line, column->name,
-                         series_kind_names[reader->options->kind]);
-    if (reader->begins.local && !getenv("TZ") &&
-        words_have(&column->words, "cet|cest|mez|eet|wet|bst|est|cst|mst|pst|aest|jst"))
-        rc = table_warn(reader->warnings, err,
-                        "The times of %s are read as local; if '%.60s' is another zone's, set TZ.",
-                        table->path, column->name);
-    if (rc < 0 || dated(table, end) == NO_COLUMN || end == reader->begins.column)
-        return rc;
-    /* An open end, as a tariff's last row has, is no fault. */
-    size_t skipped = table->skipped_count;
-    uint32_t line = table->skipped_line;
-    struct error why = table->skipped_why;
-    rc = read_time_column(reader, NULL, end, &reader->ends, err);
-    table->skipped_count = skipped;
-    table->skipped_line = line;
-    table->skipped_why = why;
-    return rc;
-}
 
 /* Leaves the value NAN if the cell has none. */
 static int read_value(struct reader *reader, struct number_column *numbers, size_t row,
@@ -136,8 +74,8 @@ static int read_rows(struct reader *reader, struct error *err)
     if (!(reader->rows = calloc(table->row_count, sizeof *reader->rows)))
         return error_no_memory(err);
     for (size_t row = 0; row < table->row_count; row++) {
-        struct step step = {reader->begins.ns[row],
-                            reader->ends.ns ? reader->ends.ns[row] : NO_TIME, NAN};
+        struct step step = {reader->times.begins.ns[row],
+                            reader->times.ends_ns ? reader->times.ends_ns[row] : NO_TIME, NAN};
         if (step.begin_ns == NO_TIME)
             continue;
         int rc = read_value(reader, &main, row, &step.value, err);
@@ -158,6 +96,17 @@ static int compare_rows(const void *left, const void *right)
     return (a->row > b->row) - (a->row < b->row);
 }
 
+static const char *other_remedy(const struct reader *reader, size_t row)
+{
+    const struct time_column *begins = &reader->times.begins;
+    struct time_fields fields;
+    if (time_dates_scan(&reader->table, begins, row, &fields) && !fields.clock_parts)
+        return ", or give each the time of day at which it starts, as in 13:00";
+    return begins->local && !begins->european
+               ? ", or set TZ to the file's time zone if the clocks changed then"
+               : "";
+}
+
 /* Sorts the rows, and drops those that repeat another. */
 static int order_rows(struct reader *reader, struct error *err)
 {
@@ -171,12 +120,10 @@ static int order_rows(struct reader *reader, struct error *err)
         else if (isnan(last->step.value))
             *last = *row;
         else if (!isnan(row->step.value) && row->step.value != last->step.value)
-            return table_fail(
-                table, row->row, err, "'%.40s' has another value on line %u; keep one%s",
-                table_cell(table, row->row, reader->begins.column), table->rows[last->row].line,
-                reader->begins.local
-                    ? ", or set TZ to the file's time zone if the clocks changed then"
-                    : "");
+            return table_fail(table, row->row, err,
+                              "'%.40s' has another value on line %u; keep one%s",
+                              table_cell(table, row->row, reader->times.begins.column),
+                              table->rows[last->row].line, other_remedy(reader, row->row));
     }
     reader->count = kept;
     return 0;
@@ -189,7 +136,7 @@ static int check_ends(const struct reader *reader, struct step_series *series, s
     for (size_t i = 0; i < series->count; i++) {
         struct step *step = &series->steps[i];
         size_t row = reader->rows[i].row;
-        const char *cell = table_cell(table, row, reader->ends.column);
+        const char *cell = reader->times.end_texts[row];
         int64_t next_ns = i + 1 < series->count ? step[1].begin_ns : INT64_MAX;
         if (step->end_ns == NO_TIME && !number_is_missing(cell))
             return table_fail(table, row, err, "'%.40s' is not a time like the others", cell);
@@ -210,7 +157,7 @@ static int check_ends(const struct reader *reader, struct step_series *series, s
 static int make_steps(const struct reader *reader, struct step_series *series, struct error *err)
 {
     const struct table *table = &reader->table;
-    if (reader->count < 2 && !reader->ends.ns)
+    if (reader->count < 2 && !reader->times.ends_ns)
         return error_set(err, -EINVAL,
                          "%s has only one time, which does not tell how long its value holds; add "
                          "a row, or a column named end",
@@ -219,7 +166,7 @@ static int make_steps(const struct reader *reader, struct step_series *series, s
         return error_no_memory(err);
     for (; series->count < reader->count; series->count++)
         series->steps[series->count] = reader->rows[series->count].step;
-    int rc = reader->ends.ns                      ? check_ends(reader, series, err)
+    int rc = reader->times.ends_ns                ? check_ends(reader, series, err)
              : step_series_infer_ends(series) < 0 ? error_no_memory(err)
                                                   : 0;
     series->count = 0;
@@ -274,9 +221,10 @@ int series_file_read(const char *path, const struct series_options *options,
     if (rc == 0)
         rc = series_choose_zone(&reader.table, options, err);
     if (rc == 0)
-        rc = read_times(&reader, err);
+        rc = series_times_read(&reader.table, options, &reader.times, warnings, err);
     if (rc == 0)
-        rc = series_choose_column(&reader.table, options, &reader.begins, &reader.values, err);
+        rc =
+            series_choose_column(&reader.table, options, &reader.times.begins, &reader.values, err);
     if (rc == 0)
         rc = series_find_unit(&reader.table, options, &reader.values, warnings, err);
     if (rc == 0)
@@ -292,8 +240,7 @@ int series_file_read(const char *path, const struct series_options *options,
     else
         step_series_clear(&file->steps);
     free(reader.rows);
-    free(reader.begins.ns);
-    free(reader.ends.ns);
+    series_times_clear(&reader.times);
     table_clear(&reader.table);
     return rc;
 }

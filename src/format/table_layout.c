@@ -7,6 +7,7 @@
 
 #include "base/timeparse.h"
 #include "format/number.h"
+#include "format/time_range.h"
 #include "format/words.h"
 
 #define SAMPLE_BYTES (1 << 19)
@@ -32,7 +33,7 @@ static bool is_value(const char *cell)
     struct number number;
     struct time_fields fields;
     return (number_scan(cell, &number) && (!*number.suffix || !strcmp(number.suffix, "s"))) ||
-           time_scan(cell, &fields);
+           time_scan(cell, &fields) || time_is_range(cell);
 }
 
 bool table_row_is_text(const struct csv_row *row)

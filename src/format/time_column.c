@@ -61,6 +61,15 @@ static size_t find_form(const struct table *table, enum time_form form)
     return found;
 }
 
+/* Where there are two dates, as of a start and an end, each is followed by its own time of day. */
+static size_t find_clock(const struct table *table, size_t date_column)
+{
+    size_t next = date_column + 1;
+    bool follows = next < table->column_count && words_mean_time(&table->columns[next].words) &&
+                   survey_column(table, next).form == TIME_CLOCK;
+    return follows ? next : find_form(table, TIME_CLOCK);
+}
+
 /* 0 for a column that is not the time. Dates beat elapsed time, so that --from and --to work. */
 static int merit(const struct table *table, size_t column, bool has_date_column)
 {
@@ -77,7 +86,10 @@ static int merit(const struct table *table, size_t column, bool has_date_column)
     if ((survey.form == TIME_NUMBER && survey.large) ||
         (form == TIME_LOCAL && words_have(words, "utc|gmt")))
         form = TIME_ABSOLUTE;
-    return 100 * survey.varies + 10 * form + 2 * named + words_are(words, "time|timestamp");
+    /* A feed also says when each row was made. */
+    bool of_the_row = words_have(words, "created|updated|modified|published|issued|retrieved");
+    return 100 * survey.varies + 10 * form + 2 * named + words_are(words, "time|timestamp") -
+           6 * of_the_row;
 }
 
 static const char *option_of(const struct table *table)
@@ -120,13 +132,13 @@ static int find_wanted(const struct table *table, const char *wanted, struct tim
 int time_column_read(struct table *table, const char *wanted, const char *date_order,
                      struct time_column *times, struct text_list *warnings, struct error *err)
 {
-    *times = (struct time_column){.clock_column = NO_COLUMN};
+    *times = (struct time_column){.clock_column = NO_COLUMN, .order = DATE_ORDERS};
     int rc = wanted ? find_wanted(table, wanted, times, err) : choose_columns(table, times, err);
     if (rc < 0)
         return rc;
     enum time_form form = survey_column(table, times->column).form;
     if (form == TIME_DATE && times->clock_column == NO_COLUMN)
-        times->clock_column = find_form(table, TIME_CLOCK);
+        times->clock_column = find_clock(table, times->column);
     size_t date_column = form == TIME_CLOCK ? find_form(table, TIME_DATE) : NO_COLUMN;
     if (date_column != NO_COLUMN) {
         times->clock_column = times->column;

@@ -10,7 +10,7 @@
 
 #define HOUR_NS (3600 * NS_PER_S)
 
-static bool scan_row(const struct table *table, const struct time_column *times, size_t row,
+bool time_dates_scan(const struct table *table, const struct time_column *times, size_t row,
                      struct time_fields *fields)
 {
     const char *cell = table_cell(table, row, times->column);
@@ -40,7 +40,7 @@ static int find_order(const struct table *table, const struct time_column *times
     unsigned orders = ~0U;
     struct time_fields fields;
     for (size_t row = first_row; row < table->row_count; row++) {
-        if (!scan_row(table, times, row, &fields) || !fields.order_open)
+        if (!time_dates_scan(table, times, row, &fields) || !fields.order_open)
             continue;
         if (!(orders &= fields.orders))
             return table_fail(table, row, err,
@@ -67,7 +67,7 @@ static int read_clocks(const struct table *table, struct time_column *times, str
     for (size_t row = 0; row < table->row_count; row++) {
         struct time_fields fields;
         times->ns[row] = NO_TIME;
-        if (!scan_row(table, times, row, &fields) || fields.orders)
+        if (!time_dates_scan(table, times, row, &fields) || fields.orders)
             continue;
         if (fields.clock_parts == 2 && !fields.minutes_first)
             return table_fail(table, row, err,
@@ -116,7 +116,7 @@ int time_dates_read(struct table *table, bool dated, const char *date_order,
     for (size_t row = 0; row < table->row_count; row++) {
         struct time_fields fields;
         times->ns[row] = NO_TIME;
-        if (!scan_row(table, times, row, &fields) || !fields.orders)
+        if (!time_dates_scan(table, times, row, &fields) || !fields.orders)
             continue;
         if (fields.order_open && order == DATE_ORDERS &&
             (rc = find_order(table, times, row, &order, err)) < 0)
@@ -134,6 +134,7 @@ int time_dates_read(struct table *table, bool dated, const char *date_order,
         has_offset[row] = fields.has_offset;
         times->local |= !fields.has_offset;
     }
+    times->order = order;
     if (rc == 0 && times->local)
         rc = time_local_resolve(table, has_offset, times, warnings, err);
     free(has_offset);

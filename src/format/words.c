@@ -114,8 +114,9 @@ int words_mean_time(const struct words *words)
 {
     if (words_have(words, "cpu|gpu|dram|user|zone|delta|interval|w|watts"))
         return 0;
-    if (words_have(words, "time|timestamp|timestamps|datetime|date|unixtime|walltime|localtime|"
-                          "elapsed|zeit|uhrzeit|zeitstempel|datum|heure|horodatage|fecha|hora") ||
+    if (words_have(words,
+                   "time|timestamp|timestamps|datetime|date|unixtime|walltime|localtime|"
+                   "elapsed|zeit|uhrzeit|zeitstempel|datum|heure|horodatage|fecha|hora|mtu") ||
         words_begin(words, "t|ts"))
         return 2;
     return words_begin(words, "seconds|second|secs|sec|milliseconds|ms|minutes|hours|epoch|unix|"

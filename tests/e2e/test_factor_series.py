@@ -180,6 +180,69 @@ def test_the_clocks_change(grid, day, clocks):
     assert (report["co2e_g"], report["warnings"]) == (approx(111 + 500), [])
 
 
+@pytest.mark.parametrize("names, row", [
+    ('"MTU (UTC)","Day-ahead Price [EUR/MWh]","Currency","BZN|DE-LU"',
+     '"{0:%d.%m.%Y %H:%M} - {1:%d.%m.%Y %H:%M}","{2}","EUR"'),
+    ('"MTU (UTC)","Area","Sequence","Day-ahead Price (EUR/MWh)","Intraday Price (EUR/MWh)"',
+     '"{0:%d/%m/%Y %H:%M:%S} - {1:%d/%m/%Y %H:%M:%S}","BZN|NL","Without Sequence","{2}",""'),
+    ("period,EUR/MWh", "{0:%Y-%m-%dT%H:%MZ}/{1:%Y-%m-%dT%H:%MZ},{2}"),
+    ("EUR/MWh;Zeitraum", "{2};{0:%d.%m.%Y %H:%M} \u2013 {1:%H:%M}"),
+    ("Date;Hours;EUR/MWh", "{0:%d.%m.%Y;%H:%M}-{1:%H:%M};{2}"),
+    ("Datum;bis;von;EUR/MWh", "{0:%d.%m.%Y};{1:%H:%M};{0:%H:%M};{2}"),
+    ("Start date,Start time,End date,End time,EUR/MWh", "{0:%F,%H:%M},{1:%F,%H:%M},{2}"),
+])
+def test_spans_as_exchanges_write_them(grid, names, row):
+    """Across midnight. The first row has no value, and the hour after midnight has no row."""
+    grid.work(5, DAY - timedelta(hours=3))
+    text = names + "\n" + "".join(
+        row.format(DAY + timedelta(hours=a), DAY + timedelta(hours=b), value) + "\n"
+        for a, b, value in [(-4, -3, "n/e"), (-3, -1, 10), (-1, 0, 200), (1, 2, -4)])
+    report = grid.report("price", text)
+    assert report["cost"] == approx(2 * 0.01 + 0.2 + 1 - 0.004)
+    (warning,) = report["warnings"]
+    assert f"(from {at(0)} to {at(1)})" in warning
+
+
+@pytest.mark.parametrize("day, step_h, spans", [
+    ("31.03.2024", 1, ["01:00 - 02:00", "02:00 - 03:00", "03:00 - 04:00"]),
+    ("31.03.2024", 1, ["01:00 - 03:00", "03:00 - 04:00"]),
+    ("31.03.2024", 1, ["01:00 (CET) - 03:00 (CEST)", "03:00 (CEST) - 04:00"]),
+    ("27.10.2024", 1, ["01:00 - 02:00", "02:00 - 03:00", "02:00 - 03:00", "03:00 - 04:00"]),
+    ("27.10.2024", 0.5, ["01:00 - 01:30", "01:30 - 02:00", "02:00 - 02:30", "02:30 - 02:00",
+                         "02:00 - 02:30", "02:30 - 03:00", "03:00 - 03:30"]),
+    ("27.10.2024", 1, ["01:00 - 02:00 (CEST)", "02:00 (CEST) - 02:00 (CET)", "02:00 (CET) - 03:00"]),
+])
+def test_central_european_ranges_when_the_clocks_change(grid, day, step_h, spans):
+    """Read in New York. In March, a row for the hour that did not exist has no value."""
+    spring = day == "31.03.2024"
+    values = ["" if spring and span < "03" and span > "02" else 2 ** n
+              for n, span in enumerate(spans)]
+    held = [value for value in values if value]
+    grid.work(len(held) * step_h, datetime(2024, 3, 31) if spring else datetime(2024, 10, 26, 23))
+    text = "MTU (CET/CEST),Price [EUR/MWh]\n" + "".join(
+        f"{day} {span.replace('- ', f'- {day} ')},{value}\n" for span, value in zip(spans, values))
+    report = grid.report("price", text, zone="EST5EDT")
+    assert (report["cost"], report["warnings"]) == (approx(sum(held) * step_h / 1000), [])
+
+
+def test_an_offset_is_no_range(grid):
+    text = "time,intensity\n" + "".join(f"2024-03-19 {19 + n}:00-05:00,{n}0\n" for n in range(4))
+    assert grid.report("carbon", text)["co2e_g"] == approx(60)
+
+
+def test_a_zone_in_the_header_that_is_not_the_local_one_is_named(grid):
+    text = "Time (CET),intensity\n" + "".join(f"2024-03-20 0{n}:00,{n}0\n" for n in range(6))
+    report = grid.report("carbon", text, zone=PARIS)
+    assert (report["co2e_g"], report["warnings"]) == (approx(100), [])
+    assert "read as UTC" in grid.report("carbon", text)["warnings"][0]
+
+
+def test_the_time_at_which_a_row_was_made_is_not_its_time(grid):
+    text = "created_time,period,intensity\n" + "".join(
+        f"{at(n - 2)},{at(n)},{n}0\n" for n in range(6))
+    assert grid.report("carbon", text)["co2e_g"] == approx(60)
+
+
 def test_a_file_as_a_spreadsheet_saves_it(grid):
     rows = [f"20.03.2024;{n:02}:00;{value}" for n, value in
             [(2, "30,5"), (0, "10,25"), (3, "40"), (1, "20"), (1, "20")]]
@@ -201,6 +264,10 @@ def test_a_file_as_a_spreadsheet_saves_it(grid):
     ("carbon", "time,intensity\n0,100\n3600,200\n", "no date"),
     ("carbon", "time,intensity\n01/02/2024 00:00,9\n01/02/2024 01:00,8\n", "--date-order"),
     ("carbon", f"period_end,value\n{at(1)},100\n{at(2)},200\n", "when values end"),
+    ("carbon", "Datum;Zeit bis;CO2\n20.03.2024;01:00;9\n20.03.2024;02:00;8\n", "when values end"),
+    ("carbon", "date,hour,co2\n2024-03-20,1,9\n2024-03-20,2,8\n", "s.csv:3: .*time of day"),
+    ("price", f"time,price\n{at(0)} - {at(2)},1\n{at(1)} - {at(3)},2\n", "s.csv:2: .*line 3"),
+    ("price", f"time,price\n{at(2)} - {at(0)},1\n", "s.csv:2: .*not after"),
     ("price", hourly("price", 80, 95), "--price-unit"),
     ("price", hourly("price", "20 ct", "0.2 EUR"), "s.csv:3: .*another unit"),
     ("price", hourly("price", "0.2", "20 ct"), "s.csv:3: .*another unit"),
