@@ -10,21 +10,23 @@ static void print_share(const struct report *report, FILE *out)
         [IDLE_ESTIMATED] = "an estimate; see --idle-power",
     };
     const struct host_result *first = NULL;
-    size_t shared = 0;
+    size_t shared = 0, allocated = 0;
     for (size_t i = 0; i < report->host_count; i++) {
         if (report->hosts[i].sharing && !shared++)
             first = &report->hosts[i];
+        allocated += report->hosts[i].sharing == SHARING_ALLOCATION;
     }
     if (!first || !report->usage.charged.basis)
         return;
 
-    char why[128], idle[128] = "", text[UNITS_TEXT];
-    if (report->round_count > 1)
-        snprintf(why, sizeof why, "the job had only part of a node in %zu of its %zu recordings",
-                 shared, report->host_count);
-    else if (report->host_count > 1)
-        snprintf(why, sizeof why, "the job had only part of %zu of its %zu nodes", shared,
-                 report->host_count);
+    char why[192], idle[128] = "", text[UNITS_TEXT];
+    if (report->host_count > 1)
+        snprintf(why, sizeof why, "%s %zu of the job's %zu %s, %s",
+                 report->round_count > 1 ? "in" : "on", shared, report->host_count,
+                 report->round_count > 1 ? "recordings" : "nodes",
+                 allocated == shared ? "it was given only some of the CPUs"
+                 : allocated ? "it was given only some of the CPUs or other processes took some"
+                             : "other processes took some of the CPUs");
     else if (first->sharing == SHARING_ALLOCATION)
         snprintf(why, sizeof why, "%s gave the job %u of the node's %u CPUs", first->info.scheduler,
                  first->info.allocated_cpus, first->info.cpu_count);

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ import captures
 import gpus
 from gpus import Nvidia, balanced, warns
 from node import GIB, Node, acts
+from recordings import write_run
 
 J = W = 1_000_000  # sysfs counts in millionths
 NAP = ["--", "sleep", "0.15"]
@@ -136,10 +138,18 @@ def test_a_dead_counter_gives_way_to_a_working_meter(measure, node):
     assert watts(measure("--", "sleep", 0.5)) == approx({"cpu": 90}, rel=1e-3)
 
 
-def test_a_command_shorter_than_the_period(measure, node):
+def test_a_command_shorter_than_the_period(measure, node, jobwatt):
+    report = jobwatt.report(write_run(jobwatt, "run", dict(seconds=0.2, watts=220, period=1)))
+    assert (report["energy_j"]["cpu"], report["runtime_s"]) == approx((44, 0.2))
     counter = node.rapl("0", "package-0", start=0)
-    report = measure("--period", 1, "--", "sh", "-c", f"{node.put(counter, 44 * J)}; sleep 0.2")
-    assert 33 < report["energy_j"]["cpu"] <= 44  # less only if an end's reading came late
+    began = time.monotonic()
+    jobwatt("run", *node.flags, "--period", 1, "--", "sh", "-c",
+            f"{node.put(counter, 44 * J)}; sleep 0.2", check=True)
+    lifetime_s = time.monotonic() - began
+    report = balanced(jobwatt.report())
+    # A late reading's energy is shared by time, and both readings fell within jobwatt's life.
+    assert 44 * report["runtime_s"] / lifetime_s <= report["energy_j"]["cpu"] <= 44
+    assert report["runtime_s"] >= 0.2 and report["coverage"] == 1
     node.hwmon(0, "amd_hsmp_hwmon", power1_input=220 * W)
     report = measure("--period", 1, "--exclude", "rapl", "--", "sleep", 0.2)
     assert watts(report) == approx({"cpu": 220}, rel=1e-3)

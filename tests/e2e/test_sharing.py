@@ -13,6 +13,7 @@ import captures
 import gpus
 from gpus import balanced
 from node import Node
+from recordings import write_run
 
 W = 1_000_000
 SLEEP = ["--", "sleep", "0.3"]
@@ -54,6 +55,16 @@ def test_idle_power_goes_by_allocation(measure, busy):
     assert report["facility_energy_j"] == approx(report["own_energy_j"])
     assert report["energy_j"]["total"] / report["runtime_s"] == approx(200, rel=1e-3)
     assert "Slurm gave the job 8 of the node's 32 CPUs" in report["text"]
+
+
+@pytest.mark.parametrize("first, second, cause", [
+    (dict(own=0.2), dict(own=0.2), "on 2 of the job's 2 nodes, other processes took some of the CPUs,"),
+    (dict(allocated=2), dict(own=0.9), "on 1 of the job's 2 nodes, it was given only some of the CPUs,"),
+    (dict(allocated=2), dict(own=0.2), "some of the CPUs or other processes took some,"),
+])
+def test_several_hosts_are_said_to_be_shared_for_the_true_reason(jobwatt, first, second, cause):
+    run = write_run(jobwatt, "run", dict(host="a", **first), dict(host="b", **second), busy=0.9)
+    assert cause in " ".join(jobwatt("report", run).stdout.split())
 
 
 def test_power_above_idle_goes_by_cpu_time(measure, busy):

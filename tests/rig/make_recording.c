@@ -14,7 +14,8 @@
 #define MOST_WORDS 256
 #define MOST_GPUS 16
 #define MOST_CORES 256
-#define MOST_SIGNALS (6 + 4 * MOST_GPUS + MOST_CORES)
+#define ALLOCATABLE_CPUS 8
+#define MOST_SIGNALS (7 + 4 * MOST_GPUS + MOST_CORES)
 #define MOST_SPANS 8
 #define START_NS (1000 * NS_PER_S)
 
@@ -60,7 +61,8 @@ static void describe(const struct words *words, struct run_info *info)
         .round_count = (unsigned)number(words, "rounds"),
         .annex = (unsigned)number(words, "annex"),
         .launch.rank_count = (unsigned)number(words, "size"),
-        .host.cpu_count = 1,
+        .host.cpu_count = number(words, "allocated") > 0 ? ALLOCATABLE_CPUS : 1,
+        .host.allocated_cpus = (unsigned)number(words, "allocated"),
         .host.cpu_rated_w = number(words, "rated"),
         .anchor_ns = START_NS,
         .anchor_unix_ns = (1700000000 + (int64_t)number(words, "start")) * NS_PER_S,
@@ -126,6 +128,10 @@ static void add_devices(const struct words *words, struct signals *signals)
         add_signal(signals, METRIC_CPU_BUSY, number(words, "busy") * 1e9, 0);
         add_signal(signals, METRIC_CPU_TOTAL, 1e9, 1);
         add_signal(signals, METRIC_MEM_USED, number(words, "memory"), 0.6);
+    }
+    if (number(words, "own") > 0) {
+        catalog_add_device(catalog, DEVICE_JOB, "job");
+        add_signal(signals, METRIC_CPU_BUSY, number(words, "own") * 1e9, 0);
     }
     for (int i = 0; i < MOST_CORES && i < (int)number(words, "cores"); i++) {
         snprintf(name, sizeof name, "cpu%d", i);
@@ -270,6 +276,10 @@ int main(void)
         for (char *word = strtok(line, "\t\n"); word && words.count < MOST_WORDS;
              word = strtok(NULL, "\t\n"))
             words.items[words.count++] = word;
+        if (!(number(&words, "period") >= 1e-6)) {
+            fputs("make_recording: each line needs period=SECONDS, of 0.000001 or more\n", stderr);
+            return EXIT_FAILURE;
+        }
         struct run_info info;
         describe(&words, &info);
         int fd = open(text(&words, "path"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

@@ -12,6 +12,7 @@ region                 a list of (from seconds, to seconds, name)
 calls                  a list of (from, to, every so many seconds, how many, name)
 dram, node             the watts of a memory's and of a whole node's meter
 busy, memory, rated    the CPU's load from 0 to 1, the bytes in use, and the CPU's rated watts
+own, allocated         the command's part of that load; how many of 8 CPUs a scheduler gave it
 level                  a list of (from, to, factor on power and load[, every so many seconds])
 cpu_extra, gpu_extra   the same with further watts, for the CPU or for each GPU
 reset                  a list of (from, to): the CPU's counter is unreadable, then starts anew
