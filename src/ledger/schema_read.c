@@ -113,7 +113,10 @@ static int read_list(struct reader *reader, json_object *array, const struct fie
     size_t count = json_object_array_length(array);
     if (!count)
         return 0;
-    char *items = calloc(count, field->schema ? field->schema->size : sizeof(uint64_t));
+    size_t room = 1; /* as ARRAY_ADD expects */
+    while (room < count)
+        room *= 2;
+    char *items = calloc(room, field->schema ? field->schema->size : sizeof(uint64_t));
     if (!items)
         return -ENOMEM;
     memcpy(record + field->offset, (void *)&items, sizeof items);

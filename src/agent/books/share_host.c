@@ -1,0 +1,339 @@
+/* CPU, DRAM and the rest of the node, by the shared-node rule. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/books/interval.h"
+#include "agent/log.h"
+#include "analysis/model.h"
+#include "base/array.h"
+#include "source/cpu_list.h"
+
+/* CPUs are held in thousandths, and memory in units of 64 KiB, so that weights fit in 64 bits. */
+#define MILLI 1000U
+#define MEMORY_SHIFT 16
+/* The node's CPU time comes in hundredths of a second; a job's is exact. */
+#define MAX_DEBT_NS (100 * NS_PER_MS)
+
+struct kind_draw {
+    struct energy energy;
+    uint64_t gap_ns;
+    unsigned count, working;
+    bool timely;
+};
+
+ON_TICK static struct kind_draw draw_of(const struct hardware *hardware, enum device_kind kind,
+                                        long socket)
+{
+    struct kind_draw sum = {.timely = true};
+    EACH_INSTRUMENT (instrument, hardware) {
+        if (!instrument->counted || instrument->device.kind != kind ||
+            (socket >= 0 && instrument->socket != socket))
+            continue;
+        energy_add(&sum.energy, instrument->draw.energy);
+        sum.gap_ns += (uint64_t)instrument->draw.gap_ns;
+        sum.count++;
+        sum.working += instrument->draw.working;
+        sum.timely &= instrument->draw.timely;
+    }
+    sum.gap_ns /= sum.count ? sum.count : 1;
+    return sum;
+}
+
+static unsigned node_cpus(const struct books *books)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < books->hardware.socket_count; i++)
+        count += books->hardware.socket_cores[i];
+    return count ? count : books->settings->host.cpu_count ? books->settings->host.cpu_count : 1;
+}
+
+static uint64_t uj_at(double watts, const struct interval *interval)
+{
+    return (uint64_t)figure_clamp(watts * (double)interval->span_ns * 1e-3 + 0.5, 0, 1e18);
+}
+
+/* Where nothing says what a job holds, it holds the whole CPUs that it used. */
+ON_TICK static uint64_t held_millicpus(const struct books *books, const struct job *job, unsigned cpus)
+{
+    uint64_t count = job->record.cpus;
+    if (count == LEDGER_UNKNOWN && job->now.cpu_ns != LEDGER_UNKNOWN)
+        count = (uint64_t)figure_clamp(job->cpu_rate + 0.95, 1, cpus);
+    return MILLI * (count < cpus && !books->settings->exclusive ? count : cpus);
+}
+
+/* The jobs' weights, and the node's CPU time. Jobs that cannot be measured share what is left. */
+ON_TICK static uint64_t weigh_jobs(struct books *books, const struct interval *interval, unsigned cpus)
+{
+    uint64_t seen_ns = 0, free_weight = (uint64_t)cpus * MILLI * WHOLE_PRESENCE;
+    for (size_t i = 0; i < interval->count; i++) {
+        struct job *job = interval->present[i];
+        bool seen = job->now.cpu_ns != LEDGER_UNKNOWN;
+        job->held_weight = held_millicpus(books, job, cpus) * interval->presence[i];
+        seen_ns += interval->shares[i] = known_or_zero(job->now.cpu_ns);
+        interval->held[i] = seen ? 0 : job->held_weight;
+        free_weight -= !seen ? 0 : job->held_weight < free_weight ? job->held_weight : free_weight;
+    }
+    int64_t rest_ns = (int64_t)known_or_zero(books->now.cpu_ns) - (int64_t)seen_ns - books->lore.system_debt_ns;
+    books->lore.system_debt_ns = rest_ns >= 0 ? 0 : -rest_ns < MAX_DEBT_NS ? -rest_ns : MAX_DEBT_NS;
+    rest_ns = rest_ns > 0 ? rest_ns : 0;
+    divide_by_weight((uint64_t)rest_ns, interval->held, interval->count, free_weight, interval->shares);
+    for (size_t i = 0; i < interval->count; i++)
+        interval->present[i]->used_ns = interval->shares[i];
+    return seen_ns + (uint64_t)rest_ns;
+}
+
+/* How CPU time on these cores is spread over the sockets: as they were busy, or else evenly. */
+ON_TICK static void spread(const struct hardware *hardware, const char *cpu_list,
+                           const unsigned *cores, uint64_t time_ns, uint64_t *times_ns)
+{
+    uint64_t weights[MAX_SOCKETS] = {0}, sum = 0;
+    unsigned spanned = 0;
+    for (unsigned i = 0; i < hardware->socket_count; i++)
+        spanned += cores[i] > 0;
+    for (unsigned cpu, last; spanned > 1 && cpu_list_next(&cpu_list, &cpu, &last);) {
+        for (; cpu <= last && cpu < hardware->core_count; cpu++) {
+            uint64_t busy_ns = known_or_zero(tap_value(hardware->cores[cpu].busy));
+            weights[hardware->cores[cpu].socket] += busy_ns;
+            sum += busy_ns;
+        }
+    }
+    for (unsigned i = 0; i < hardware->socket_count; i++) {
+        weights[i] = sum ? weights[i] : spanned ? cores[i] : 1;
+        times_ns[i] = 0;
+    }
+    divide_by_weight(time_ns, weights, hardware->socket_count, 0, times_ns);
+}
+
+ON_TICK static void book(struct books *books, const struct interval *interval,
+                         enum component component, const struct pool *pool, enum basis basis)
+{
+    struct ledger_books *node = &books->now;
+    memset(interval->shares, 0, interval->count * sizeof *interval->shares);
+    struct leftover left =
+        divide_pool(pool, interval->held, interval->used, interval->count, interval->shares);
+    energy_add(&node->meter[component], (struct energy){pool->energy_uj, basis});
+    node->idle_uj[component] += left.idle_uj;
+    node->system_uj[component] += left.system_uj;
+    for (size_t i = 0; i < interval->count; i++) {
+        struct ledger_usage *now = &interval->present[i]->now;
+        energy_add(&now->energy[component], (struct energy){interval->shares[i], basis});
+        now->gap_ns[component] =
+            divide_portion(node->gap_ns[component], 0, now->run_ns, (uint64_t)interval->span_ns);
+    }
+}
+
+/* Each core is taken for a job that holds it. */
+ON_TICK static void share_among_cores(struct books *books, const struct interval *interval,
+                                      unsigned socket, struct pool pool)
+{
+    const struct hardware *hardware = &books->hardware;
+    while (books->core_uj_count < hardware->core_count) {
+        if (!ARRAY_ADD(books->core_uj, books->core_uj_count))
+            return;
+    }
+    uint64_t busy_ns = 0;
+    for (size_t i = 0; i < hardware->core_count; i++) {
+        const struct core *core = &hardware->cores[i];
+        interval->held[i] = core->busy && core->socket == socket;
+        busy_ns += interval->used[i] = interval->held[i] ? known_or_zero(tap_value(core->busy)) : 0;
+    }
+    pool.capacity = 0;
+    pool.used = busy_ns;
+    divide_pool(&pool, interval->held, interval->used, hardware->core_count, books->core_uj);
+}
+
+static double at_rest_w(struct books *books, const struct interval *interval, unsigned socket,
+                        const struct kind_draw *draw, struct rest_sample sample)
+{
+    const struct hardware *hardware = &books->hardware;
+    const struct books_settings *settings = books->settings;
+    if (!isnan(settings->socket_idle_w)) {
+        unsigned known = hardware->metered_sockets ? hardware->metered_sockets : settings->host.socket_count;
+        return settings->socket_idle_w * (hardware->socket_count > 1 || !known ? 1 : known);
+    }
+    if (draw->energy.basis == BASIS_MODELLED)
+        return model_cpu_w(settings->host.cpu_rated_w, 0);
+    if (books->lore.socket_count != hardware->socket_count)
+        memset(books->lore.sockets, 0, sizeof books->lore.sockets);
+    books->lore.socket_count = hardware->socket_count;
+    sample.span_ns = interval->span_ns;
+    if (draw->timely)
+        rest_learn(&books->lore.sockets[socket], &sample);
+    return books->lore.sockets[socket].watts;
+}
+
+static bool needs_model(const struct books *books, const struct kind_draw *draw)
+{
+    return books->settings->use_model && !draw->working && !draw->energy.uj &&
+           !books->hardware.gpu_covers_cpu && books->now.cpu_ns != LEDGER_UNKNOWN;
+}
+
+ON_TICK static void share_cpus(struct books *books, const struct interval *interval, unsigned cpus,
+                               uint64_t busy_ns)
+{
+    const struct hardware *hardware = &books->hardware;
+    struct kind_draw all = draw_of(hardware, DEVICE_CPU, -1);
+    bool modelled = needs_model(books, &all);
+    if (modelled) {
+        double util = figure_clamp((double)busy_ns / (double)interval->span_ns / cpus, 0, 1);
+        all.energy = (struct energy){
+            uj_at(model_cpu_w(books->settings->host.cpu_rated_w, util), interval), BASIS_MODELLED};
+    }
+    books->now.gap_ns[COMPONENT_CPU] = modelled ? 0 : all.gap_ns;
+    if (!all.energy.basis)
+        return;
+    uint64_t socket_ns[MAX_SOCKETS], place = 0;
+    spread(hardware, "0-65535", hardware->socket_cores, busy_ns, socket_ns);
+    for (size_t i = 0; i < interval->count; i++) {
+        struct job *job = interval->present[i];
+        spread(hardware, job->cpu_list ? job->cpu_list : "0-65535",
+               job->cpu_list ? job->socket_cores : hardware->socket_cores, job->used_ns, job->socket_ns);
+    }
+    for (unsigned socket = 0; socket < hardware->socket_count; socket++) {
+        unsigned cores = hardware->socket_count > 1 ? hardware->socket_cores[socket] : cpus;
+        struct kind_draw draw = modelled ? all : draw_of(hardware, DEVICE_CPU, socket);
+        struct rest_sample sample = {0, draw.energy.uj, socket_ns[socket], cores, CPU_IDLE_FRACTION};
+        struct pool pool = {draw.energy.uj, uj_at(at_rest_w(books, interval, socket, &draw, sample), interval),
+                            (uint64_t)cores * MILLI * WHOLE_PRESENCE, socket_ns[socket]};
+        if (modelled) {
+            pool.energy_uj = divide_portion(pool.energy_uj, place, place + cores, cpus);
+            if (isnan(books->settings->socket_idle_w))
+                pool.at_rest_uj = divide_portion(pool.at_rest_uj, 0, cores, cpus);
+        }
+        place += cores;
+        for (size_t i = 0; i < interval->count; i++) {
+            const struct job *job = interval->present[i];
+            bool placed = job->cpu_list && hardware->socket_count > 1 && !books->settings->exclusive;
+            interval->held[i] = placed ? (uint64_t)job->socket_cores[socket] * MILLI * interval->presence[i]
+                                       : divide_portion(job->held_weight, 0, cores, cpus);
+            interval->used[i] = job->socket_ns[socket];
+        }
+        book(books, interval, COMPONENT_CPU, &pool, all.energy.basis);
+        share_among_cores(books, interval, socket, pool);
+    }
+}
+
+ON_TICK static void share_dram(struct books *books, const struct interval *interval, unsigned cpus,
+                               uint64_t busy_ns)
+{
+    const struct hardware *hardware = &books->hardware;
+    struct kind_draw draw = draw_of(hardware, DEVICE_DRAM, -1);
+    uint64_t used_bytes = tap_value(hardware->memory), at_rest_uj = 0;
+    if (books->now.meter[COMPONENT_CPU].basis == BASIS_MODELLED && needs_model(books, &draw) &&
+        used_bytes != LEDGER_UNKNOWN) {
+        draw = (struct kind_draw){{uj_at(DRAM_W_PER_BYTE * (double)used_bytes, interval), BASIS_MODELLED}};
+    } else {
+        if (draw.timely && draw.count)
+            rest_learn(&books->lore.dram, &(struct rest_sample){interval->span_ns, draw.energy.uj,
+                                                                busy_ns, cpus, DRAM_IDLE_FRACTION});
+        at_rest_uj = uj_at(books->lore.dram.watts, interval);
+    }
+    books->now.gap_ns[COMPONENT_DRAM] = draw.gap_ns;
+    if (!draw.energy.basis)
+        return;
+    uint64_t total = hardware->mem_total_bytes >> MEMORY_SHIFT, all_cpus = (uint64_t)cpus * MILLI * WHOLE_PRESENCE;
+    struct pool pool = {draw.energy.uj, at_rest_uj, (total ? total : 1 << 20) * WHOLE_PRESENCE,
+                        (known_or_zero(used_bytes) >> MEMORY_SHIFT) * WHOLE_PRESENCE};
+    for (size_t i = 0; i < interval->count; i++) {
+        const struct job *job = interval->present[i];
+        uint64_t limit = job->record.mem_bytes >> MEMORY_SHIFT, used = job->working_set_bytes >> MEMORY_SHIFT;
+        interval->held[i] = job->record.mem_bytes != LEDGER_UNKNOWN && total && !books->settings->exclusive
+                                ? (limit < total ? limit : total) * interval->presence[i]
+                                : divide_portion(pool.capacity, 0, job->held_weight, all_cpus);
+        interval->used[i] = job->working_set_bytes == LEDGER_UNKNOWN
+                                ? divide_portion(pool.used, 0, interval->held[i], pool.capacity)
+                                : (used < UINT32_MAX ? used : UINT32_MAX) * interval->presence[i];
+    }
+    book(books, interval, COMPONENT_DRAM, &pool, draw.energy.basis);
+}
+
+/* Why the whole node's meter cannot be used, or NULL. */
+static const char *hidden_part(const struct books *books)
+{
+    const struct hardware *hardware = &books->hardware;
+    struct kind_draw cpu = draw_of(hardware, DEVICE_CPU, -1), gpu = draw_of(hardware, DEVICE_GPU, -1);
+    if (!hardware->gpu_covers_cpu && (!cpu.count || cpu.working < cpu.count))
+        return "its CPUs are not all measured";
+    bool unseen = gpu.working < gpu.count;
+    for (size_t i = 0; i < MAX_SOURCES; i++)
+        unseen |= hardware->feeds[i] && hardware->feeds[i]->unseen & 1U << DEVICE_GPU;
+    return unseen && books->settings->gpu_cover != GPUS_EXCLUDED ? "its GPUs are not all measured" : NULL;
+}
+
+static struct energy metered_other(struct books *books, const struct interval *interval,
+                                   const struct kind_draw *whole)
+{
+    struct ledger_books *node = &books->now;
+    const char *hidden = hidden_part(books);
+    if (hidden) {
+        log_once("the whole node's meter is not in the totals, because %s", hidden);
+        return (struct energy){0};
+    }
+    struct other_sample sample = {
+        .span_ns = interval->span_ns,
+        .node_uj = whole->energy.uj,
+        .host_uj = node->meter[COMPONENT_CPU].uj + node->meter[COMPONENT_DRAM].uj,
+        .gpu_uj = node->meter[COMPONENT_GPU].uj,
+        .measured = !whole->gap_ns && !node->gap_ns[COMPONENT_GPU] && !node->gap_ns[COMPONENT_CPU],
+        .told = books->settings->gpu_cover,
+    };
+    EACH_INSTRUMENT (instrument, &books->hardware) {
+        if (instrument->counted && instrument->device.kind == DEVICE_NODE && !sample.told &&
+            instrument->device.rank == RANK_CRAY)
+            sample.told = GPUS_INCLUDED;
+    }
+    bool excluded = books->lore.other.excludes_gpus;
+    struct energy other = {other_find(&books->lore.other, &sample), whole->energy.basis};
+    if (!sample.told && books->lore.other.excludes_gpus != excluded)
+        log_once("the whole node's meter seems to %s the GPUs; --meter-gpus settles that",
+                 excluded ? "include" : "leave out");
+    return other;
+}
+
+static struct energy modelled_other(const struct books *books, const struct interval *interval)
+{
+    const struct wall_model *model = books->settings->wall_model;
+    double parts_j = 0, all_j = 0;
+    for (int i = 0; i < COMPONENT_OTHER; i++) {
+        if (model->node.parts >> i & 1 && !books->now.meter[i].basis) {
+            log_once("the calibrated model is not used: it needs %s energy", component_names[i]);
+            return (struct energy){0};
+        }
+        all_j += (double)books->now.meter[i].uj / 1e6;
+        parts_j += model->node.parts >> i & 1 ? (double)books->now.meter[i].uj / 1e6 : 0;
+    }
+    double other_j = wall_model_joules(model, parts_j, clock_seconds(interval->span_ns)) - all_j;
+    return (struct energy){(uint64_t)figure_clamp(other_j * 1e6 + 0.5, 0, 1e18), BASIS_MODELLED};
+}
+
+ON_TICK static void share_other(struct books *books, const struct interval *interval, unsigned cpus)
+{
+    struct kind_draw whole = draw_of(&books->hardware, DEVICE_NODE, -1);
+    struct energy other = {0};
+    /* Over a reboot, nothing says for how long the node was even on. */
+    if (books->was_down)
+        return;
+    if (whole.working || whole.energy.uj)
+        other = metered_other(books, interval, &whole);
+    books->now.gap_ns[COMPONENT_OTHER] = whole.gap_ns;
+    if (!other.basis && books->settings->wall_model && (other = modelled_other(books, interval)).basis)
+        books->now.gap_ns[COMPONENT_OTHER] = 0;
+    for (size_t i = 0; i < interval->count; i++) {
+        struct job *job = interval->present[i];
+        interval->held[i] = job->held_weight;
+        interval->used[i] = 0;
+        job->now.gap_ns[COMPONENT_OTHER] = books->now.gap_ns[COMPONENT_OTHER] ? job->now.run_ns : 0;
+    }
+    struct pool pool = {other.uj, other.uj, (uint64_t)cpus * MILLI * WHOLE_PRESENCE};
+    if (other.basis)
+        book(books, interval, COMPONENT_OTHER, &pool, other.basis);
+}
+
+ON_TICK void share_host(struct books *books, const struct interval *interval)
+{
+    unsigned cpus = node_cpus(books);
+    uint64_t busy_ns = weigh_jobs(books, interval, cpus);
+    share_cpus(books, interval, cpus, busy_ns);
+    share_dram(books, interval, cpus, busy_ns);
+    share_other(books, interval, cpus);
+}

@@ -1,0 +1,26 @@
+/* Sends the spool's messages to the server, on a thread of its own. */
+#pragma once
+
+#include "agent/spool.h"
+
+/* The texts outlive the courier. */
+struct courier_settings {
+    const char *url;
+    const char *token_file;   /* NULL: MUNGE */
+    const char *munge_socket; /* these two may be NULL */
+    const char *ca_file;
+    int64_t push_period_ns;
+};
+
+struct courier;
+
+/* -EINVAL for an address that can never work. Make it before any thread that uses libcurl. */
+int courier_create(const struct courier_settings *settings, struct courier **courier,
+                   struct error *err);
+int courier_start(struct courier *courier, struct spool *spool, struct error *err);
+
+/* There is a new message. */
+void courier_wake(struct courier *courier);
+
+/* Waits until nothing is left that could be sent now, or until the deadline. */
+void courier_drain(struct courier *courier, int64_t deadline_ns);

@@ -1,0 +1,32 @@
+/* GET /metrics and GET /health, on a thread of libmicrohttpd's. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "agent/engine.h"
+#include "agent/files.h"
+
+struct endpoint {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in6 v6;
+    } address;
+    socklen_t address_size; /* 0: it is off */
+    const char *given;
+    char shown[96]; /* with the port that it got */
+
+    struct engine *engine;
+    bool is_open, with_ceems;
+    char tokens[2][TOKEN_BYTES]; /* its own, and the one for the server; either may be empty */
+    size_t page_bytes;           /* of the last scrape */
+};
+
+/* ADDR:PORT, [ADDR]:PORT, :PORT for every address, or "off". -EINVAL for anything else. */
+int endpoint_parse_address(struct endpoint *endpoint, const char *text, struct error *err);
+
+/* Reads the token, or makes one. */
+int endpoint_prepare(struct endpoint *endpoint, const struct config *config, struct engine *engine,
+                 const char *state_path, struct error *err);
+
+/* It runs until the process ends. */
+int endpoint_start(struct endpoint *endpoint, struct error *err);

@@ -1,0 +1,179 @@
+#include "source/cgroup/probe.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "source/cgroup/layout.h"
+#include "source/proc_file.h"
+
+#define MAX_RUNNING 16
+#define MAX_GROUPS 64
+#define MAX_PROCESSES 16
+#define MAX_ENVIRONMENT_BYTES (2U << 20)
+
+struct cgroup_probe {
+    struct cgroup_findings findings;
+    struct cgroup_mounts mounts;
+    enum hierarchy hierarchy;
+    bool v1, is_slurms;
+    char path[CGROUP_PATH_BYTES], job_id[CGROUP_ID_BYTES];
+    unsigned groups, processes;
+
+    pthread_mutex_t mutex;
+    struct wakeup wakeup;
+    bool done;
+    atomic_int users;
+};
+
+static atomic_int running;
+
+static void read_title(struct cgroup_probe *probe, unsigned pid)
+{
+    char title[64];
+    sysroot_read_text(probe->mounts.root, title, sizeof title, "/proc/%u/cmdline", pid);
+    const char *at = text_after(title, "slurmstepd: [");
+    uint64_t id;
+    if (at && text_scan_u64(&at, &id) && *at == '.')
+        snprintf(probe->findings.title_job_id, sizeof probe->findings.title_job_id, "%llu",
+                 (unsigned long long)id);
+}
+
+static void keep_variables(FILE *file, struct link_packet *variables)
+{
+    char entry[LINK_VALUE_BYTES + 64];
+    size_t length = 0, total = 0;
+    for (int byte = 0; byte != EOF && total < MAX_ENVIRONMENT_BYTES; total++) {
+        if ((byte = getc_unlocked(file)) > 0) {
+            entry[length] = (char)byte;
+            length += length < sizeof entry - 1;
+            continue;
+        }
+        entry[length] = '\0';
+        length = 0;
+        link_add_variable(variables, entry);
+    }
+}
+
+static void read_environment(struct cgroup_probe *probe, unsigned pid)
+{
+    struct cgroup_findings *findings = &probe->findings;
+    char text[1024], id[CGROUP_ID_BYTES];
+    sysroot_read_text(probe->mounts.root, text, sizeof text, "/proc/%u/status", pid);
+    struct reading uid = {0};
+    uid.valid = proc_file_field(text, "Uid:", &uid.raw);
+    /* Slurm's own helpers run as root. */
+    if (!findings->uid.valid || !findings->uid.raw)
+        findings->uid = (struct reading){uid.raw, uid.valid && uid.raw};
+
+    int fd = sysroot_open(probe->mounts.root, "/proc/%u/environ", pid);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!file && fd >= 0)
+        close(fd);
+    if (!file)
+        return;
+    keep_variables(file, &findings->variables);
+    fclose(file);
+    bool has_id = link_get(&findings->variables, "SLURM_JOB_ID", id, sizeof id);
+    const char *kept = findings->variables.text;
+    /* Until it starts the task, slurmstepd's child has slurmd's environment. */
+    if (!probe->is_slurms)
+        findings->has_environment = kept[0];
+    else if (has_id && probe->job_id[0])
+        findings->has_environment = strcmp(id, probe->job_id) == 0;
+    else
+        findings->has_environment = strstr(kept, "SLURM_JOB_") || strstr(kept, "SLURM_STEP_");
+    if (!findings->has_environment)
+        findings->variables = (struct link_packet){0};
+    else if (uid.valid)
+        findings->uid = uid;
+}
+
+static void visit(void *self, const struct cgroup_child *child)
+{
+    struct cgroup_probe *probe = self;
+    struct cgroup_findings *findings = &probe->findings;
+    char list[256];
+    if (++probe->groups > MAX_GROUPS)
+        return;
+    findings->looked |=
+        sysroot_read_text(probe->mounts.root, list, sizeof list, "/sys/fs/cgroup/%s%s/cgroup.procs",
+                          probe->mounts.folders[probe->hierarchy], child->path) == 0;
+    bool is_slurms = strcmp(child->name, "slurm") == 0 && !strstr(child->path, "/user/");
+    uint64_t pid;
+    /* The buffer's end may cut a number short. */
+    for (const char *at = list; text_scan_u64(&at, &pid) && at < list + sizeof list - 2;
+         at += *at == '\n') {
+        findings->found_process = true;
+        if (is_slurms && !findings->title_job_id[0])
+            read_title(probe, (unsigned)pid);
+        if (!is_slurms && !findings->has_environment && probe->processes++ < MAX_PROCESSES)
+            read_environment(probe, (unsigned)pid);
+    }
+    cgroup_each_child(&probe->mounts, probe->hierarchy, child->path, NULL, 0, visit, probe);
+}
+
+static void *run(void *argument)
+{
+    struct cgroup_probe *probe = argument;
+    struct cgroup_child top = {.name = ""};
+    memcpy(top.path, probe->path, sizeof top.path);
+    for (probe->hierarchy = probe->v1; probe->hierarchy < (probe->v1 ? HIERARCHY_BLKIO : 1) &&
+                                       !probe->findings.found_process;
+         probe->hierarchy++) {
+        if (probe->mounts.folders[probe->hierarchy])
+            visit(probe, &top);
+    }
+    running--;
+    pthread_mutex_lock(&probe->mutex);
+    probe->done = true;
+    wakeup_all(&probe->wakeup);
+    pthread_mutex_unlock(&probe->mutex);
+    cgroup_probe_release(probe);
+    return NULL;
+}
+
+struct cgroup_probe *cgroup_probe_start(const struct cgroup *group,
+                                        const struct cgroup_mounts *mounts, const char *slurm_id)
+{
+    struct cgroup_probe *probe = running < MAX_RUNNING ? calloc(1, sizeof *probe) : NULL;
+    if (!probe)
+        return NULL;
+    probe->mounts = *mounts;
+    probe->v1 = group->v1;
+    probe->users = 2;
+    snprintf(probe->path, sizeof probe->path, "%s", group->path);
+    probe->is_slurms = slurm_id;
+    TEXT_COPY(probe->job_id, slurm_id ? slurm_id : "");
+    pthread_mutex_init(&probe->mutex, NULL);
+    pthread_t thread;
+    running++;
+    if (pthread_create(&thread, NULL, run, probe) == 0) {
+        pthread_detach(thread);
+        return probe;
+    }
+    running--;
+    free(probe);
+    return NULL;
+}
+
+const struct cgroup_findings *cgroup_probe_wait(struct cgroup_probe *probe, int64_t patience_ns)
+{
+    int64_t deadline_ns = clock_monotonic_ns() + patience_ns;
+    pthread_mutex_lock(&probe->mutex);
+    while (!probe->done && clock_monotonic_ns() < deadline_ns)
+        system_clock.wait(&system_clock, &probe->wakeup, &probe->mutex, deadline_ns);
+    bool done = probe->done;
+    pthread_mutex_unlock(&probe->mutex);
+    return done ? &probe->findings : NULL;
+}
+
+void cgroup_probe_release(struct cgroup_probe *probe)
+{
+    if (probe && --probe->users == 0)
+        free(probe);
+}
