@@ -32,3 +32,9 @@ if(JOBWATT_LTO)
   target_link_options(jobwatt-agent PRIVATE -flto -flto-partition=one)
 endif()
 install(TARGETS jobwatt-agent)
+
+set(packaging ${PROJECT_SOURCE_DIR}/packaging)
+configure_file(${packaging}/jobwatt-agent.service jobwatt-agent.service @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jobwatt-agent.service DESTINATION lib/systemd/system)
+install(PROGRAMS ${packaging}/jobwatt-job-start ${packaging}/jobwatt-job-end
+        DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/jobwatt)

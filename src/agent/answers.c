@@ -87,7 +87,7 @@ void answers_give(const struct books *books, const struct ucred *peer,
                   const struct question *question, struct link_packet *answer)
 {
     const struct job *job = books_find(books, question->job_id);
-    const struct step *step = job ? job->steps : NULL;
+    const struct job_step *step = job ? job->steps : NULL;
     while (step && strcmp(step->total.id, question->step_id) != 0)
         step = step->next;
     if (!question->of_node && (!job || (question->step_id[0] && !step))) {

@@ -37,13 +37,13 @@ static const struct source_ops source_beat = {.name = "beat", .open = open_beat,
 
 int engine_prepare(struct engine *engine, const struct config *config, struct error *err)
 {
-    static const struct source_ops *const needless[] = {&source_cpufreq, &source_disk, &source_process, &source_agent, NULL};
+    static const char *const needless[] = {"cpufreq", "disk", "process", "agent", NULL};
     size_t count = 0;
     for (const struct source_ops *const *source = source_list; *source; source++) {
-        const struct source_ops *const *other = needless;
-        while (*other && *other != *source)
-            other++;
-        if (!*other)
+        const char *const *name = needless;
+        while (*name && strcmp(*name, (*source)->name) != 0)
+            name++;
+        if (!*name)
             engine->sources[count++] = *source;
     }
     engine->sources[count++] = &source_dcmi;
@@ -158,11 +158,16 @@ ON_TICK static void close_tick(struct engine *engine)
         eventfd_write(engine->event_fd, 1);
 }
 
+static bool is_bmc(const struct source_ops *source)
+{
+    return source == &source_dcmi || source == &source_redfish;
+}
+
 static void on_source(void *self, unsigned source, const struct catalog *catalog)
 {
     struct engine *engine = self;
     struct books *books = engine->books;
-    bool is_slow = engine->sources[source] == &source_dcmi || engine->sources[source] == &source_redfish;
+    bool is_slow = is_bmc(engine->sources[source]);
     if (source == engine->beat)
         return;
     engine_lock(engine);
@@ -198,11 +203,8 @@ ON_TICK static void on_samples(void *self, int64_t time_ns, const struct sample 
 
 static void on_edge(void *self, int64_t time_ns)
 {
-    struct engine *engine = self;
+    (void)self;
     (void)time_ns;
-    engine_lock(engine);
-    engine->started = true;
-    engine_unlock(engine);
 }
 
 static bool shares_a_gpu(const struct job *job)
@@ -249,6 +251,23 @@ int engine_load(struct engine *engine, struct plan *plan, struct error *err)
     return 0;
 }
 
+/* A GPU's driver may take seconds to start, and jobs' GPUs cannot be found without it. */
+static void await_sources(struct engine *engine)
+{
+    int64_t deadline_ns = clock_monotonic_ns() + START_PATIENCE_NS;
+    for (bool ready = false; !ready; poll(NULL, 0, 2)) {
+        sampler_watch(engine->sampler);
+        engine_lock(engine);
+        ready = true;
+        for (unsigned i = 0; i < engine->beat; i++) {
+            const struct feed *feed = engine->books->hardware.feeds[i];
+            ready &= is_bmc(engine->sources[i]) || (feed && (feed->read_ns || !feed->period_ns));
+        }
+        engine->started = ready |= clock_monotonic_ns() > deadline_ns;
+        engine_unlock(engine);
+    }
+}
+
 int engine_start(struct engine *engine, const struct config *config, struct plan *plan,
                  struct error *err)
 {
@@ -262,7 +281,6 @@ int engine_start(struct engine *engine, const struct config *config, struct plan
         .sink = {engine, on_source, on_samples, on_edge, on_edge},
         .period_ns = plan->books.period_ns,
         .poll_period_ns = agent_ns(config, AGENT_PEAK_PERIOD),
-        .unawaited = UINT64_C(3) << (engine->beat - 2),
     };
     pthread_t thread;
     int rc = (engine->event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0
@@ -272,7 +290,8 @@ int engine_start(struct engine *engine, const struct config *config, struct plan
         return error_set(err, -rc, "cannot start a thread: %s", strerror(rc));
     if ((rc = sampler_create(&sampling, &engine->sampler, err)) < 0)
         return rc;
-    sampler_start(engine->sampler, START_PATIENCE_NS);
+    await_sources(engine);
+    sampler_start(engine->sampler, 0);
     engine_flush(engine, clock_monotonic_ns() + START_PATIENCE_NS);
     return 0;
 }

@@ -135,7 +135,7 @@ ON_TICK static bool find_present(struct books *books, struct interval *interval)
     size_t most = books->hardware.core_count + 1, job_count = 0;
     for (const struct job *job = books->jobs; job; job = job->next) {
         size_t step_count = 0;
-        for (const struct step *step = job->steps; step; step = step->next)
+        for (const struct job_step *step = job->steps; step; step = step->next)
             step_count++;
         most = step_count > most ? step_count : most;
         most = ++job_count > most ? job_count : most;

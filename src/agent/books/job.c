@@ -30,9 +30,9 @@ struct job *job_create(const char *id, unsigned curve_step_s)
     return job;
 }
 
-struct step *job_add_step(struct job *job, const char *id)
+struct job_step *job_add_step(struct job *job, const char *id)
 {
-    struct step **link = &job->steps, *step = calloc(1, sizeof *step);
+    struct job_step **link = &job->steps, *step = calloc(1, sizeof *step);
     if (!step)
         return NULL;
     while (*link)
@@ -45,7 +45,7 @@ struct step *job_add_step(struct job *job, const char *id)
     return *link = step;
 }
 
-void step_destroy(struct step *step)
+void step_destroy(struct job_step *step)
 {
     cgroup_probe_release(step->inquiry.probe);
     free(step);
@@ -53,7 +53,7 @@ void step_destroy(struct step *step)
 
 void job_destroy(struct job *job)
 {
-    for (struct step *next; job->steps; job->steps = next) {
+    for (struct job_step *next; job->steps; job->steps = next) {
         next = job->steps->next;
         step_destroy(job->steps);
     }
@@ -251,7 +251,7 @@ static void hold(struct job *job, const struct hardware *hardware, size_t index)
     holding_init_trails(holding, hardware->curve_step_s);
 }
 
-static void match_step(struct step *step, const struct job *job, const struct hardware *hardware,
+static void match_step(struct job_step *step, const struct job *job, const struct hardware *hardware,
                        const struct text_list *gres_files)
 {
     bool held[LEDGER_MAX_DEVICES] = {0};
@@ -280,6 +280,6 @@ void job_match(struct job *job, const struct hardware *hardware, const struct te
         if (held[i] || holds_all)
             hold(job, hardware, i);
     }
-    for (struct step *step = job->steps; step; step = step->next)
+    for (struct job_step *step = job->steps; step; step = step->next)
         match_step(step, job, hardware, gres_files);
 }

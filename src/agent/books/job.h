@@ -30,10 +30,10 @@ struct holding {
     struct trail trails[TRAIL_COUNT];
 };
 
-struct step {
+struct job_step {
     struct ledger_step total;
     struct ledger_usage now;
-    struct step *next;
+    struct job_step *next;
     struct cgroup_step *cgroup;
     int64_t from_ns, until_ns;
     size_t row;        /* where it last was in its job's quarter */
@@ -74,7 +74,7 @@ struct job {
     size_t holding_count;
     unsigned generation; /* of the hardware, when cores and GPUs were matched; 0 to do it again */
 
-    struct step *steps;
+    struct job_step *steps;
     struct trail trails[TRAIL_TEMPERATURE];
     struct ledger_usage shown; /* to its owner: the total, at most ten times a second */
 };
@@ -101,5 +101,5 @@ void job_match(struct job *job, const struct hardware *hardware, const struct te
 
 void holding_init_trails(struct holding *holding, unsigned curve_step_s);
 
-struct step *job_add_step(struct job *job, const char *id);
-void step_destroy(struct step *step);
+struct job_step *job_add_step(struct job *job, const char *id);
+void step_destroy(struct job_step *step);

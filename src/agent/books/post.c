@@ -72,7 +72,7 @@ static void post_gpu(struct ledger_job_quarter *quarter, const struct holding *h
     ledger_gpu_add(&quarter->gpus[index], &term);
 }
 
-ON_TICK static void post_step(struct ledger_job_quarter *quarter, struct step *step, struct cut cut)
+ON_TICK static void post_step(struct ledger_job_quarter *quarter, struct job_step *step, struct cut cut)
 {
     size_t count = quarter->step_count;
     if (step->row >= count || strcmp(quarter->steps[step->row].id, step->total.id) != 0) {
@@ -112,7 +112,7 @@ ON_TICK static void post_job(const struct interval *interval, const struct piece
         if (job->holdings[i].now.held_ns)
             post_gpu(quarter, &job->holdings[i], cut);
     }
-    for (struct step *step = job->steps; step; step = step->next) {
+    for (struct job_step *step = job->steps; step; step = step->next) {
         if (cut_of(piece, interval_clamp(interval, step->until_ns), step->now.run_ns, &step_cut))
             post_step(quarter, step, step_cut);
     }
@@ -216,7 +216,7 @@ ON_TICK static void total_job(const struct interval *interval, struct job *job)
         for (int k = 0; k < TRAIL_COUNT; k++)
             trail_add(&holding->trails[k], from_ns, to_ns, values[k]);
     }
-    for (struct step *step = job->steps; step; step = step->next)
+    for (struct job_step *step = job->steps; step; step = step->next)
         ledger_usage_add(&step->total.usage, &step->now);
 }
 

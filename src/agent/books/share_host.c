@@ -274,7 +274,7 @@ static struct energy metered_other(struct books *books, const struct interval *i
         .node_uj = whole->energy.uj,
         .host_uj = node->meter[COMPONENT_CPU].uj + node->meter[COMPONENT_DRAM].uj,
         .gpu_uj = node->meter[COMPONENT_GPU].uj,
-        .measured = !whole->gap_ns && !node->gap_ns[COMPONENT_GPU] && !node->gap_ns[COMPONENT_CPU],
+        .measured = whole->timely && !node->gap_ns[COMPONENT_GPU] && !node->gap_ns[COMPONENT_CPU],
         .told = books->settings->gpu_cover,
     };
     EACH_INSTRUMENT (instrument, &books->hardware) {
@@ -313,7 +313,8 @@ ON_TICK static void share_other(struct books *books, const struct interval *inte
     /* Over a reboot, nothing says for how long the node was even on. */
     if (books->was_down)
         return;
-    if (whole.working || whole.energy.uj)
+    /* A first reading tells nothing of the time before it. */
+    if (whole.energy.uj || (whole.working && whole.timely))
         other = metered_other(books, interval, &whole);
     books->now.gap_ns[COMPONENT_OTHER] = whole.gap_ns;
     if (!other.basis && books->settings->wall_model && (other = modelled_other(books, interval)).basis)

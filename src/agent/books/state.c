@@ -174,7 +174,7 @@ static bool save_job(struct state *state, const struct job *job)
             return false;
         saved->gpus[i] = job->holdings[i].total;
     }
-    for (const struct step *step = job->steps; step; step = step->next) {
+    for (const struct job_step *step = job->steps; step; step = step->next) {
         if (step->until_ns != NOT_YET)
             continue;
         struct saved_step *copy = ARRAY_ADD(saved->steps, saved->step_count);
@@ -231,7 +231,7 @@ static struct job *load_job(const struct books *books, struct saved_job *saved)
         job->holdings[i] = (struct holding){saved->gpus[i], ledger_no_gpu, NO_GPU};
         holding_init_trails(&job->holdings[i], step_s);
     }
-    struct step *step;
+    struct job_step *step;
     for (size_t i = 0; i < saved->step_count && (step = job_add_step(job, "")); i++) {
         step->total = saved->steps[i].total;
         step->from_ns = books->settled_ns;

@@ -40,13 +40,13 @@ void inquiry_close(struct inquiry *inquiry)
     inquiry->probe = NULL;
 }
 
-static bool is_numbered(const struct step *step)
+static bool is_numbered(const struct job_step *step)
 {
     return step->total.id[0] >= '0' && step->total.id[0] <= '9';
 }
 
 static void learn_from(struct books *books, struct interval *interval, struct job *job,
-                       struct step *step)
+                       struct job_step *step)
 {
     struct inquiry *inquiry = step ? &step->inquiry : &job->inquiry;
     const struct cgroup_findings *found =
@@ -66,7 +66,7 @@ static void learn_from(struct books *books, struct interval *interval, struct jo
 
 static void adopt(const struct interval *interval, struct job *job, struct cgroup_step *group)
 {
-    struct step *step = job->steps;
+    struct job_step *step = job->steps;
     while (step && (step->cgroup || strcmp(step->total.id, group->id) != 0))
         step = step->next;
     if (!step && (step = job_add_step(job, group->id))) {
@@ -83,7 +83,7 @@ static void adopt(const struct interval *interval, struct job *job, struct cgrou
 
 ON_TICK static void end_steps(const struct interval *interval, struct job *job)
 {
-    for (struct step **link = &job->steps, *step; (step = *link);) {
+    for (struct job_step **link = &job->steps, *step; (step = *link);) {
         if (step->until_ns == NOT_YET && (!step->cgroup || job->until_ns != NOT_YET)) {
             step->until_ns = interval_clamp(interval, job->until_ns);
             uint64_t end_ms = interval_unix_ms(interval, step->until_ns);
@@ -100,7 +100,7 @@ ON_TICK static void end_steps(const struct interval *interval, struct job *job)
 
 ON_TICK void steps_update(struct books *books, struct interval *interval, struct job *job)
 {
-    for (struct step *step = job->steps; step; step = step->next) {
+    for (struct job_step *step = job->steps; step; step = step->next) {
         if (step->cgroup && (step->until_ns != NOT_YET || step->cgroup->group.gone))
             step->cgroup = NULL;
     }
@@ -121,7 +121,7 @@ ON_TICK static size_t measure_steps(const struct interval *interval, struct job 
 {
     uint64_t unseen_ns = known_or_zero(job->now.cpu_ns), gone = 0;
     size_t count = 0;
-    for (struct step *step = job->steps; step; step = step->next, count++) {
+    for (struct job_step *step = job->steps; step; step = step->next, count++) {
         struct ledger_usage *now = &step->now;
         *now = ledger_no_usage;
         int64_t from_ns = step->from_ns > job->from_ns ? step->from_ns : job->from_ns;
@@ -133,7 +133,7 @@ ON_TICK static size_t measure_steps(const struct interval *interval, struct job 
         uint64_t seen_ns = known_or_zero(now->cpu_ns);
         unseen_ns -= seen_ns < unseen_ns ? seen_ns : unseen_ns;
     }
-    for (struct step *step = job->steps; gone && step; step = step->next) {
+    for (struct job_step *step = job->steps; gone && step; step = step->next) {
         if (step->now.run_ns && !step->cgroup && job->now.cpu_ns != LEDGER_UNKNOWN)
             unseen_ns -= step->now.cpu_ns = unseen_ns / gone--;
     }
@@ -149,7 +149,7 @@ ON_TICK static void hand_out(const struct interval *interval, struct job *job, s
     memset(interval->shares, 0, count * sizeof *interval->shares);
     divide_by_weight(energy.uj, interval->used, count, whole, interval->shares);
     const uint64_t *share = interval->shares;
-    for (struct step *step = job->steps; step; step = step->next, share++) {
+    for (struct job_step *step = job->steps; step; step = step->next, share++) {
         if (!step->now.run_ns || (component == COMPONENT_GPU && !interval->used[share - interval->shares]))
             continue;
         energy_add(&step->now.energy[component], (struct energy){*share, energy.basis});
@@ -163,11 +163,11 @@ static void hand_out_gpu(const struct interval *interval, struct job *job, size_
 {
     const struct ledger_gpu *gpu = &job->holdings[index].now;
     uint64_t named_ns = 0, *weight = interval->used, bit = index < 64 ? UINT64_C(1) << index : 0;
-    for (const struct step *step = job->steps; step; step = step->next)
+    for (const struct job_step *step = job->steps; step; step = step->next)
         named_ns += *weight++ = step->holdings & bit ? step->now.run_ns : 0;
     uint64_t rest_ns = named_ns < job->now.run_ns ? job->now.run_ns - named_ns : 0;
     weight = interval->used;
-    for (struct step *step = job->steps; step; step = step->next, weight++) {
+    for (struct job_step *step = job->steps; step; step = step->next, weight++) {
         if (!*weight && !is_numbered(step) && strcmp(step->total.id, "extern") != 0)
             *weight = step->now.run_ns < rest_ns ? step->now.run_ns : rest_ns;
         if (*weight)
@@ -183,12 +183,12 @@ ON_TICK void share_steps(const struct interval *interval, struct job *job)
     const struct energy *energy = job->now.energy;
     size_t count = measure_steps(interval, job), i = 0;
     uint64_t cpu_ns = 0, memory = 0;
-    for (const struct step *step = job->steps; step; step = step->next) {
+    for (const struct job_step *step = job->steps; step; step = step->next) {
         cpu_ns += known_or_zero(step->now.cpu_ns);
         memory += known_or_zero(step->now.mem_kib_s);
     }
     /* Steps that use nothing still keep the job's cores from others. */
-    for (const struct step *step = job->steps; step; step = step->next) {
+    for (const struct job_step *step = job->steps; step; step = step->next) {
         bool works = strcmp(step->total.id, "extern") != 0;
         interval->used[i++] = cpu_ns ? known_or_zero(step->now.cpu_ns) : works ? step->now.run_ns : 0;
     }
@@ -196,7 +196,7 @@ ON_TICK void share_steps(const struct interval *interval, struct job *job)
     hand_out(interval, job, count, COMPONENT_CPU, energy[COMPONENT_CPU], whole);
     hand_out(interval, job, count, COMPONENT_OTHER, energy[COMPONENT_OTHER], whole);
     i = 0;
-    for (const struct step *step = job->steps; memory && step; step = step->next)
+    for (const struct job_step *step = job->steps; memory && step; step = step->next)
         interval->used[i++] = known_or_zero(step->now.mem_kib_s);
     hand_out(interval, job, count, COMPONENT_DRAM, energy[COMPONENT_DRAM], memory ? 0 : whole);
     for (i = 0; i < job->holding_count; i++)

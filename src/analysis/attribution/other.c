@@ -11,6 +11,7 @@ static void judge(struct other_finder *finder)
 {
     double gpu_w = finder->gpu_j / finder->window_s;
     double beyond_w = (finder->node_j - finder->host_j) / finder->window_s;
+    bool is_long = finder->window_s >= WINDOW_S;
     double change_w = gpu_w - finder->last_gpu_w;
     bool too_low = finder->node_j < 0.9 * (finder->host_j + finder->gpu_j) && beyond_w < 0.8 * gpu_w;
     bool changed =
@@ -18,11 +19,11 @@ static void judge(struct other_finder *finder)
     double followed = changed ? (beyond_w - finder->last_beyond_w) / change_w : 0;
     if (too_low || (changed && (followed < 0.3 || followed > 0.7))) {
         finder->excludes_gpus = too_low || followed < 0.3;
-        finder->is_sure = finder->has_verdict;
+        finder->is_sure = is_long;
     } else if (!finder->is_sure) {
         finder->excludes_gpus = false;
     }
-    finder->last_gpu_w = finder->has_verdict ? gpu_w : 0;
+    finder->last_gpu_w = is_long ? gpu_w : 0;
     finder->last_beyond_w = beyond_w;
     finder->has_verdict = true;
 }
@@ -33,7 +34,9 @@ static void watch(struct other_finder *finder, const struct other_sample *sample
     finder->node_j += (double)sample->node_uj / 1e6;
     finder->host_j += (double)sample->host_uj / 1e6;
     finder->gpu_j += (double)sample->gpu_uj / 1e6;
-    if (finder->window_s < (finder->has_verdict ? WINDOW_S : FIRST_WINDOW_S))
+    /* To leave the GPUs out wrongly is to count them twice, so that guess is checked often. */
+    bool is_hasty = !finder->has_verdict || (finder->excludes_gpus && !finder->is_sure);
+    if (finder->window_s < (is_hasty ? FIRST_WINDOW_S : WINDOW_S))
         return;
     bool before = finder->excludes_gpus;
     judge(finder);

@@ -1,0 +1,282 @@
+"""The agent as a service: its pushes, its state, its socket, its metrics and the node's meters."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+import gpus
+import redfish
+from agent import SCOPE, cgroup, merge, program, put, total, until
+from agent_fixtures import agent_fixture, ingest_fixture  # noqa: F401
+from bmcs import IpmiBmc
+from conftest import ROOT
+from node import Node, stat_text
+
+START = 1_000_000_000
+NOBODY = 65534
+GIB = 1 << 30
+
+
+def pushing(agent, ingest, *flags):
+    (agent.folder / "token").write_bytes(b"\xef\xbb\xbfsecret\r\n")
+    return agent.start("--server", ingest.url + "/", "--token-file", "token", *flags)
+
+
+def test_kill_9_loses_nothing_and_counts_nothing_twice(agent, node, ingest):
+    rapl = node.rapl("0", "package-0")
+    pushing(agent, ingest, "--idle-power", 0).hook("job-start", 1, SLURM_JOB_USER="u1")
+    for turn in range(1, 5):
+        agent.stop(signal.SIGKILL)
+        cgroup(node, f"{SCOPE}/job_1", turn)
+        put(node.proc / "stat", stat_text(4, 1, turn))
+        put(rapl, START + turn * 100_000_000)
+        if turn == 4:
+            assert "a note is left" in agent.hook("job-end", 1)
+        pushing(agent, ingest, "--idle-power", 0).tick()
+    agent.stop()
+    books, [job] = merge(ingest.taken())
+    assert total(books, "meter_uj", 0) == total(job["quarters"], "energy_uj", 0) == 400_000_000
+    assert (job["user"], total(job["quarters"], "cpu_ns")) == ("u1", 4_000_000_000) and job["end_ms"]
+    assert {(path, headers["Authorization"]) for _, path, headers, *_ in ingest.requests} == {("/api/v1/ingest", "Bearer secret")}
+
+
+def test_a_damaged_state_starts_a_new_epoch(agent):
+    agent.start().stop()
+    (agent.state / "state.json").write_text('{"version":1,"epo')
+    assert len({message["epoch"] for message in agent.start().spooled()}) == 2
+    assert "counting starts afresh" in agent.said()
+
+
+def test_only_a_2xx_drops_a_message(agent, ingest):
+    answers = [(503, {"Retry-After": 1}), (401, {}), (400, {}), (500, {})]
+    ingest.answer = lambda _: answers.pop(0) if answers else (200, {})
+    pushing(agent, ingest, "--push-period", 0.2)
+    until(lambda: {2, 3, 4} <= {message["sequence"] for message in ingest.taken()})
+    assert ingest.requests[1][0] - ingest.requests[0][0] >= 1
+    assert [json.loads(request[3])["sequence"] for request in ingest.requests[:5]] == [1, 1, 1, 2, 3]
+    assert len(list(agent.state.glob("spool/*.refused"))) == 1
+
+
+def test_a_full_spool_keeps_the_finished_jobs(agent, ingest):
+    ingest.answer = lambda _: (503, {})
+    pushing(agent, ingest, "--push-period", 0.02, "--spool-limit", 0.03)
+    agent.hook("job-start", 1)
+    agent.hook("job-end", 1)
+    first = json.loads((agent.state / "state.json").read_text())["sequence"]
+    until(lambda: json.loads((agent.state / "state.json").read_text())["sequence"] > first + 20)
+    assert agent.metrics()("agent_unsent_messages") <= 8
+    ingest.answer = lambda _: (200, {})
+    until(lambda: any("end_ms" in job for job in merge(ingest.taken())[1]))
+    assert agent.said().count("cannot push") == 1
+
+
+def test_munge_signs_the_whole_message(agent, ingest):
+    if not program("munged"):
+        pytest.skip("needs munged")
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([program("mungekey"), "-c", "-k", f"{folder}/key"], check=True)
+        files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed")]
+        with subprocess.Popen([program("munged"), "-F", "-f", f"--socket={folder}/s", *files]) as munged:
+            try:
+                agent.start("--server", ingest.url, "--munge-socket", f"{folder}/s")
+                _, _, headers, body, _ = until(lambda: ingest.requests)[0]
+                said = subprocess.check_output(["unmunge", "-S", f"{folder}/s", "-k", "UID"], input=body).decode()
+            finally:
+                munged.terminate()
+    assert headers["Content-Type"] == "application/x-munge" and f"({os.geteuid()})" in said
+    assert json.loads(said.splitlines()[-1])["node"] == "n1"
+
+
+def test_hooks_never_fail_the_job(agent):
+    assert "no answer from an agent" in agent.hook("job-start", 1)
+    assert "SLURM_JOB_ID" in agent.hook("job-start", "")
+    running = agent.start().process
+    agent.process = None
+    running.send_signal(signal.SIGSTOP)
+    said = agent.hook("job-start", 2)
+    running.send_signal(signal.SIGCONT)
+    agent.process = running
+    assert "timed out" in said
+    until(lambda: agent.tick()("job_running", job_id=2) == 1)
+
+
+def test_bad_clients_cost_only_themselves(agent):
+    host, port = agent.start().address.split(":")
+    stalled = [agent.connect() for _ in range(20)] + [socket.create_connection((host, port)) for _ in range(20)]
+    assert "another version" in agent.ask("jobwatt 2 node")["reason"]
+    assert "too long" in agent.ask("jobwatt 1 node\n" + "x" * 9000)["reason"]
+    agent.hook("job-start", 1)
+    assert agent.ask("jobwatt 1 job\nid=1")["running"] == "1"
+    assert agent.get("/health") == (200, "ok\n")
+    assert [agent.get("/metrics", token)[0] for token in (None, "wrong")] == [401, 401]
+    assert b"no request" in stalled[0].recv(100) and agent.said().count("sent nothing") == 1
+    for link in stalled:
+        link.close()
+
+
+@pytest.mark.parametrize("flags, status, words", [
+    (["--listen", "9"], 2, "must be like"), (["--server", "head:80"], 2, "http://"),
+    (["--cgroup-pattern", "pbs"], 2, "{job}"), (["--bogus"], 2, "jobwatt-agent --help"),
+    (["--meter-gpus", "x"], 2, "yes, no or auto"), ([], 1, "another agent")])
+def test_refusals(agent, flags, status, words):
+    done = subprocess.run(agent.start().command(*flags), cwd=agent.folder, env=agent.env,
+                          capture_output=True, encoding="utf-8", timeout=30)
+    assert (done.returncode, done.stderr.count("\n")) == (status, 1) and words in done.stderr
+
+
+def test_its_section_of_the_configuration(agent, jobwatt):
+    put(agent.folder / "home/.config/jobwatt/config.ini", "pue = 1.2\n[agent]\ncluster = alpha")
+    put(agent.folder / "jobwatt.ini", "[agent]\ncluster = beta")
+    assert agent.start().spooled()[0]["cluster"] == "alpha"
+    assert jobwatt("config").returncode == 0
+
+
+def test_a_user_gets_their_own_jobs_share_and_no_more(agent, jobwatt):
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to be another user")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        agent.node = node = Node(folder / "node")
+        agent.folder, agent.program = folder, shutil.copy(agent.program, folder)
+        rapl = node.rapl("0", "package-0", watts=100)
+        rapl.chmod(0o400)
+        copy = shutil.copy(jobwatt.program, folder)
+
+        def run(job):
+            env = {**agent.env, "HOME": name, "SLURM_JOB_ID": job, "SLURM_CPUS_ON_NODE": "1"}
+            options = {"cwd": folder, "env": env, "user": NOBODY, "check": True, "capture_output": True}
+            subprocess.run([copy, "run", *node.flags, "--socket", agent.socket, "--no-model", "--", "sleep", "2"], **options)
+            return json.loads(subprocess.run([copy, "report", "--format", "json"], **options).stdout)
+
+        with node:
+            agent.start("--idle-power", 2000)
+            agent.hook("job-start", 1, SLURM_JOB_UID=NOBODY, SLURM_JOB_CPUS_PER_NODE=1)
+            agent.hook("job-start", 2, SLURM_JOB_CPUS_PER_NODE=2)
+            own, others = run("1"), run("2")
+        assert own["own_energy_j"] == own["energy_j"]["cpu"] == approx(25 * own["runtime_s"], rel=0.3)
+        assert others["energy_j"]["cpu"] is None
+        assert "only root" in agent.hook("job-end", 1, user=NOBODY)
+        assert agent.tick()("job_running") == 2
+        agent.stop()
+
+
+def busy_node(agent, node):
+    node.hwmon(0, "amd_hsmp_hwmon", power1_input=100_000_000)
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia(energy_error=gpus.NOT_SUPPORTED)]))
+    cgroup(node, f"{SCOPE}/job_1", 4, cpuset_cpus="0", memory_current=GIB)
+
+
+def test_prometheus_scrapes_it(agent, node):
+    if not program("promtool"):
+        pytest.skip("needs Prometheus")
+    busy_node(agent, node)
+    agent.start().hook("job-start", 1, SLURM_JOB_GPUS=0, SLURM_JOB_USER='a"\\\n')
+    subprocess.run(["promtool", "check", "metrics"], input=agent.tick().text.encode(), check=True)
+    put(agent.folder / "p.yml", json.dumps({"scrape_configs": [{
+        "job_name": "agent", "scrape_interval": "200ms", "static_configs": [{"targets": [agent.address]}],
+        "authorization": {"credentials_file": str(agent.state / "metrics.token")}}]}))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+
+    def query():
+        try:
+            url = f"http://{address}/api/v1/query?query=jobwatt_job_cpu_seconds_total"
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=9) as answer:
+                return json.load(answer)["data"]["result"]
+        except OSError:
+            return None
+    with subprocess.Popen(["prometheus", "--config.file=p.yml", "--storage.tsdb.path=tsdb", "--log.level=error",
+                           f"--web.listen-address={address}"], cwd=agent.folder) as prometheus:
+        try:
+            [series] = until(query, "a scrape")
+        finally:
+            prometheus.kill()
+    assert (series["metric"]["job_id"], series["value"][1]) == ("1", "4")
+
+
+def test_ceems_names(agent, node):
+    busy_node(agent, node)
+    agent.start("--ceems-metrics")
+    agent.hook("job-start", 1, SLURM_JOB_GPUS=0)
+    metrics = agent.tick()
+    assert metrics("ceems_compute_unit_cpu_user_seconds_total", uuid=1, manager="slurm", hostname="n1") == 4
+    assert metrics("ceems_compute_unit_gpu_index_flag", uuid=1, gpuuuid=gpus.nvidia_uuid(0)) == 1
+    assert metrics("ceems_meminfo_MemAvailable_bytes") == 56 * GIB
+
+
+def other_watts_become(agent, watts):
+    until(lambda: agent.metrics()("node_power_watts", component="other") == approx(watts, rel=0.02), f"{watts} W")
+
+
+@pytest.mark.parametrize("watts, flags, other", [(520, [], 120), (220, [], 120), (520, ["--meter-gpus", "no"], 420)])
+def test_a_slow_dcmi_device(agent, node, watts, flags, other):
+    busy_node(agent, node)
+    bmc = IpmiBmc(agent.jobwatt.build, node.dev / "ipmi0").start()
+    bmc.watts, bmc.delay_s = watts, 0.7
+    agent.env.update(bmc.env)
+    try:
+        other_watts_become(agent.start("--dcmi", "--period", 0.2, *flags), other)
+        bmc.watts = 0
+        until(lambda: agent.metrics()("node_gap_seconds_total", component="other") > 2)
+        other_watts_become(agent, other)
+        assert agent.metrics().joules(1, "other") > 0
+        agent.stop()
+    finally:
+        bmc.stop()
+
+
+def test_a_redfish_service_that_hangs_at_first(agent, node):
+    busy_node(agent, node)
+    bmc = redfish.RedfishBmc().start()
+    bmc.add_chassis("1", Power=redfish.power(450))
+    bmc.awake.clear()
+    put(agent.folder / "secret", f"{redfish.USER}:{redfish.PASSWORD}")
+    (agent.folder / "secret").chmod(0o600)
+    try:
+        agent.start("--redfish-url", bmc.url, "--redfish-insecure", "--redfish-credentials-file", "secret", "--period", 0.2)
+        assert agent.tick().joules(1, "cpu") > 0 and agent.metrics().joules(1, "other") is None
+        bmc.awake.set()
+        other_watts_become(agent, 50)
+    finally:
+        bmc.awake.set()
+        bmc.stop()
+
+
+def test_models_stand_in_for_meters(agent):
+    put(agent.folder / "model.ini", "constant_w = 200\nslope = 1.5\ncomponents = cpu")
+    metrics = agent.start("--rated-power", 100, "--model", "model.ini").tick()
+    assert metrics("node_power_watts", component="cpu") == approx(21, rel=0.01)
+    assert metrics("node_power_watts") == approx(200 + 1.5 * 21, rel=0.01)
+    assert metrics("node_basis_info", basis="modelled") == 3
+
+
+@pytest.mark.full
+def test_slurms_own_prolog_and_epilog(agent):
+    if os.geteuid() != 0 or not program("slurmd"):
+        pytest.skip("needs root and Slurm")
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia(watts=50.0)] * 4))
+    for verb in "job-start", "job-end":
+        script = (ROOT / "packaging" / f"jobwatt-{verb}").read_text()
+        put(agent.folder / verb, script.replace("jobwatt-agent " + verb, f"{agent.program} {verb} --socket {agent.folder / agent.socket}"))
+        (agent.folder / verb).chmod(0o755)
+    agent.start()
+    with tempfile.TemporaryDirectory() as cluster:
+        subprocess.run(["sh", ROOT / "tests/rig/slurm_cluster.sh", cluster, "sh", "-ec",
+                        'printf "Prolog=$PWD/job-start\\nEpilog=$PWD/job-end\\n" >>"$SLURM_CONF"; scontrol reconfigure;'
+                        "sleep 2; srun -w n1 -c2 --gres=gpu:2 sleep 2; sleep 2"],
+                       cwd=agent.folder, env=agent.env, check=True, timeout=180)
+    [job] = merge(agent.spooled())[1]
+    assert (job["id"], job["user"], job["cluster"], job["verified"]) == ("1", "root", "test", True)
+    seconds = (job["end_ms"] - job["start_ms"]) / 1000
+    assert seconds >= 2 and total(job["quarters"], "energy_uj", 2) == approx(100e6 * seconds, rel=0.05)

@@ -1,0 +1,292 @@
+#include "../rig/shared_node.h"
+#include "base/array.h"
+#include "ledger/message.h"
+#include "unit.h"
+
+#define PERIOD_NS (5 * NS_PER_S)
+
+/* What a server would hold: each row from the message with the highest sequence. */
+struct row {
+    char job[LEDGER_ID_BYTES]; /* empty for the node's books */
+    uint64_t start_ms, quarter_s, epoch, sequence;
+    uint64_t meter_uj[COMPONENT_COUNT], jobs_uj[COMPONENT_COUNT];
+};
+
+struct server {
+    struct row *rows;
+    size_t count;
+    char *state; /* as it was with the last message */
+};
+
+static void keep(struct server *server, const struct row *row)
+{
+    size_t i = 0;
+    while (i < server->count && memcmp(&server->rows[i], row, offsetof(struct row, sequence)) != 0)
+        i++;
+    if (i == server->count)
+        assert_non_null(ARRAY_ADD(server->rows, server->count));
+    assert_true(server->rows[i].sequence < row->sequence);
+    server->rows[i] = *row;
+}
+
+static void push(struct sim *sim, struct server *server)
+{
+    char *text;
+    size_t length;
+    bool is_interim;
+    FILE *out = open_memstream(&text, &length);
+    assert_int_equal(books_write_message(sim->books, out, &is_interim), 0);
+    fclose(out);
+    free(server->state);
+    server->state = books_save(sim->books);
+    struct ledger_message message;
+    struct error err;
+    if (ledger_read(text, length - 1, &message, &err) < 0)
+        fail_msg("%s", err.text);
+    free(text);
+    for (size_t i = 0; i < message.books_count; i++) {
+        struct row row = {"", 0, message.books[i].start_s, message.epoch, message.sequence};
+        for (int k = 0; k < COMPONENT_COUNT; k++) {
+            row.meter_uj[k] = message.books[i].meter[k].uj;
+            row.jobs_uj[k] = message.books[i].jobs_uj[k];
+        }
+        keep(server, &row);
+    }
+    for (size_t i = 0; i < message.job_count; i++) {
+        const struct ledger_job *job = &message.jobs[i];
+        for (size_t q = 0; q < job->quarter_count; q++) {
+            struct row row = {"", job->start_ms, job->quarters[q].start_s, message.epoch, message.sequence};
+            TEXT_COPY(row.job, job->id);
+            for (int k = 0; k < COMPONENT_COUNT; k++)
+                row.jobs_uj[k] = job->quarters[q].usage.energy[k].uj;
+            keep(server, &row);
+        }
+    }
+    ledger_clear(&message);
+}
+
+/* Reading a message checks jobs + idle + system. Here the jobs' own rows must make up the first. */
+static uint64_t audit(const struct server *server, enum component component)
+{
+    uint64_t meter_uj = 0;
+    for (size_t i = 0; i < server->count; i++) {
+        const struct row *books = &server->rows[i];
+        uint64_t jobs_uj = 0;
+        for (size_t k = 0; !books->job[0] && k < server->count; k++) {
+            const struct row *row = &server->rows[k];
+            if (row->job[0] && row->quarter_s == books->quarter_s && row->epoch == books->epoch)
+                jobs_uj += row->jobs_uj[component];
+        }
+        if (!books->job[0])
+            assert_int_equal(jobs_uj, books->jobs_uj[component]);
+        meter_uj += books->meter_uj[component];
+    }
+    return meter_uj;
+}
+
+static void finish(struct sim *sim, struct server *server)
+{
+    sim_destroy(sim);
+    free(server->rows);
+    free(server->state);
+}
+
+static void run(struct sim *sim, int64_t seconds)
+{
+    for (int64_t left_ns = seconds * NS_PER_S; left_ns > 0; left_ns -= PERIOD_NS) {
+        sim_advance(sim, left_ns < PERIOD_NS ? left_ns : PERIOD_NS);
+        sim_tick(sim);
+    }
+}
+
+static void begin(struct sim *sim, bool has_node_meter)
+{
+    sim_create(sim, getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", PERIOD_NS);
+    sim->has_node_meter = has_node_meter;
+    sim_start_agent(sim, NULL);
+    sim_tick(sim);
+}
+
+static void stop_agent(struct sim *sim)
+{
+    books_destroy(sim->books);
+    sim->books = NULL;
+}
+
+/* Killed with whatever it had not written. A job may end while it is away, and leave a note. */
+static void crash(struct sim *sim, const struct server *server, uint64_t *seed)
+{
+    stop_agent(sim);
+    sim_advance(sim, (int64_t)(sim_random(seed) * 10e9));
+    struct sim_job *job = &sim->jobs[(int)(sim_random(seed) * SIM_CPUS)], ended = *job;
+    int64_t end_ns = sim->time_ns;
+    if (job->id)
+        sim_end(sim, job);
+    sim_advance(sim, (int64_t)(sim_random(seed) * 10e9) + 1);
+    sim_start_agent(sim, server->state);
+    if (ended.id)
+        sim_tell(sim, &ended, false, end_ns);
+}
+
+static void live_through_chaos(uint64_t seed)
+{
+    struct sim sim;
+    struct server server = {0};
+    begin(&sim, true);
+    push(&sim, &server);
+    int64_t mended_ns = 0, pushed_ns = 0;
+    for (unsigned turn = 1; turn <= 700; turn++) {
+        double chance = sim_random(&seed);
+        struct sim_job *job = &sim.jobs[(int)(sim_random(&seed) * SIM_CPUS)];
+        /* Ids are used again. */
+        struct sim_job fresh = sim_random_job(&sim, &seed, 1 + turn % 40);
+        for (size_t i = 0; i < SIM_CPUS; i++)
+            fresh.id = sim.jobs[i].id == fresh.id ? 0 : fresh.id;
+        fresh.announced = sim_random(&seed) < 0.7;
+        sim.system_load = sim_random(&seed) * 0.3;
+        sim_advance(&sim, (int64_t)(sim_random(&seed) * PERIOD_NS) + 1);
+        sim.unreadable = sim.time_ns < mended_ns ? sim.unreadable : 0;
+        if (chance < 0.25 && fresh.id) {
+            sim_begin(&sim, fresh);
+        } else if (chance > 0.4 && job->id) {
+            sim_end(&sim, job);
+        } else if (chance > 0.97 && sim.time_ns > mended_ns + 60 * NS_PER_S) {
+            sim.unreadable = (unsigned)(sim_random(&seed) * 32);
+            mended_ns = sim.time_ns + (int64_t)(sim_random(&seed) * 35e9);
+        } else if (chance > 0.94) {
+            crash(&sim, &server, &seed);
+        } else if (chance > 0.93) {
+            sim.clock_error_ns += (int64_t)((sim_random(&seed) - 0.5) * 7200e9);
+        }
+        sim_tick(&sim);
+        if (sim.books->has_news || sim.time_ns > pushed_ns + 20 * NS_PER_S) {
+            push(&sim, &server);
+            pushed_ns = sim.time_ns;
+        }
+    }
+    sim.unreadable = 0;
+    run(&sim, 200);
+    push(&sim, &server);
+    assert_true(sim.energy_uj[SIM_SOCKET] > SIM_RANGE_UJ && server.count > 30);
+    assert_int_equal(audit(&server, COMPONENT_CPU), sim.energy_uj[SIM_SOCKET] + sim.energy_uj[SIM_SOCKET + 1]);
+    assert_int_equal(audit(&server, COMPONENT_DRAM), sim.energy_uj[SIM_DRAM]);
+    assert_int_equal(audit(&server, COMPONENT_GPU), sim.energy_uj[SIM_GPU] + sim.energy_uj[SIM_GPU + 1]);
+    assert_true(audit(&server, COMPONENT_OTHER) > 0);
+    finish(&sim, &server);
+}
+
+static void books_balance_through_wraps_gaps_and_restarts(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 12; seed++)
+        live_through_chaos(seed * UINT64_C(0x9E3779B97F4A7C15));
+}
+
+static const struct sim_job busy = {1, 0, 4, 0, true, 1, 6, 8, 0.1, 300};
+static const struct sim_job sleeper = {2, 12, 12, -1, true, 0, 6, 4, 0.1};
+
+static void shares_are_true_once_idle_power_is_learned(void **state)
+{
+    (void)state;
+    struct sim sim;
+    begin(&sim, true);
+    run(&sim, 30);
+    const struct sim_job *jobs[] = {sim_begin(&sim, busy), sim_begin(&sim, sleeper)};
+    sim_advance(&sim, 1);
+    sim_tick(&sim);
+    sim.system_load = 1;
+    run(&sim, 1000);
+    for (unsigned i = 0; i < 2; i++)
+        assert_near(sim_host_j(sim_booked(&sim, i + 1)), jobs[i]->true_host_j, jobs[i]->true_host_j * 0.02);
+    assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_CPU].uj / 1e6, (45.0 / 4 + 24) * 1000, 1);
+    assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_GPU].uj / 1e6, 300 * 1000, 1e-3);
+    assert_near(sim.books->total.system_uj[COMPONENT_CPU] / 1e6, 6 * 1000, 1);
+    assert_near(sim.books->total.idle_uj[COMPONENT_GPU] / 1e6, 60 * (1030 + 30), 1e-3);
+    assert_int_equal(sim_booked(&sim, 2)->total.energy[COMPONENT_GPU].basis, BASIS_NONE);
+    sim_destroy(&sim);
+}
+
+static void a_job_between_two_ticks_has_its_parents_cpu_time(void **state)
+{
+    (void)state;
+    struct sim sim;
+    begin(&sim, false);
+    run(&sim, 30);
+    sim_tell(&sim, &busy, true, sim.time_ns + 1);
+    sim_advance(&sim, 1);
+    sim_tick(&sim);
+    struct sim_job *job = sim_begin(&sim, busy);
+    sim_advance(&sim, 2 * NS_PER_S);
+    sim_end(&sim, job);
+    sim_tick(&sim);
+    const struct ledger_usage *total = &sim_booked(&sim, 1)->total;
+    assert_int_equal(total->cpu_ns, 8 * NS_PER_S);
+    assert_near(total->energy[COMPONENT_CPU].uj / 1e6, (45.0 / 4 + 24) * 2, 0.01);
+    assert_int_equal(total->energy[COMPONENT_GPU].uj, 600000000);
+    sim_destroy(&sim);
+}
+
+static void a_long_absence_keeps_the_wraps_and_a_reboot_invents_nothing(void **state)
+{
+    (void)state;
+    struct sim sim;
+    struct server server = {0};
+    begin(&sim, false);
+    sim_begin(&sim, busy);
+    sim_advance(&sim, 1);
+    sim_tick(&sim);
+    run(&sim, 60);
+    push(&sim, &server);
+    stop_agent(&sim);
+    sim_advance(&sim, 7200 * NS_PER_S);
+    sim_start_agent(&sim, server.state);
+    sim_tick(&sim);
+    push(&sim, &server);
+    uint64_t before_uj = sim.energy_uj[SIM_SOCKET] + sim.energy_uj[SIM_SOCKET + 1];
+    assert_int_equal(audit(&server, COMPONENT_CPU), before_uj);
+    assert_true(ledger_coverage(&sim_booked(&sim, 1)->total) < 0.5);
+    assert_int_equal(sim_booked(&sim, 1)->total.energy[COMPONENT_GPU].uj, UINT64_C(300000000) * 7260);
+
+    stop_agent(&sim);
+    sim_end(&sim, sim.jobs);
+    memset(sim.start_uj, 0, sizeof sim.start_uj);
+    memset(sim.energy_uj, 0, sizeof sim.energy_uj);
+    TEXT_COPY(sim.settings.boot_id, "another");
+    sim.clock_error_ns = sim.time_ns + 300 * NS_PER_S;
+    sim.time_ns = 20 * NS_PER_S;
+    sim_start_agent(&sim, server.state);
+    sim_tick(&sim);
+    run(&sim, 10);
+    push(&sim, &server);
+    assert_int_equal(audit(&server, COMPONENT_CPU), before_uj + 900000000);
+    assert_false(job_is_running(sim_booked(&sim, 1)));
+    finish(&sim, &server);
+}
+
+static void finds_out_whether_the_meter_has_the_gpus(void **state)
+{
+    (void)state;
+    for (int has_gpus = 0; has_gpus < 2; has_gpus++) {
+        struct sim sim;
+        begin(&sim, true);
+        sim.node_meter_has_gpus = has_gpus;
+        run(&sim, 200);
+        sim_begin(&sim, busy);
+        run(&sim, 200);
+        assert_int_equal(sim.books->lore.other.excludes_gpus, !has_gpus);
+        assert_near(sim.books->now.meter[COMPONENT_OTHER].uj / 5e6, SIM_OTHER_W, 1);
+        sim_destroy(&sim);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(books_balance_through_wraps_gaps_and_restarts),
+        cmocka_unit_test(shares_are_true_once_idle_power_is_learned),
+        cmocka_unit_test(a_job_between_two_ticks_has_its_parents_cpu_time),
+        cmocka_unit_test(a_long_absence_keeps_the_wraps_and_a_reboot_invents_nothing),
+        cmocka_unit_test(finds_out_whether_the_meter_has_the_gpus),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
