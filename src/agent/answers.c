@@ -57,7 +57,8 @@ static void add_energy(struct link_packet *answer, const struct energy *total,
         link_add(answer, key, basis_names[total[i].basis]);
         snprintf(key, sizeof key, "%s_mw", component_names[i]);
         if (span_ns && now[i].basis)
-            link_add_number(answer, key, (uint64_t)((double)now[i].uj * 1e6 / (double)span_ns + 0.5));
+            link_add_number(answer, key,
+                            (uint64_t)((double)now[i].uj * 1e6 / (double)span_ns + 0.5));
     }
 }
 
@@ -74,7 +75,8 @@ static void add_usage(struct link_packet *answer, const struct ledger_usage *tot
 /* Until its first interval a job has used nothing, of whatever the node measures. */
 static struct ledger_usage from_zero(const struct books *books, struct ledger_usage usage)
 {
-    EACH_INSTRUMENT (instrument, &books->hardware) {
+    EACH_INSTRUMENT(instrument, &books->hardware)
+    {
         enum device_kind kind = instrument->device.kind;
         if (!usage.run_ns && instrument->counted && (kind == DEVICE_CPU || kind == DEVICE_DRAM))
             energy_add(&usage.energy[kind == DEVICE_CPU ? COMPONENT_CPU : COMPONENT_DRAM],
@@ -102,7 +104,11 @@ void answers_give(const struct books *books, const struct ucred *peer,
     }
     link_add(answer, "id", job->record.id);
     link_add_number(answer, "running", (step ? step->until_ns : job->until_ns) == NOT_YET);
-    struct ledger_usage total = from_zero(books, step ? step->total.usage : answers_trust(peer) ? job->total : job->shown);
+    struct ledger_usage total = from_zero(books, step                  ? step->total.usage
+                                                 : answers_trust(peer) ? job->total
+                                                                       : job->shown);
     add_usage(answer, &total,
-              !answers_trust(peer) || !job_is_running(job) ? &ledger_no_usage : step ? &step->now : &job->now);
+              !answers_trust(peer) || !job_is_running(job) ? &ledger_no_usage
+              : step                                       ? &step->now
+                                                           : &job->now);
 }

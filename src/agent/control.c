@@ -25,7 +25,8 @@ static int bind_to(int fd, const struct sockaddr_un *address, const char *path)
     if (lstat(path, &status) < 0 || !S_ISSOCK(status.st_mode))
         return -EEXIST;
     int other = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool is_dead = other >= 0 && connect(other, plain, sizeof *address) < 0 && errno == ECONNREFUSED;
+    bool is_dead =
+        other >= 0 && connect(other, plain, sizeof *address) < 0 && errno == ECONNREFUSED;
     if (other >= 0)
         close(other);
     if (!is_dead)
@@ -86,8 +87,9 @@ static bool has_room_for(const struct control *control, const struct ucred *peer
 static void accept_clients(struct control *control)
 {
     for (int i = 0; i < 64 && control->count < CONTROL_MAX_CLIENTS; i++) {
-        struct client client = {accept4(control->listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC),
-                                .since_ns = clock_monotonic_ns()};
+        struct client client = {
+            accept4(control->listen_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC),
+            .since_ns = clock_monotonic_ns()};
         if (client.fd < 0) {
             control->paused_ns = errno == EAGAIN ? 0 : client.since_ns + ANSWER_NS;
             return;
@@ -111,7 +113,8 @@ static void finish(struct client *client, const struct link_packet *answer)
     client->fd = -1;
 }
 
-static const char *take_hook(struct control *control, struct client *client, const struct link_packet *request)
+static const char *take_hook(struct control *control, struct client *client,
+                             const struct link_packet *request)
 {
     struct books *books = control->engine->books;
     if (!answers_trust(&client->peer))
@@ -128,7 +131,8 @@ static bool take_request(struct control *control, struct client *client)
 {
     const struct books *books = control->engine->books;
     struct link_packet request;
-    ssize_t length = recv(client->fd, request.text, sizeof request.text - 1, MSG_DONTWAIT | MSG_TRUNC);
+    ssize_t length =
+        recv(client->fd, request.text, sizeof request.text - 1, MSG_DONTWAIT | MSG_TRUNC);
     if (length <= 0) {
         if (length == 0 || errno != EAGAIN)
             finish(client, NULL);
@@ -158,8 +162,10 @@ static bool take_request(struct control *control, struct client *client)
 static void answer_if_ready(const struct control *control, struct client *client, int64_t now_ns)
 {
     const struct engine *engine = control->engine;
-    int64_t ready_ns = client->stage == CLIENT_HOOK ? engine->durable_ns : engine->books->settled_ns;
-    if (now_ns < deadline_of(client) && (client->stage == CLIENT_NEW || ready_ns < client->since_ns))
+    int64_t ready_ns =
+        client->stage == CLIENT_HOOK ? engine->durable_ns : engine->books->settled_ns;
+    if (now_ns < deadline_of(client) &&
+        (client->stage == CLIENT_NEW || ready_ns < client->since_ns))
         return;
     struct link_packet answer;
     if (client->stage == CLIENT_NEW)
@@ -168,6 +174,8 @@ static void answer_if_ready(const struct control *control, struct client *client
         answers_give(engine->books, &client->peer, &client->question, &answer);
     else
         answers_conclude(&answer, client->stage == CLIENT_NEW ? "no request came" : NULL);
+    if (client->stage == CLIENT_HOOK)
+        link_add_number(&answer, "on_disk", ready_ns >= client->since_ns);
     finish(client, &answer);
 }
 

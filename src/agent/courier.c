@@ -43,7 +43,8 @@ static size_t take_answer(char *bytes, size_t size, size_t count, void *self)
 {
     struct courier *courier = self;
     size_t used = strlen(courier->answer), room = sizeof courier->answer - used - 1;
-    snprintf(courier->answer + used, room + 1, "%.*s", (int)(size * count < room ? size * count : room), bytes);
+    snprintf(courier->answer + used, room + 1, "%.*s",
+             (int)(size * count < room ? size * count : room), bytes);
     return size * count;
 }
 
@@ -64,7 +65,8 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *self)
     return size * count;
 }
 
-static int seal(const struct courier *courier, const char *message, char **credential, struct error *err)
+static int seal(const struct courier *courier, const char *message, char **credential,
+                struct error *err)
 {
     munge_ctx_t context = munge_ctx_create();
     if (!context)
@@ -74,7 +76,8 @@ static int seal(const struct courier *courier, const char *message, char **crede
     munge_err_t status = munge_encode(credential, context, message, (int)strlen(message));
     if (status != EMUNGE_SUCCESS)
         error_format(err, "MUNGE, which is used since there is no --token-file, failed: %s",
-                     munge_ctx_strerror(context) ? munge_ctx_strerror(context) : munge_strerror(status));
+                     munge_ctx_strerror(context) ? munge_ctx_strerror(context)
+                                                 : munge_strerror(status));
     munge_ctx_destroy(context);
     return status == EMUNGE_SUCCESS ? 0 : -EACCES;
 }
@@ -88,7 +91,8 @@ static long post(struct courier *courier, const char *message, struct error *err
                              : seal(courier, message, &credential, err);
     if (status < 0)
         return status;
-    char json_type[] = "Content-Type: " LEDGER_JSON_TYPE, munge_type[] = "Content-Type: " LEDGER_MUNGE_TYPE;
+    char json_type[] = "Content-Type: " LEDGER_JSON_TYPE,
+         munge_type[] = "Content-Type: " LEDGER_MUNGE_TYPE;
     char no_expect[] = "Expect:";
     struct curl_slist last = {authorization}, middle = {no_expect, token_file ? &last : NULL};
     struct curl_slist headers = {token_file ? json_type : munge_type, &middle};
@@ -100,7 +104,8 @@ static long post(struct courier *courier, const char *message, struct error *err
     if (code != CURLE_OK)
         return error_set(err, -1000 - (long)code, "%s", curl_easy_strerror(code));
     curl_easy_getinfo(courier->handle, CURLINFO_RESPONSE_CODE, &status);
-    error_format(err, "it answered %ld %.*s", status, (int)strcspn(courier->answer, "\r\n"), courier->answer);
+    error_format(err, "it answered %ld %.*s", status, (int)strcspn(courier->answer, "\r\n"),
+                 courier->answer);
     return status;
 }
 
@@ -118,7 +123,10 @@ static enum outcome send_message(struct courier *courier, const char *message)
     else if (!taken && status != courier->trouble)
         log_line("cannot push to the server, and keeping the messages: %s", err.text);
     courier->trouble = taken || refused ? 0 : status;
-    return taken ? OUTCOME_TAKEN : refused ? OUTCOME_REFUSED : status == 500 ? OUTCOME_CHOKED : OUTCOME_LATER;
+    return taken           ? OUTCOME_TAKEN
+           : refused       ? OUTCOME_REFUSED
+           : status == 500 ? OUTCOME_CHOKED
+                           : OUTCOME_LATER;
 }
 
 /* A part that is refused does not keep the others back. */
@@ -161,7 +169,9 @@ static void *run(void *self)
 {
     struct courier *courier = self;
     int64_t pause_ns = FIRST_PAUSE_NS, longest_ns = 2 * courier->settings.push_period_ns;
-    longest_ns = longest_ns < NS_PER_S ? NS_PER_S : longest_ns < LONGEST_PAUSE_NS ? longest_ns : LONGEST_PAUSE_NS;
+    longest_ns = longest_ns < NS_PER_S           ? NS_PER_S
+                 : longest_ns < LONGEST_PAUSE_NS ? longest_ns
+                                                 : LONGEST_PAUSE_NS;
     struct parcel parcel, choked = {0};
     for (;;) {
         if (!spool_next(courier->spool, &choked, &parcel)) {
@@ -179,7 +189,8 @@ static void *run(void *self)
             pause_ns = FIRST_PAUSE_NS;
             continue;
         }
-        int64_t least_ns = courier->retry_after_ns > pause_ns / 2 ? courier->retry_after_ns : pause_ns / 2;
+        int64_t least_ns =
+            courier->retry_after_ns > pause_ns / 2 ? courier->retry_after_ns : pause_ns / 2;
         rest(courier, clock_monotonic_ns() + least_ns + jitter_ns(pause_ns / 2));
         pause_ns = 2 * pause_ns < longest_ns ? 2 * pause_ns : longest_ns;
     }
@@ -199,12 +210,14 @@ static bool configure(struct courier *courier)
            (!courier->settings.ca_file || SET(CURLOPT_CAINFO, courier->settings.ca_file));
 }
 
-int courier_create(const struct courier_settings *settings, struct courier **result, struct error *err)
+int courier_create(const struct courier_settings *settings, struct courier **result,
+                   struct error *err)
 {
     const char *url = settings->url, *host = text_after(url, "http://");
     host = host ? host : text_after(url, "https://");
     if (!host || !*host || *host == '/' || strpbrk(host, " ?#"))
-        return error_set(err, -EINVAL, "the server must be like http://HOST:PORT, not \"%.100s\"", url);
+        return error_set(err, -EINVAL, "the server must be like http://HOST:PORT, not \"%.100s\"",
+                         url);
     int length = (int)strlen(url);
     while (url[length - 1] == '/')
         length--;

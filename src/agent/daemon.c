@@ -101,7 +101,8 @@ static void find_notes(struct daemon *daemon, const char *socket_path)
 }
 
 /* The accounts go on without a socket or a port that nobody asked for. */
-static int forgive(int rc, const struct config *config, enum agent_option id, const struct error *err)
+static int forgive(int rc, const struct config *config, enum agent_option id,
+                   const struct error *err)
 {
     if (rc < 0 && !agent_is_given(config, id))
         log_line("%s; going on without it", err->text);
@@ -114,19 +115,24 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
     struct engine *engine = &daemon->engine;
     const char *socket_path = agent_text(config, AGENT_SOCKET);
     int rc;
-    if ((rc = plan_make(config, &daemon->plan, err)) < 0 || (rc = engine_prepare(engine, config, err)) < 0 ||
-        (rc = endpoint_parse_address(&daemon->endpoint, agent_text(config, AGENT_LISTEN), err)) < 0 ||
-        (rc = make_courier(daemon, config, err)) < 0 || (rc = open_state(daemon, config, err)) < 0 ||
+    if ((rc = plan_make(config, &daemon->plan, err)) < 0 ||
+        (rc = engine_prepare(engine, config, err)) < 0 ||
+        (rc = endpoint_parse_address(&daemon->endpoint, agent_text(config, AGENT_LISTEN), err)) <
+            0 ||
+        (rc = make_courier(daemon, config, err)) < 0 ||
+        (rc = open_state(daemon, config, err)) < 0 ||
         (rc = endpoint_prepare(&daemon->endpoint, config, engine, daemon->state_path, err)) < 0 ||
         (rc = engine_load(engine, &daemon->plan, err)) < 0)
         return rc;
     find_notes(daemon, socket_path);
     if ((rc = engine_start(engine, config, &daemon->plan, err)) < 0 ||
-        (rc = forgive(control_listen(&daemon->control, socket_path, err), config, AGENT_SOCKET, err)) < 0 ||
+        (rc = forgive(control_listen(&daemon->control, socket_path, err), config, AGENT_SOCKET,
+                      err)) < 0 ||
         (rc = forgive(endpoint_start(&daemon->endpoint, err), config, AGENT_LISTEN, err)) < 0)
         return rc;
-    log_line("accounting for %s; state in %s; %s%s", daemon->plan.books.host.name, daemon->state_path,
-             daemon->endpoint.shown[0] ? "metrics on " : "no metrics", daemon->endpoint.shown);
+    log_line("accounting for %s; state in %s; %s%s", daemon->plan.books.host.name,
+             daemon->state_path, daemon->endpoint.shown[0] ? "metrics on " : "no metrics",
+             daemon->endpoint.shown);
     return engine->courier ? courier_start(engine->courier, engine->spool, err) : 0;
 }
 
@@ -165,12 +171,18 @@ static bool meet_deadlines(struct daemon *daemon, int64_t now_ns)
 /* False after a signal. */
 static bool turn(struct daemon *daemon)
 {
-    enum { SIGNALS, ENGINE, CGROUPS, CONTROL };
+    enum {
+        SIGNALS,
+        ENGINE,
+        CGROUPS,
+        CONTROL
+    };
     struct engine *engine = &daemon->engine;
     struct pollfd fds[CONTROL + CONTROL_MAX_CLIENTS + 1];
     fds[SIGNALS] = (struct pollfd){daemon->signal_fd, POLLIN};
     fds[ENGINE] = (struct pollfd){engine->event_fd, POLLIN};
-    fds[CGROUPS] = (struct pollfd){daemon->stir_ns == INT64_MAX ? engine->books->tree.watches.fd : -1, POLLIN};
+    fds[CGROUPS] =
+        (struct pollfd){daemon->stir_ns == INT64_MAX ? engine->books->tree.watches.fd : -1, POLLIN};
     int64_t deadline_ns = daemon->watch_ns < daemon->hurry_ns ? daemon->watch_ns : daemon->hurry_ns;
     deadline_ns = daemon->stir_ns < deadline_ns ? daemon->stir_ns : deadline_ns;
     size_t count = control_watch(&daemon->control, fds + CONTROL, &deadline_ns);

@@ -33,7 +33,8 @@ ON_TICK static void read_beat(void *state, struct reading *out)
 }
 
 /* It shares the thread of RAPL and /proc/stat, so that a tick costs one wake-up. */
-static const struct source_ops source_beat = {.name = "beat", .open = open_beat, .read = read_beat, .close = free};
+static const struct source_ops source_beat = {
+    .name = "beat", .open = open_beat, .read = read_beat, .close = free};
 
 int engine_prepare(struct engine *engine, const struct config *config, struct error *err)
 {
@@ -52,9 +53,12 @@ int engine_prepare(struct engine *engine, const struct config *config, struct er
     uint64_t included = UINT64_MAX;
     int rc = setup_parse_sources(engine->sources, &config->settings[AGENT_SOURCES], &included, err);
     if (rc == 0)
-        rc = setup_parse_sources(engine->sources, &config->settings[AGENT_EXCLUDE], &engine->excluded, err);
+        rc = setup_parse_sources(engine->sources, &config->settings[AGENT_EXCLUDE],
+                                 &engine->excluded, err);
     for (size_t i = 0; i < count; i++)
-        included |= (uint64_t)(engine->sources[i] == &source_cpu || engine->sources[i] == &source_memory) << i;
+        included |=
+            (uint64_t)(engine->sources[i] == &source_cpu || engine->sources[i] == &source_memory)
+            << i;
     engine->sources[engine->beat = (unsigned)count] = &source_beat;
     engine->excluded = (engine->excluded | ~included) & ~(UINT64_C(1) << count);
     pthread_mutex_init(&engine->mutex, NULL);
@@ -66,8 +70,9 @@ ON_TICK static void offer(struct engine *engine)
 {
     struct books *books = engine->books;
     const struct books_settings *settings = books->settings;
-    bool is_due = books->has_news || books->settled_ns + settings->period_ns >
-                                         engine->offered_ns + settings->push_period_ns + PUSH_SLACK_NS;
+    bool is_due =
+        books->has_news || books->settled_ns + settings->period_ns >
+                               engine->offered_ns + settings->push_period_ns + PUSH_SLACK_NS;
     if (!is_due || engine->message || engine->is_open)
         return;
     char *message = NULL;
@@ -99,8 +104,10 @@ static void write_out(struct engine *engine)
         engine_lock(engine);
     }
     if (rc < 0) {
-        log_once("cannot write to the state folder, so nothing is sent until it can be: %s", strerror(-rc));
-        system_clock.wait(&system_clock, &engine->work, &engine->mutex, clock_monotonic_ns() + RETRY_NS);
+        log_once("cannot write to the state folder, so nothing is sent until it can be: %s",
+                 strerror(-rc));
+        system_clock.wait(&system_clock, &engine->work, &engine->mutex,
+                          clock_monotonic_ns() + RETRY_NS);
         if (!engine->state && !engine->is_open)
             engine->state = books_save(engine->books);
         return;
@@ -179,7 +186,8 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
 }
 
 /* Whichever source comes last ends the tick, on its own thread. */
-ON_TICK static void on_samples(void *self, int64_t time_ns, const struct sample *samples, size_t count)
+ON_TICK static void on_samples(void *self, int64_t time_ns, const struct sample *samples,
+                               size_t count)
 {
     struct engine *engine = self;
     engine_lock(engine);
@@ -227,7 +235,8 @@ static void watch_gpu(void *self, const struct gpu_process *processes, size_t co
         any |= shares_a_gpu(job);
     }
     for (size_t i = 0; any && i < count; i++) {
-        struct job *job = processes[i].bytes.valid ? books_find_process(books, processes[i].pid) : NULL;
+        struct job *job =
+            processes[i].bytes.valid ? books_find_process(books, processes[i].pid) : NULL;
         if (job && shares_a_gpu(job)) {
             ledger_add(&job->process_sum_bytes, gpu_process_new_bytes(processes, i));
             ledger_raise(&job->process_mem_bytes, job->process_sum_bytes);

@@ -57,7 +57,9 @@ static bool leave_note(const char *socket_path, const struct link_packet *reques
     free_notes(entries, count);
     char name[64];
     snprintf(name, sizeof name, ".%020lld-%d", (long long)clock_unix_ns(), getpid());
-    int fd = count < MAX_NOTES ? openat(notes_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644) : -1;
+    int fd = count < MAX_NOTES
+                 ? openat(notes_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)
+                 : -1;
     bool left = fd >= 0 && fchmod(fd, 0644) == 0 &&
                 write(fd, request->text, request->length) == (ssize_t)request->length &&
                 renameat(notes_fd, name, notes_fd, name + 1) == 0;
@@ -77,10 +79,15 @@ int hook_run(const char *socket_path, const char *verb, struct error *err)
     link_add_number(&request, "time_ms", (uint64_t)(clock_unix_ns() / NS_PER_MS));
     for (char **entry = environ; *entry; entry++)
         link_add_variable(&request, *entry);
-    if (!link_get(&request, "SLURM_JOB_ID", id, sizeof id) && !link_get(&request, "SLURM_JOBID", id, sizeof id))
-        return error_set(err, -EINVAL, "%s needs SLURM_JOB_ID; call it from Slurm's Prolog or Epilog", verb);
+    if (!link_get(&request, "SLURM_JOB_ID", id, sizeof id) &&
+        !link_get(&request, "SLURM_JOBID", id, sizeof id))
+        return error_set(err, -EINVAL,
+                         "%s needs SLURM_JOB_ID; call it from Slurm's Prolog or Epilog", verb);
     struct error cause;
     int rc = link_ask(socket_path, &request, &answer, PATIENCE_MS, &cause);
+    uint64_t on_disk = 0;
+    if (rc == 0 && link_get_number(&answer, "on_disk", &on_disk) && !on_disk)
+        leave_note(socket_path, &request); /* its disk is slow, and it might not live to write */
     if (rc == 0)
         return 0;
     bool noted = rc != -EPROTO && leave_note(socket_path, &request);
@@ -91,7 +98,8 @@ int hook_open_notes(const char *socket_path)
 {
     struct stat status;
     int fd = open_notes(socket_path, true);
-    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 022)))
+    if (fd < 0 ||
+        (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 022)))
         return fd;
     close(fd);
     return -EPERM;
@@ -107,7 +115,8 @@ int hook_deliver(const struct link_packet *request, struct books *books, bool is
     /* Jobs from before the boot are over. */
     if (is_note && age_ns > now_ns)
         return 0;
-    return books_notice(books, request, link_is(request, "job-start"), is_late ? now_ns - age_ns : now_ns, is_late);
+    return books_notice(books, request, link_is(request, "job-start"),
+                        is_late ? now_ns - age_ns : now_ns, is_late);
 }
 
 size_t hook_take_notes(int notes_fd, struct books *books)

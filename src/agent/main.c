@@ -35,7 +35,8 @@ static int read_options(struct config *config, enum agent_command command, int a
     if (first >= 0 && help)
         print_help(command);
     else if (first >= 0 && first < argc)
-        return error_set(err, -EINVAL, "unexpected argument \"%.60s\"; see jobwatt-agent --help", argv[first]);
+        return error_set(err, -EINVAL, "unexpected argument \"%.60s\"; see jobwatt-agent --help",
+                         argv[first]);
     return first < 0 ? first : help;
 }
 
@@ -69,7 +70,8 @@ int main(int argc, char **argv)
         rc = daemon_run(&config, &err);
     if (rc < 0)
         log_line("%s", err.text);
-    /* Threads may be inside a vendor's library or a transfer, which exit handlers would pull away. */
+    /* Threads may be inside a vendor's library or a transfer, which exit handlers would pull away.
+     */
     fflush(stdout);
     _exit(rc >= 0 ? EXIT_SUCCESS : rc == -EINVAL ? EXIT_USAGE : EXIT_FAILURE);
 }

@@ -59,7 +59,8 @@ static int open_folders(struct spool *spool, const char *path)
     if ((spool->folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
         faccessat(spool->folder_fd, ".", W_OK, AT_EACCESS) < 0 ||
         (mkdirat(spool->folder_fd, "spool", 0700) < 0 && errno != EEXIST) ||
-        (spool->spool_fd = openat(spool->folder_fd, "spool", O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        (spool->spool_fd = openat(spool->folder_fd, "spool", O_RDONLY | O_DIRECTORY | O_CLOEXEC)) <
+            0)
         return -errno;
     return lock(spool->folder_fd);
 }
@@ -114,7 +115,8 @@ static void add(struct spool *spool, struct parcel parcel, size_t bytes)
 /* What follows the ending, or NULL if the name is not a parcel's. */
 static const char *parse_name(const char *name, struct parcel *parcel)
 {
-    if (!text_scan_u64(&name, &parcel->epoch) || *name++ != '-' || !text_scan_u64(&name, &parcel->sequence))
+    if (!text_scan_u64(&name, &parcel->epoch) || *name++ != '-' ||
+        !text_scan_u64(&name, &parcel->sequence))
         return NULL;
     for (parcel->kind = 0; parcel->kind < ARRAY_LENGTH(endings); parcel->kind++) {
         if (text_after(name, endings[parcel->kind]))
@@ -129,7 +131,8 @@ static void recover_file(struct spool *spool, const char *name, uint64_t epoch, 
     struct stat status;
     char proper[NAME_BYTES];
     const char *rest = parse_name(name, &parcel);
-    if (!rest || (*rest && strcmp(rest, PENDING) != 0) || fstatat(spool->spool_fd, name, &status, 0) < 0)
+    if (!rest || (*rest && strcmp(rest, PENDING) != 0) ||
+        fstatat(spool->spool_fd, name, &status, 0) < 0)
         return;
     /* The last message of an epoch leaves the state in the next. */
     if (*rest && (parcel.sequence != sequence || epoch - parcel.epoch > 1)) {
@@ -162,7 +165,8 @@ static void drop(struct spool *spool, struct parcel *parcel)
     char name[NAME_BYTES];
     unlinkat(spool->spool_fd, name_of(parcel, "", name), 0);
     spool->blocks -= parcel->blocks;
-    memmove(parcel, parcel + 1, (size_t)(spool->parcels + --spool->count - parcel) * sizeof *parcel);
+    memmove(parcel, parcel + 1,
+            (size_t)(spool->parcels + --spool->count - parcel) * sizeof *parcel);
 }
 
 /* The newest stays: no other repeats it. Returns how many finals went. */
@@ -187,13 +191,15 @@ static int shrink(struct spool *spool, uint64_t blocks, enum parcel_kind dearest
 int spool_commit(struct spool *spool, struct parcel parcel, const char *message, const char *state)
 {
     char pending[NAME_BYTES], name[NAME_BYTES];
-    int rc = files_write(spool->spool_fd, name_of(&parcel, PENDING, pending), message, strlen(message));
+    int rc =
+        files_write(spool->spool_fd, name_of(&parcel, PENDING, pending), message, strlen(message));
     if (rc == 0)
         rc = files_write(spool->folder_fd, STATE PENDING, state, strlen(state));
-    if (rc == 0 && (fsync(spool->spool_fd) < 0 ||
-                    renameat(spool->folder_fd, STATE PENDING, spool->folder_fd, STATE) < 0 ||
-                    fsync(spool->folder_fd) < 0 ||
-                    renameat(spool->spool_fd, pending, spool->spool_fd, name_of(&parcel, "", name)) < 0))
+    if (rc == 0 &&
+        (fsync(spool->spool_fd) < 0 ||
+         renameat(spool->folder_fd, STATE PENDING, spool->folder_fd, STATE) < 0 ||
+         fsync(spool->folder_fd) < 0 ||
+         renameat(spool->spool_fd, pending, spool->spool_fd, name_of(&parcel, "", name)) < 0))
         rc = -errno;
     if (rc == -ENOSPC || rc == -EDQUOT)
         shrink(spool, spool->limit_blocks / 16, PARCEL_INTERIM);
@@ -251,7 +257,8 @@ void spool_set_aside(struct spool *spool, const struct parcel *parcel)
     struct parcel *entry = find(spool, parcel);
     if (entry) {
         entry->kind = PARCEL_REFUSED;
-        renameat(spool->spool_fd, name_of(parcel, "", from), spool->spool_fd, name_of(entry, "", to));
+        renameat(spool->spool_fd, name_of(parcel, "", from), spool->spool_fd,
+                 name_of(entry, "", to));
     }
     pthread_mutex_unlock(&spool->mutex);
 }

@@ -15,7 +15,8 @@
 
 void link_begin(struct link_packet *packet, const char *word)
 {
-    packet->length = (size_t)snprintf(packet->text, sizeof packet->text, LINK_GREETING "%s\n", word);
+    packet->length =
+        (size_t)snprintf(packet->text, sizeof packet->text, LINK_GREETING "%s\n", word);
 }
 
 bool link_is(const struct link_packet *packet, const char *word)
@@ -31,7 +32,8 @@ void link_add(struct link_packet *packet, const char *key, const char *value)
     TEXT_COPY(clean, value);
     size_t room = sizeof packet->text - packet->length;
     if (strlen(key) + strlen(clean) + 2 < room)
-        packet->length += (size_t)snprintf(packet->text + packet->length, room, "%s=%s\n", key, clean);
+        packet->length +=
+            (size_t)snprintf(packet->text + packet->length, room, "%s=%s\n", key, clean);
 }
 
 void link_add_number(struct link_packet *packet, const char *key, uint64_t value)
@@ -44,14 +46,39 @@ void link_add_number(struct link_packet *packet, const char *key, uint64_t value
 void link_add_variable(struct link_packet *packet, const char *entry)
 {
     static const char *const names[] = {
-        "SLURM_JOB_ID", "SLURM_JOBID", "SLURM_JOB_SLUID", "SLURM_RESTART_COUNT",
-        "SLURM_JOB_RESTART_COUNT", "SLURM_JOB_UID", "SLURM_JOB_USER", "SLURM_JOB_ACCOUNT",
-        "SLURM_JOB_PARTITION", "SLURM_JOB_NAME", "SLURM_CLUSTER_NAME", "SLURM_CONF",
-        "SLURMD_NODENAME", "SLURM_JOB_NODELIST", "SLURM_JOB_CPUS_PER_NODE", "SLURM_CPUS_ON_NODE",
-        "SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU", "SLURM_JOB_GPUS", "SLURM_STEP_ID",
-        "SLURM_STEP_GPUS", "SLURM_SHARDS_ON_NODE", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
-        "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "PBS_ACCOUNT", "PBS_QUEUE", "PBS_JOBNAME",
-        "NCPUS", "LSB_PROJECT_NAME", "LSB_QUEUE", "LSB_JOBNAME", "USER",
+        "SLURM_JOB_ID",
+        "SLURM_JOBID",
+        "SLURM_JOB_SLUID",
+        "SLURM_RESTART_COUNT",
+        "SLURM_JOB_RESTART_COUNT",
+        "SLURM_JOB_UID",
+        "SLURM_JOB_USER",
+        "SLURM_JOB_ACCOUNT",
+        "SLURM_JOB_PARTITION",
+        "SLURM_JOB_NAME",
+        "SLURM_CLUSTER_NAME",
+        "SLURM_CONF",
+        "SLURMD_NODENAME",
+        "SLURM_JOB_NODELIST",
+        "SLURM_JOB_CPUS_PER_NODE",
+        "SLURM_CPUS_ON_NODE",
+        "SLURM_MEM_PER_NODE",
+        "SLURM_MEM_PER_CPU",
+        "SLURM_JOB_GPUS",
+        "SLURM_STEP_ID",
+        "SLURM_STEP_GPUS",
+        "SLURM_SHARDS_ON_NODE",
+        "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
+        "CUDA_VISIBLE_DEVICES",
+        "ROCR_VISIBLE_DEVICES",
+        "PBS_ACCOUNT",
+        "PBS_QUEUE",
+        "PBS_JOBNAME",
+        "NCPUS",
+        "LSB_PROJECT_NAME",
+        "LSB_QUEUE",
+        "LSB_JOBNAME",
+        "USER",
     };
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
         const char *rest = text_after(entry, names[i]);
@@ -97,7 +124,8 @@ int link_address(const char *path, struct sockaddr_un *address, int *folder_fd)
         return -ENAMETOOLONG;
     if ((*folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
         return -errno;
-    bool fits = snprintf(address->sun_path, room, "/proc/self/fd/%d%s", *folder_fd, name) < (int)room;
+    bool fits =
+        snprintf(address->sun_path, room, "/proc/self/fd/%d%s", *folder_fd, name) < (int)room;
     return fits ? 0 : -ENAMETOOLONG;
 }
 

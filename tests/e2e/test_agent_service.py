@@ -254,7 +254,7 @@ def test_a_redfish_service_that_hangs_at_first(agent, node):
 
 
 def test_models_stand_in_for_meters(agent):
-    put(agent.folder / "model.ini", "constant_w = 200\nslope = 1.5\ncomponents = cpu")
+    put(agent.folder / "model.ini", "jobwatt_model = 1\nconstant_w = 200\nslope = 1.5\ncomponents = cpu")
     metrics = agent.start("--rated-power", 100, "--model", "model.ini").tick()
     assert metrics("node_power_watts", component="cpu") == approx(21, rel=0.01)
     assert metrics("node_power_watts") == approx(200 + 1.5 * 21, rel=0.01)

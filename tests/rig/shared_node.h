@@ -1,6 +1,7 @@
 /*
  * A simulated shared node on a made-up clock, for the agent's books: two sockets, memory, two GPUs
- * and a whole-node meter. Its cgroups are files in a scratch folder. It knows every job's true share.
+ * and a whole-node meter. Its cgroups are files in a scratch folder. It knows every job's true
+ * share.
  */
 #pragma once
 
@@ -58,7 +59,8 @@ struct sim {
     double busy_s[SIM_CPUS], node_w, host_j, used_gb;
 };
 
-static inline void sim_path(const struct sim *sim, char path[PATH_MAX], unsigned job, const char *name)
+static inline void sim_path(const struct sim *sim, char path[PATH_MAX], unsigned job,
+                            const char *name)
 {
     int used = snprintf(path, PATH_MAX, "%s/" SIM_SCOPE, sim->folder);
     if (job)
@@ -83,7 +85,8 @@ PRINTF_LIKE(2, 3) static inline void sim_write(char *path, const char *format, .
     fclose(file);
 }
 
-static inline int sim_unlink(const char *path, const struct stat *status, int type, struct FTW *walk)
+static inline int sim_unlink(const char *path, const struct stat *status, int type,
+                             struct FTW *walk)
 {
     (void)status;
     (void)type;
@@ -111,7 +114,8 @@ static inline void sim_start_agent(struct sim *sim, const char *state)
     sim_add_meter(&catalog, DEVICE_DRAM, "dram");
     sim_add_meter(&catalog, DEVICE_GPU, "gpu0");
     sim_add_meter(&catalog, DEVICE_GPU, "gpu1");
-    catalog_add_device(&catalog, DEVICE_SYSTEM, "system")->mem_total_bytes = (uint64_t)SIM_MEMORY_GB << 30;
+    catalog_add_device(&catalog, DEVICE_SYSTEM, "system")->mem_total_bytes = (uint64_t)SIM_MEMORY_GB
+                                                                             << 30;
     catalog_add_channel(&catalog, METRIC_MEM_USED, 1);
     catalog_add_channel(&catalog, METRIC_CPU_BUSY, 10 * NS_PER_MS);
     for (unsigned i = 0; i < SIM_CPUS; i++) {
@@ -142,7 +146,8 @@ static inline void sim_create(struct sim *sim, const char *scratch, int64_t peri
                                             .socket_idle_w = NAN};
     char path[PATH_MAX + 64];
     for (unsigned i = 0; i < SIM_CPUS; i++) {
-        snprintf(path, sizeof path, "%s/devices/system/cpu/cpu%u/topology/physical_package_id", sim->folder, i);
+        snprintf(path, sizeof path, "%s/devices/system/cpu/cpu%u/topology/physical_package_id",
+                 sim->folder, i);
         sim_write(path, "%u\n", i / SIM_SOCKET_CPUS);
     }
     for (unsigned i = 0; i < SIM_METERS; i++)
@@ -184,9 +189,11 @@ static inline void sim_advance(struct sim *sim, int64_t span_ns)
         sim->scope_us += cpu_us;
         sim->used_gb += job->memory_gb;
         watts[SIM_DRAM] += job->memory_gb * job->gb_w;
-        double at_rest_w = 2 * SIM_SOCKET_IDLE_W + SIM_DRAM_IDLE_W + (sim->has_node_meter ? SIM_OTHER_W : 0);
-        job->true_host_j += span_s * (at_rest_w * job->cpus / SIM_CPUS + job->load * job->cpus * job->core_w +
-                                      job->memory_gb * job->gb_w);
+        double at_rest_w =
+            2 * SIM_SOCKET_IDLE_W + SIM_DRAM_IDLE_W + (sim->has_node_meter ? SIM_OTHER_W : 0);
+        job->true_host_j +=
+            span_s * (at_rest_w * job->cpus / SIM_CPUS + job->load * job->cpus * job->core_w +
+                      job->memory_gb * job->gb_w);
         if (job->gpu >= 0)
             job->true_gpu_j += span_s * (watts[SIM_GPU + job->gpu] = job->gpu_w);
     }
@@ -210,7 +217,8 @@ static inline void sim_tick(struct sim *sim)
     struct reading readings[SIM_METERS + 3 + SIM_CPUS], *busy = &readings[SIM_METERS + 1];
     for (unsigned i = 0; i < SIM_METERS; i++) {
         uint64_t raw = sim->start_uj[i] + sim->energy_uj[i];
-        readings[i] = (struct reading){i < SIM_GPU ? raw % SIM_RANGE_UJ : raw, !(sim->unreadable >> i & 1)};
+        readings[i] =
+            (struct reading){i < SIM_GPU ? raw % SIM_RANGE_UJ : raw, !(sim->unreadable >> i & 1)};
     }
     readings[SIM_METERS] = (struct reading){(uint64_t)(sim->used_gb * (1 << 30)), true};
     *busy = (struct reading){0, true};
@@ -225,14 +233,16 @@ static inline void sim_tick(struct sim *sim)
 }
 
 /* As Prolog and Epilog would; it takes effect at the next tick. */
-static inline void sim_tell(struct sim *sim, const struct sim_job *job, bool starts, int64_t time_ns)
+static inline void sim_tell(struct sim *sim, const struct sim_job *job, bool starts,
+                            int64_t time_ns)
 {
     struct link_packet variables = {0};
     link_add_number(&variables, "SLURM_JOB_ID", job->id);
     link_add_number(&variables, "SLURM_JOB_CPUS_PER_NODE", job->cpus);
     if (job->gpu >= 0)
         link_add_number(&variables, "SLURM_JOB_GPUS", (uint64_t)job->gpu);
-    if (job->announced && books_notice(sim->books, &variables, starts, time_ns, time_ns < sim->time_ns) < 0)
+    if (job->announced &&
+        books_notice(sim->books, &variables, starts, time_ns, time_ns < sim->time_ns) < 0)
         abort();
 }
 
@@ -282,7 +292,8 @@ static inline struct sim_job sim_random_job(const struct sim *sim, uint64_t *see
     job.gb_w = 0.05 + 0.2 * sim_random(seed);
     job.gpu_w = 70 + 300 * sim_random(seed);
     for (const struct sim_job *other = sim->jobs; other < sim->jobs + SIM_CPUS; other++) {
-        if (other->id && other->first_cpu < job.first_cpu + job.cpus && job.first_cpu < other->first_cpu + other->cpus)
+        if (other->id && other->first_cpu < job.first_cpu + job.cpus &&
+            job.first_cpu < other->first_cpu + other->cpus)
             job.id = 0;
         if (job.gpu >= SIM_GPUS || (other->id && other->gpu == job.gpu))
             job.gpu = -1;
@@ -300,5 +311,7 @@ static inline const struct job *sim_booked(const struct sim *sim, unsigned id)
 static inline double sim_host_j(const struct job *job)
 {
     const struct energy *energy = job->total.energy;
-    return (double)(energy[COMPONENT_CPU].uj + energy[COMPONENT_DRAM].uj + energy[COMPONENT_OTHER].uj) / 1e6;
+    return (double)(energy[COMPONENT_CPU].uj + energy[COMPONENT_DRAM].uj +
+                    energy[COMPONENT_OTHER].uj) /
+           1e6;
 }

@@ -55,7 +55,8 @@ static void push(struct sim *sim, struct server *server)
     for (size_t i = 0; i < message.job_count; i++) {
         const struct ledger_job *job = &message.jobs[i];
         for (size_t q = 0; q < job->quarter_count; q++) {
-            struct row row = {"", job->start_ms, job->quarters[q].start_s, message.epoch, message.sequence};
+            struct row row = {"", job->start_ms, job->quarters[q].start_s, message.epoch,
+                              message.sequence};
             TEXT_COPY(row.job, job->id);
             for (int k = 0; k < COMPONENT_COUNT; k++)
                 row.jobs_uj[k] = job->quarters[q].usage.energy[k].uj;
@@ -168,9 +169,11 @@ static void live_through_chaos(uint64_t seed)
     run(&sim, 200);
     push(&sim, &server);
     assert_true(sim.energy_uj[SIM_SOCKET] > SIM_RANGE_UJ && server.count > 30);
-    assert_int_equal(audit(&server, COMPONENT_CPU), sim.energy_uj[SIM_SOCKET] + sim.energy_uj[SIM_SOCKET + 1]);
+    assert_int_equal(audit(&server, COMPONENT_CPU),
+                     sim.energy_uj[SIM_SOCKET] + sim.energy_uj[SIM_SOCKET + 1]);
     assert_int_equal(audit(&server, COMPONENT_DRAM), sim.energy_uj[SIM_DRAM]);
-    assert_int_equal(audit(&server, COMPONENT_GPU), sim.energy_uj[SIM_GPU] + sim.energy_uj[SIM_GPU + 1]);
+    assert_int_equal(audit(&server, COMPONENT_GPU),
+                     sim.energy_uj[SIM_GPU] + sim.energy_uj[SIM_GPU + 1]);
     assert_true(audit(&server, COMPONENT_OTHER) > 0);
     finish(&sim, &server);
 }
@@ -197,8 +200,10 @@ static void shares_are_true_once_idle_power_is_learned(void **state)
     sim.system_load = 1;
     run(&sim, 1000);
     for (unsigned i = 0; i < 2; i++)
-        assert_near(sim_host_j(sim_booked(&sim, i + 1)), jobs[i]->true_host_j, jobs[i]->true_host_j * 0.02);
-    assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_CPU].uj / 1e6, (45.0 / 4 + 24) * 1000, 1);
+        assert_near(sim_host_j(sim_booked(&sim, i + 1)), jobs[i]->true_host_j,
+                    jobs[i]->true_host_j * 0.02);
+    assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_CPU].uj / 1e6, (45.0 / 4 + 24) * 1000,
+                1);
     assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_GPU].uj / 1e6, 300 * 1000, 1e-3);
     assert_near(sim.books->total.system_uj[COMPONENT_CPU] / 1e6, 6 * 1000, 1);
     assert_near(sim.books->total.idle_uj[COMPONENT_GPU] / 1e6, 60 * (1030 + 30), 1e-3);
@@ -245,7 +250,8 @@ static void a_long_absence_keeps_the_wraps_and_a_reboot_invents_nothing(void **s
     uint64_t before_uj = sim.energy_uj[SIM_SOCKET] + sim.energy_uj[SIM_SOCKET + 1];
     assert_int_equal(audit(&server, COMPONENT_CPU), before_uj);
     assert_true(ledger_coverage(&sim_booked(&sim, 1)->total) < 0.5);
-    assert_int_equal(sim_booked(&sim, 1)->total.energy[COMPONENT_GPU].uj, UINT64_C(300000000) * 7260);
+    assert_int_equal(sim_booked(&sim, 1)->total.energy[COMPONENT_GPU].uj,
+                     UINT64_C(300000000) * 7260);
 
     stop_agent(&sim);
     sim_end(&sim, sim.jobs);

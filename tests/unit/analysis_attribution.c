@@ -39,8 +39,10 @@ static void follows_the_rule_even_at_120_percent(void **state)
     assert_true(left.idle_uj == 200 && left.system_uj == 0);
 }
 
-static const struct channel joules = {.metric = METRIC_ENERGY, .scale_num = 1000000, .scale_den = 1, .max_power_w = 2000};
-static const struct channel watts = {.metric = METRIC_POWER, .scale_num = 1000000, .scale_den = 1, .max_power_w = 2000};
+static const struct channel joules = {
+    .metric = METRIC_ENERGY, .scale_num = 1000000, .scale_den = 1, .max_power_w = 2000};
+static const struct channel watts = {
+    .metric = METRIC_POWER, .scale_num = 1000000, .scale_den = 1, .max_power_w = 2000};
 
 /* One reading a second; a negative one is missing. */
 static struct draw play(struct meter *meter, const int *energy, const int *power, int count)
@@ -49,7 +51,8 @@ static struct draw play(struct meter *meter, const int *energy, const int *power
     meter->patience_ns = 3 * NS_PER_S;
     for (int i = 0; i < count; i++) {
         int64_t time_ns = (i + 1) * NS_PER_S;
-        meter_feed(meter, time_ns, (struct reading){energy ? (uint64_t)energy[i] : 0, energy && energy[i] >= 0},
+        meter_feed(meter, time_ns,
+                   (struct reading){energy ? (uint64_t)energy[i] : 0, energy && energy[i] >= 0},
                    (struct reading){power ? (uint64_t)power[i] : 0, power && power[i] >= 0});
         struct draw draw = meter_draw(meter, time_ns - (i ? NS_PER_S : 0), time_ns);
         energy_add(&sum.energy, draw.energy);
@@ -68,7 +71,8 @@ static void bridges_resets_and_zeros_and_makes_up_for_silence(void **state)
     draw = play(&(struct meter){.power = watts}, NULL, (int[]){400, 400, 0, 65535, 400}, 5);
     assert_true(draw.energy.uj == 1600000000 && draw.gap_ns == 2 * NS_PER_S);
     assert_int_equal(draw.energy.basis, BASIS_INTEGRATED);
-    draw = play(&(struct meter){joules, watts}, (int[]){7, 7, 7, 7, 7, 7}, (int[]){100, 100, 100, 100, 100, 100}, 6);
+    draw = play(&(struct meter){joules, watts}, (int[]){7, 7, 7, 7, 7, 7},
+                (int[]){100, 100, 100, 100, 100, 100}, 6);
     assert_true(draw.energy.uj == 500000000 && draw.energy.basis == BASIS_INTEGRATED);
 }
 
@@ -76,9 +80,12 @@ static void a_lagging_meters_deficit_is_carried(void **state)
 {
     (void)state;
     struct other_finder finder = {0};
-    assert_int_equal(other_find(&finder, &(struct other_sample){1, 300, 200, 150, true, GPUS_INCLUDED}), 0);
-    assert_int_equal(other_find(&finder, &(struct other_sample){1, 500, 200, 150, true, GPUS_INCLUDED}), 100);
-    assert_int_equal(other_find(&finder, &(struct other_sample){1, 300, 200, 150, true, GPUS_EXCLUDED}), 100);
+    assert_int_equal(
+        other_find(&finder, &(struct other_sample){1, 300, 200, 150, true, GPUS_INCLUDED}), 0);
+    assert_int_equal(
+        other_find(&finder, &(struct other_sample){1, 500, 200, 150, true, GPUS_INCLUDED}), 100);
+    assert_int_equal(
+        other_find(&finder, &(struct other_sample){1, 300, 200, 150, true, GPUS_EXCLUDED}), 100);
 }
 
 int main(void)

@@ -75,7 +75,8 @@ int books_notice(struct books *books, const struct link_packet *variables, bool 
         !link_get(variables, "SLURM_JOBID", id, sizeof id))
         return -EINVAL;
     /* Thousands may have been kept, so each takes only the room that it needs. */
-    struct notice **link = &books->notices, *notice = malloc(sizeof *notice + variables->length + 1);
+    struct notice **link = &books->notices,
+                  *notice = malloc(sizeof *notice + variables->length + 1);
     if (!notice)
         return -ENOMEM;
     *notice = (struct notice){.starts = starts, .time_ns = time_ns, .is_late = is_late};
@@ -100,7 +101,8 @@ struct job *books_find_process(const struct books *books, pid_t pid)
     char membership[4096];
     sysroot_read_text(books->settings->root, membership, sizeof membership, "/proc/%d/cgroup", pid);
     struct job *job = books->jobs;
-    while (job && !(job->cgroup && job_is_running(job) && cgroup_holds(&job->cgroup->group, membership)))
+    while (job &&
+           !(job->cgroup && job_is_running(job) && cgroup_holds(&job->cgroup->group, membership)))
         job = job->next;
     return job;
 }

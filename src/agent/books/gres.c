@@ -136,7 +136,8 @@ static bool hold_by_id(const struct hardware *hardware, const char *id, bool *he
     for (int of_card = 0; !found && of_card < 2; of_card++) {
         for (size_t i = 0; i < hardware->gpu_count; i++) {
             const struct gpu *gpu = &hardware->gpus[i];
-            const char *own = of_card ? hardware->instruments[gpu->instrument].device.id : gpu->device.id;
+            const char *own =
+                of_card ? hardware->instruments[gpu->instrument].device.id : gpu->device.id;
             if (strlen(id) > strlen("GPU-") && strncasecmp(own, id, strlen(id)) == 0)
                 found = held[i] = true;
         }

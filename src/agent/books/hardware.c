@@ -254,8 +254,10 @@ int hardware_save(const struct hardware *hardware, struct saved_meter **saved, s
 {
     bool fits = save_tap(hardware->busy, "", saved, count);
     for (size_t i = 0; fits && i < 2 * hardware->nic_count; i++)
-        fits = save_tap(hardware->nics[i / 2].taps[i % 2], hardware->nics[i / 2].name, saved, count);
-    EACH_INSTRUMENT (instrument, hardware) {
+        fits =
+            save_tap(hardware->nics[i / 2].taps[i % 2], hardware->nics[i / 2].name, saved, count);
+    EACH_INSTRUMENT(instrument, hardware)
+    {
         if (instrument->device.kind == DEVICE_CORE)
             continue;
         struct saved_meter *entry = ARRAY_ADD(*saved, *count);
@@ -291,7 +293,8 @@ int hardware_sensors(const struct hardware *hardware, struct ledger_sensor **sen
         if (feed && feed->state != SOURCE_ABSENT && feed->state != SOURCE_EXCLUDED)
             fits &= add_sensor(sensors, count, feed, NULL);
     }
-    EACH_INSTRUMENT (instrument, hardware) {
+    EACH_INSTRUMENT(instrument, hardware)
+    {
         if (!instrument->draw.working)
             fits &= add_sensor(sensors, count, hardware->feeds[instrument->feed], instrument);
     }

@@ -37,16 +37,16 @@ struct instrument {
     unsigned feed;
     long energy_place, power_place; /* -1 if it has none */
     bool drawn;
-    bool counted;                   /* it is the best of its kind */
-    unsigned socket;                /* the pool that a counted CPU meter goes to */
-    const char *trouble;            /* the latest */
+    bool counted;        /* it is the best of its kind */
+    unsigned socket;     /* the pool that a counted CPU meter goes to */
+    const char *trouble; /* the latest */
     struct device device;
 };
 
 /* The least that a job can hold: a card, or a slice, die or partition of one. */
 struct gpu {
     struct device device;
-    size_t instrument; /* its card's */
+    size_t instrument;                                                     /* its card's */
     const struct tap *util, *mem_util, *mem_used, *mem_peak, *temperature; /* each may be NULL */
 };
 
@@ -98,8 +98,8 @@ struct hardware {
     bool rebooted;
 };
 
-#define EACH_INSTRUMENT(name, hardware)                            \
-    for (struct instrument * (name) = (hardware)->instruments;     \
+#define EACH_INSTRUMENT(name, hardware)                        \
+    for (struct instrument * (name) = (hardware)->instruments; \
          (name) && (name) < (hardware)->instruments + (hardware)->instrument_count; (name)++)
 
 /* A source that does not fit in memory is left out, with a line in the log. */
@@ -113,7 +113,8 @@ void hardware_advance(struct hardware *hardware, int64_t end_ns);
 
 /* The caller frees the list. */
 int hardware_save(const struct hardware *hardware, struct saved_meter **saved, size_t *count);
-int hardware_sensors(const struct hardware *hardware, struct ledger_sensor **sensors, size_t *count);
+int hardware_sensors(const struct hardware *hardware, struct ledger_sensor **sensors,
+                     size_t *count);
 
 void hardware_clear(struct hardware *hardware);
 
@@ -127,5 +128,6 @@ static inline double tap_mean(const struct tap *tap)
 {
     if (!tap || !tap->value.valid)
         return NAN;
-    return ((double)tap->value.raw + (double)(tap->before.valid ? tap->before : tap->value).raw) / 2;
+    return ((double)tap->value.raw + (double)(tap->before.valid ? tap->before : tap->value).raw) /
+           2;
 }

@@ -19,7 +19,8 @@ struct interval {
 
 static inline uint64_t interval_unix_ms(const struct interval *interval, int64_t time_ns)
 {
-    return time_ns + interval->offset_ns > 0 ? (uint64_t)(time_ns + interval->offset_ns) / NS_PER_MS : 0;
+    return time_ns + interval->offset_ns > 0 ? (uint64_t)(time_ns + interval->offset_ns) / NS_PER_MS
+                                             : 0;
 }
 
 static inline int64_t interval_clamp(const struct interval *interval, int64_t time_ns)

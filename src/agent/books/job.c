@@ -69,7 +69,8 @@ void job_destroy(struct job *job)
 }
 
 /* The first of the variables, named with spaces between them, that is set. */
-static bool get_text(const struct link_packet *variables, const char *names, char *value, size_t size)
+static bool get_text(const struct link_packet *variables, const char *names, char *value,
+                     size_t size)
 {
     for (char name[48]; *names; names += strspn(names, " ")) {
         int length = (int)strcspn(names, " ");
@@ -149,7 +150,8 @@ void job_add_gpus(struct job *job, const char *list, bool by_slurm)
         snprintf(known, sizeof known, ",%s,", job->gpu_list);
         snprintf(wanted, sizeof wanted, ",%.*s,", (int)length, list);
         if (!strstr(known, wanted) && used + length + 2 < sizeof job->gpu_list)
-            snprintf(job->gpu_list + used, length + 2, "%s%.*s", used ? "," : "", (int)length, list);
+            snprintf(job->gpu_list + used, length + 2, "%s%.*s", used ? "," : "", (int)length,
+                     list);
         list += length;
     }
     job->gpus_by_slurm |= by_slurm;
@@ -163,7 +165,8 @@ void job_add_gpus(struct job *job, const char *list, bool by_slurm)
 static void describe_gpus(struct job *job, const struct link_packet *variables, bool trusted)
 {
     char list[LINK_VALUE_BYTES];
-    bool in_step = !trusted && get_number(variables, "SLURM_STEP_ID", FIRST_SPECIAL_STEP - 1) != LEDGER_UNKNOWN;
+    bool in_step = !trusted &&
+                   get_number(variables, "SLURM_STEP_ID", FIRST_SPECIAL_STEP - 1) != LEDGER_UNKNOWN;
     bool is_slurms = trusted || GET_TEXT("SLURM_JOB_ID SLURM_JOBID", list);
     if ((!in_step && GET_TEXT("SLURM_JOB_GPUS", list)) || GET_TEXT("SLURM_STEP_GPUS", list))
         job_add_gpus(job, list, true);
@@ -193,7 +196,8 @@ void job_describe(struct job *job, const struct link_packet *variables, bool tru
     uint64_t uid = get_number(variables, "SLURM_JOB_UID", UINT32_MAX);
     if (uid != LEDGER_UNKNOWN && (trusted || record->uid == LEDGER_UNKNOWN))
         record->uid = uid;
-    record->restart = get_number(variables, "SLURM_JOB_RESTART_COUNT SLURM_RESTART_COUNT", UINT32_MAX);
+    record->restart =
+        get_number(variables, "SLURM_JOB_RESTART_COUNT SLURM_RESTART_COUNT", UINT32_MAX);
     record->restart = record->restart == LEDGER_UNKNOWN ? 0 : record->restart;
     describe_gpus(job, variables, trusted);
     job->generation = 0;
@@ -251,14 +255,15 @@ static void hold(struct job *job, const struct hardware *hardware, size_t index)
     holding_init_trails(holding, hardware->curve_step_s);
 }
 
-static void match_step(struct job_step *step, const struct job *job, const struct hardware *hardware,
-                       const struct text_list *gres_files)
+static void match_step(struct job_step *step, const struct job *job,
+                       const struct hardware *hardware, const struct text_list *gres_files)
 {
     bool held[LEDGER_MAX_DEVICES] = {0};
     gres_resolve(hardware, gres_files, step->gpu_list, held);
     step->holdings = 0;
     for (size_t i = 0; i < job->holding_count && i < 64; i++)
-        step->holdings |= (uint64_t)(job->holdings[i].gpu != NO_GPU && held[job->holdings[i].gpu]) << i;
+        step->holdings |= (uint64_t)(job->holdings[i].gpu != NO_GPU && held[job->holdings[i].gpu])
+                          << i;
 }
 
 void job_match(struct job *job, const struct hardware *hardware, const struct text_list *gres_files,
@@ -269,11 +274,11 @@ void job_match(struct job *job, const struct hardware *hardware, const struct te
     job->generation = hardware->generation;
     match_cores(job, hardware);
     bool held[LEDGER_MAX_DEVICES] = {0};
-    job->lacks_gpus = !gres_resolve(hardware, job->gpus_by_slurm ? gres_files : NULL, job->gpu_list, held);
+    job->lacks_gpus =
+        !gres_resolve(hardware, job->gpus_by_slurm ? gres_files : NULL, job->gpu_list, held);
     if (job->lacks_gpus)
         log_once("a job holds GPUs (%.200s) that are not all among the %zu seen here",
-                 job->record.verified ? job->gpu_list : "by its environment",
-                 hardware->gpu_count);
+                 job->record.verified ? job->gpu_list : "by its environment", hardware->gpu_count);
     for (size_t i = 0; i < job->holding_count; i++)
         job->holdings[i].gpu = NO_GPU;
     for (size_t i = 0; i < hardware->gpu_count; i++) {

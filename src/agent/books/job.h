@@ -66,8 +66,8 @@ struct job {
     uint64_t held_weight, used_ns, socket_ns[MAX_SOCKETS]; /* in this interval */
     char gpu_list[LINK_VALUE_BYTES];
     bool gpus_by_slurm;
-    bool lacks_gpus; /* some on its list are not in the hardware */
-    uint64_t gpu_portion; /* its shards, or its percentage under MPS; 0 for neither */
+    bool lacks_gpus;            /* some on its list are not in the hardware */
+    uint64_t gpu_portion;       /* its shards, or its percentage under MPS; 0 for neither */
     uint64_t process_mem_bytes; /* on a GPU that it shares: the most seen in this interval */
     uint64_t process_sum_bytes; /* in the look that is being added up */
     struct holding *holdings;

@@ -23,7 +23,9 @@ static struct trail *node_trail(struct books *books, size_t index)
     if (index < NODE_TRAILS)
         return &books->trails[index];
     index -= NODE_TRAILS;
-    return index < 2 * books->hardware.nic_count ? &books->hardware.nics[index / 2].trails[index % 2] : NULL;
+    return index < 2 * books->hardware.nic_count
+               ? &books->hardware.nics[index / 2].trails[index % 2]
+               : NULL;
 }
 
 static bool is_due(const struct job *job)

@@ -25,7 +25,8 @@ ON_TICK static uint64_t part(uint64_t amount, struct cut cut)
     return amount == LEDGER_UNKNOWN ? amount : divide_portion(amount, cut.from, cut.to, cut.span);
 }
 
-ON_TICK static bool cut_of(const struct piece *piece, int64_t until_ns, uint64_t span_ns, struct cut *cut)
+ON_TICK static bool cut_of(const struct piece *piece, int64_t until_ns, uint64_t span_ns,
+                           struct cut *cut)
 {
     int64_t from_ns = until_ns - (int64_t)span_ns;
     int64_t first_ns = piece->from_ns > from_ns ? piece->from_ns : from_ns;
@@ -34,7 +35,8 @@ ON_TICK static bool cut_of(const struct piece *piece, int64_t until_ns, uint64_t
     return first_ns < last_ns;
 }
 
-ON_TICK static void add_usage(struct ledger_usage *sum, const struct ledger_usage *whole, struct cut cut)
+ON_TICK static void add_usage(struct ledger_usage *sum, const struct ledger_usage *whole,
+                              struct cut cut)
 {
     if (cut.to - cut.from == cut.span) {
         ledger_usage_add(sum, whole);
@@ -52,10 +54,12 @@ ON_TICK static void add_usage(struct ledger_usage *sum, const struct ledger_usag
     ledger_usage_add(sum, &term);
 }
 
-static void post_gpu(struct ledger_job_quarter *quarter, const struct holding *holding, struct cut cut)
+static void post_gpu(struct ledger_job_quarter *quarter, const struct holding *holding,
+                     struct cut cut)
 {
     size_t index = 0;
-    while (index < quarter->gpu_count && strcmp(quarter->gpus[index].name, holding->total.name) != 0)
+    while (index < quarter->gpu_count &&
+           strcmp(quarter->gpus[index].name, holding->total.name) != 0)
         index++;
     if (index == quarter->gpu_count) {
         struct ledger_gpu *row = ARRAY_ADD(quarter->gpus, quarter->gpu_count);
@@ -72,7 +76,8 @@ static void post_gpu(struct ledger_job_quarter *quarter, const struct holding *h
     ledger_gpu_add(&quarter->gpus[index], &term);
 }
 
-ON_TICK static void post_step(struct ledger_job_quarter *quarter, struct job_step *step, struct cut cut)
+ON_TICK static void post_step(struct ledger_job_quarter *quarter, struct job_step *step,
+                              struct cut cut)
 {
     size_t count = quarter->step_count;
     if (step->row >= count || strcmp(quarter->steps[step->row].id, step->total.id) != 0) {
@@ -90,13 +95,15 @@ ON_TICK static void post_step(struct ledger_job_quarter *quarter, struct job_ste
     add_usage(&quarter->steps[step->row].usage, &step->now, cut);
 }
 
-ON_TICK static void post_job(const struct interval *interval, const struct piece *piece, struct job *job)
+ON_TICK static void post_job(const struct interval *interval, const struct piece *piece,
+                             struct job *job)
 {
     struct ledger_job *record = &job->record;
     struct cut cut, step_cut;
     if (!cut_of(piece, interval_clamp(interval, job->until_ns), job->now.run_ns, &cut))
         return;
-    struct ledger_job_quarter *quarter = record->quarter_count ? &record->quarters[record->quarter_count - 1] : NULL;
+    struct ledger_job_quarter *quarter =
+        record->quarter_count ? &record->quarters[record->quarter_count - 1] : NULL;
     if (!quarter || quarter->start_s != piece->quarter->start_s) {
         if (!(quarter = ARRAY_ADD(record->quarters, record->quarter_count))) {
             for (int i = 0; i < COMPONENT_COUNT; i++)
@@ -120,7 +127,8 @@ ON_TICK static void post_job(const struct interval *interval, const struct piece
 
 static void post_nics(struct ledger_books *quarter, const struct hardware *hardware, struct cut cut)
 {
-    for (const struct nic *nic = hardware->nics; nic && nic < hardware->nics + hardware->nic_count; nic++) {
+    for (const struct nic *nic = hardware->nics; nic && nic < hardware->nics + hardware->nic_count;
+         nic++) {
         size_t index = 0;
         while (index < quarter->nic_count && strcmp(quarter->nics[index].name, nic->name) != 0)
             index++;
@@ -136,7 +144,8 @@ static void post_nics(struct ledger_books *quarter, const struct hardware *hardw
 }
 
 /* The jobs' part is in the sum already, so the meter's is what the three come to. */
-ON_TICK static void add_books(struct ledger_books *sum, const struct ledger_books *now, struct cut cut)
+ON_TICK static void add_books(struct ledger_books *sum, const struct ledger_books *now,
+                              struct cut cut)
 {
     sum->run_ns += part(now->run_ns, cut);
     ledger_add(&sum->cpu_ns, part(now->cpu_ns, cut));
@@ -154,7 +163,8 @@ ON_TICK static struct ledger_books *quarter_at(struct books *books, int64_t unix
 {
     uint64_t start_s = unix_ns > 0 ? (uint64_t)(unix_ns / QUARTER_NS) * LEDGER_QUARTER_S : 0;
     books->floor_s = start_s > books->floor_s ? start_s : books->floor_s;
-    struct ledger_books *quarter = books->quarter_count ? &books->quarters[books->quarter_count - 1] : NULL;
+    struct ledger_books *quarter =
+        books->quarter_count ? &books->quarters[books->quarter_count - 1] : NULL;
     if (quarter && quarter->start_s == books->floor_s)
         return quarter;
     struct ledger_books *fresh = ARRAY_ADD(books->quarters, books->quarter_count);
@@ -200,7 +210,8 @@ ON_TICK static void total_job(const struct interval *interval, struct job *job)
     int64_t from_ns = to_ns - job->presence_ns;
     double percent = 100 / (double)now->run_ns;
     ledger_usage_add(&job->total, now);
-    trail_add(&job->trails[TRAIL_POWER], from_ns, to_ns, power_of(now->energy, ~(1U << COMPONENT_GPU), now->run_ns));
+    trail_add(&job->trails[TRAIL_POWER], from_ns, to_ns,
+              power_of(now->energy, ~(1U << COMPONENT_GPU), now->run_ns));
     trail_add(&job->trails[TRAIL_UTIL], from_ns, to_ns, trail_scaled(now->cpu_ns, percent));
     trail_add(&job->trails[TRAIL_MEMORY], from_ns, to_ns, trail_scaled(job->mem_bytes, PER_MIB));
     for (size_t i = 0; i < job->holding_count; i++) {
@@ -248,7 +259,8 @@ ON_TICK static void total_node(struct books *books, const struct interval *inter
         struct nic *nic = &books->hardware.nics[i / 2];
         uint64_t bytes = tap_value(nic->taps[i % 2]);
         ledger_add(&nic->totals[i % 2], bytes);
-        trail_add(&nic->trails[i % 2], to_ns - span_ns, to_ns, trail_scaled(bytes, 1e6 / (double)span_ns));
+        trail_add(&nic->trails[i % 2], to_ns - span_ns, to_ns,
+                  trail_scaled(bytes, 1e6 / (double)span_ns));
     }
 }
 

@@ -33,7 +33,8 @@ ON_TICK void hardware_feed(struct hardware *hardware, int64_t time_ns, const str
     feed->read_ns = time_ns;
     for (size_t i = 0; i < feed->tap_count; i++)
         feed_tap(&feed->taps[i], time_ns, sample->readings[feed->taps[i].place]);
-    EACH_INSTRUMENT (instrument, hardware) {
+    EACH_INSTRUMENT(instrument, hardware)
+    {
         if (instrument->feed == sample->source)
             meter_feed(&instrument->meter, time_ns, at_place(sample, instrument->energy_place),
                        at_place(sample, instrument->power_place));
@@ -44,7 +45,8 @@ ON_TICK void hardware_feed(struct hardware *hardware, int64_t time_ns, const str
 static enum rank best_rank(const struct hardware *hardware, enum device_kind kind)
 {
     unsigned count[RANK_COUNT] = {0}, working[RANK_COUNT] = {0}, counted[RANK_COUNT] = {0};
-    EACH_INSTRUMENT (instrument, hardware) {
+    EACH_INSTRUMENT(instrument, hardware)
+    {
         if (instrument->device.kind == kind) {
             count[instrument->device.rank]++;
             working[instrument->device.rank] += instrument->draw.working;
@@ -57,7 +59,9 @@ static enum rank best_rank(const struct hardware *hardware, enum device_kind kin
     enum rank best = RANK_COUNT;
     int best_score = 0;
     for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
-        int score = working[rank] ? 3 + (working[rank] == count[rank]) : counted[rank] ? 2 : count[rank] > 0;
+        int score = working[rank]   ? 3 + (working[rank] == count[rank])
+                    : counted[rank] ? 2
+                                    : count[rank] > 0;
         if (score > best_score) {
             best_score = score;
             best = rank;
@@ -81,7 +85,8 @@ static void form_pools(struct hardware *hardware)
 {
     unsigned metered = 0, populated = 0;
     bool matched = true;
-    EACH_INSTRUMENT (instrument, hardware) {
+    EACH_INSTRUMENT(instrument, hardware)
+    {
         if (!instrument->counted || instrument->device.kind != DEVICE_CPU)
             continue;
         if (socket_of(instrument, &instrument->socket))
@@ -103,19 +108,20 @@ static void form_pools(struct hardware *hardware)
         core->socket = matched && core->busy ? (unsigned)core->package : 0;
         hardware->socket_cores[core->socket] += core->busy != NULL;
     }
-    EACH_INSTRUMENT (instrument, hardware)
-        instrument->socket = matched ? instrument->socket : 0;
+    EACH_INSTRUMENT(instrument, hardware)
+    instrument->socket = matched ? instrument->socket : 0;
 }
 
 static void choose(struct hardware *hardware)
 {
     hardware->gpu_covers_cpu = false;
-    EACH_INSTRUMENT (instrument, hardware)
-        hardware->gpu_covers_cpu |= instrument->device.includes_cpu && instrument->draw.working;
+    EACH_INSTRUMENT(instrument, hardware)
+    hardware->gpu_covers_cpu |= instrument->device.includes_cpu && instrument->draw.working;
     for (enum device_kind kind = 0; kind < METERED_KINDS; kind++) {
         bool covered = hardware->gpu_covers_cpu && (kind == DEVICE_CPU || kind == DEVICE_DRAM);
         enum rank rank = covered ? RANK_COUNT : best_rank(hardware, kind);
-        EACH_INSTRUMENT (instrument, hardware) {
+        EACH_INSTRUMENT(instrument, hardware)
+        {
             if (instrument->device.kind == kind)
                 instrument->counted = instrument->device.rank == rank;
         }
@@ -127,7 +133,8 @@ static void choose(struct hardware *hardware)
 ON_TICK void hardware_draw(struct hardware *hardware, int64_t begin_ns, int64_t end_ns)
 {
     bool is_new = false;
-    EACH_INSTRUMENT (instrument, hardware) {
+    EACH_INSTRUMENT(instrument, hardware)
+    {
         struct meter *meter = &instrument->meter;
         bool worked = instrument->draw.working;
         instrument->draw = meter_draw(meter, begin_ns, end_ns);

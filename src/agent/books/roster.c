@@ -75,7 +75,9 @@ static void note_gres_path(struct books *books, const struct link_packet *variab
 static void read_gres(struct books *books)
 {
     const struct books_settings *settings = books->settings;
-    const char *path = books->lore.gres_path[0] && !settings->gres_path_is_given ? books->lore.gres_path : settings->gres_path;
+    const char *path = books->lore.gres_path[0] && !settings->gres_path_is_given
+                           ? books->lore.gres_path
+                           : settings->gres_path;
     struct error err;
     text_list_clear(&books->gres_files);
     int rc = path ? gres_read(path, settings->host.name, &books->gres_files, &err) : 0;
@@ -86,9 +88,11 @@ static void read_gres(struct books *books)
 }
 
 /* A GPU that is given away whole shows that the Epilog of its last holder was missed. */
-static void end_displaced(struct books *books, const struct interval *interval, const struct job *job)
+static void end_displaced(struct books *books, const struct interval *interval,
+                          const struct job *job)
 {
-    for (struct job *other = books->jobs; job->gpu_list[0] && !job->gpu_portion && other; other = other->next) {
+    for (struct job *other = books->jobs; job->gpu_list[0] && !job->gpu_portion && other;
+         other = other->next) {
         if (other != job && job_is_running(other) && other->had_cgroup && !other->cgroup &&
             !other->gpu_portion && strcmp(other->gpu_list, job->gpu_list) == 0)
             end_job(books, interval, other, job->from_ns);
@@ -103,8 +107,9 @@ static bool is_overtaken(const struct books *books, const struct interval *inter
     if (!job || !notice->is_late)
         return false;
     uint64_t time_ms = interval_unix_ms(interval, notice->time_ns);
-    return notice->starts ? !job_is_running(job) && job->record.verified && time_ms < job->record.end_ms
-                          : job->record.verified && time_ms < job->record.start_ms;
+    return notice->starts
+               ? !job_is_running(job) && job->record.verified && time_ms < job->record.end_ms
+               : job->record.verified && time_ms < job->record.start_ms;
 }
 
 static void apply_notice(struct books *books, const struct interval *interval,
@@ -112,7 +117,8 @@ static void apply_notice(struct books *books, const struct interval *interval,
 {
     struct link_packet variables;
     variables.length = (size_t)(stpcpy(variables.text, notice->variables) - variables.text);
-    int64_t time_ns = notice->is_late && notice->time_ns < interval->end_ns ? notice->time_ns : interval->end_ns;
+    int64_t time_ns =
+        notice->is_late && notice->time_ns < interval->end_ns ? notice->time_ns : interval->end_ns;
     struct job *job = find_running(books, notice->id);
     uint64_t restart;
     bool other_attempt = job && job->record.verified &&
@@ -160,8 +166,9 @@ int64_t group_birth_ns(const struct cgroup *group, const struct interval *interv
     int64_t birth_ns = interval_clamp(interval, group->created_unix_ns - interval->offset_ns);
     /* The folder's time is that of its last change, but CPU time needs some time to accrue in. */
     int64_t latest_ns = interval->end_ns - (group->gain[CGROUP_CPU_NS].raw ? NS_PER_MS : 1);
-    return group->preexisting ? interval->begin_ns
-                              : interval_clamp(interval, birth_ns < latest_ns ? birth_ns : latest_ns);
+    return group->preexisting
+               ? interval->begin_ns
+               : interval_clamp(interval, birth_ns < latest_ns ? birth_ns : latest_ns);
 }
 
 static void attach(struct job *job, struct cgroup_job *group, const struct interval *interval)
@@ -215,7 +222,8 @@ static void adopt(struct books *books, const struct interval *interval, struct c
         job->record.partial = group->group.preexisting;
     }
     if (group->group.preexisting && job->total.cpu_ns == LEDGER_UNKNOWN)
-        job->cpu_before_ns = group->group.counters[CGROUP_CPU_NS].raw - group->group.gain[CGROUP_CPU_NS].raw;
+        job->cpu_before_ns =
+            group->group.counters[CGROUP_CPU_NS].raw - group->group.gain[CGROUP_CPU_NS].raw;
     attach(job, group, interval);
 }
 
@@ -224,7 +232,8 @@ static void name_job(struct books *books, struct interval *interval, struct job 
 {
     struct cgroup_job *group = job->cgroup;
     char id[LEDGER_ID_BYTES] = "";
-    const struct cgroup_findings *found = inquiry_ask(&job->inquiry, books, interval, job, &group->group);
+    const struct cgroup_findings *found =
+        inquiry_ask(&job->inquiry, books, interval, job, &group->group);
     if (found && found->title_job_id[0])
         TEXT_COPY(id, found->title_job_id);
     else if (found)
@@ -302,7 +311,8 @@ ON_TICK static void follow(struct books *books, struct interval *interval, struc
                (books->lore.has_epilog || !job->had_cgroup ? WITH_EPILOG_NS : WITHOUT_EPILOG_NS)) {
         log_once("a job's cgroup went long ago and job-end was not called; is it in the Epilog?");
         end_job(books, interval, job,
-                interval->span_ns > LONG_NS ? likely_end_ns(books, interval, job) : interval->end_ns);
+                interval->span_ns > LONG_NS ? likely_end_ns(books, interval, job)
+                                            : interval->end_ns);
     }
 }
 

@@ -98,8 +98,8 @@ static void share_card(struct books *books, const struct interval *interval,
         const struct gpu *gpu = &hardware->gpus[i];
         if (hardware->instruments + gpu->instrument != card)
             continue;
-        uint64_t part_uj = divide_portion(card->draw.energy.uj, place, place + gpu->device.share_num,
-                                          gpu->device.share_den);
+        uint64_t part_uj = divide_portion(card->draw.energy.uj, place,
+                                          place + gpu->device.share_num, gpu->device.share_den);
         place += gpu->device.share_num;
         rest_uj -= part_uj - share_gpu(books, interval, i, part_uj, &card->draw);
     }
@@ -128,7 +128,8 @@ ON_TICK void share_gpus(struct books *books, const struct interval *interval)
             interval->present[i]->holdings[k].now = ledger_no_gpu;
     }
     uint64_t gap_ns = 0, count = 0;
-    EACH_INSTRUMENT (card, &books->hardware) {
+    EACH_INSTRUMENT(card, &books->hardware)
+    {
         if (!card->counted || card->device.kind != DEVICE_GPU)
             continue;
         energy_add(&books->now.meter[COMPONENT_GPU], card->draw.energy);

@@ -25,7 +25,8 @@ ON_TICK static struct kind_draw draw_of(const struct hardware *hardware, enum de
                                         long socket)
 {
     struct kind_draw sum = {.timely = true};
-    EACH_INSTRUMENT (instrument, hardware) {
+    EACH_INSTRUMENT(instrument, hardware)
+    {
         if (!instrument->counted || instrument->device.kind != kind ||
             (socket >= 0 && instrument->socket != socket))
             continue;
@@ -53,7 +54,8 @@ static uint64_t uj_at(double watts, const struct interval *interval)
 }
 
 /* Where nothing says what a job holds, it holds the whole CPUs that it used. */
-ON_TICK static uint64_t held_millicpus(const struct books *books, const struct job *job, unsigned cpus)
+ON_TICK static uint64_t held_millicpus(const struct books *books, const struct job *job,
+                                       unsigned cpus)
 {
     uint64_t count = job->record.cpus;
     if (count == LEDGER_UNKNOWN && job->now.cpu_ns != LEDGER_UNKNOWN)
@@ -62,7 +64,8 @@ ON_TICK static uint64_t held_millicpus(const struct books *books, const struct j
 }
 
 /* The jobs' weights, and the node's CPU time. Jobs that cannot be measured share what is left. */
-ON_TICK static uint64_t weigh_jobs(struct books *books, const struct interval *interval, unsigned cpus)
+ON_TICK static uint64_t weigh_jobs(struct books *books, const struct interval *interval,
+                                   unsigned cpus)
 {
     uint64_t seen_ns = 0, free_weight = (uint64_t)cpus * MILLI * WHOLE_PRESENCE;
     for (size_t i = 0; i < interval->count; i++) {
@@ -73,10 +76,12 @@ ON_TICK static uint64_t weigh_jobs(struct books *books, const struct interval *i
         interval->held[i] = seen ? 0 : job->held_weight;
         free_weight -= !seen ? 0 : job->held_weight < free_weight ? job->held_weight : free_weight;
     }
-    int64_t rest_ns = (int64_t)known_or_zero(books->now.cpu_ns) - (int64_t)seen_ns - books->lore.system_debt_ns;
+    int64_t rest_ns =
+        (int64_t)known_or_zero(books->now.cpu_ns) - (int64_t)seen_ns - books->lore.system_debt_ns;
     books->lore.system_debt_ns = rest_ns >= 0 ? 0 : -rest_ns < MAX_DEBT_NS ? -rest_ns : MAX_DEBT_NS;
     rest_ns = rest_ns > 0 ? rest_ns : 0;
-    divide_by_weight((uint64_t)rest_ns, interval->held, interval->count, free_weight, interval->shares);
+    divide_by_weight((uint64_t)rest_ns, interval->held, interval->count, free_weight,
+                     interval->shares);
     for (size_t i = 0; i < interval->count; i++)
         interval->present[i]->used_ns = interval->shares[i];
     return seen_ns + (uint64_t)rest_ns;
@@ -148,7 +153,8 @@ static double at_rest_w(struct books *books, const struct interval *interval, un
     const struct hardware *hardware = &books->hardware;
     const struct books_settings *settings = books->settings;
     if (!isnan(settings->socket_idle_w)) {
-        unsigned known = hardware->metered_sockets ? hardware->metered_sockets : settings->host.socket_count;
+        unsigned known =
+            hardware->metered_sockets ? hardware->metered_sockets : settings->host.socket_count;
         return settings->socket_idle_w * (hardware->socket_count > 1 || !known ? 1 : known);
     }
     if (draw->energy.basis == BASIS_MODELLED)
@@ -187,13 +193,16 @@ ON_TICK static void share_cpus(struct books *books, const struct interval *inter
     for (size_t i = 0; i < interval->count; i++) {
         struct job *job = interval->present[i];
         spread(hardware, job->cpu_list ? job->cpu_list : "0-65535",
-               job->cpu_list ? job->socket_cores : hardware->socket_cores, job->used_ns, job->socket_ns);
+               job->cpu_list ? job->socket_cores : hardware->socket_cores, job->used_ns,
+               job->socket_ns);
     }
     for (unsigned socket = 0; socket < hardware->socket_count; socket++) {
         unsigned cores = hardware->socket_count > 1 ? hardware->socket_cores[socket] : cpus;
         struct kind_draw draw = modelled ? all : draw_of(hardware, DEVICE_CPU, socket);
-        struct rest_sample sample = {0, draw.energy.uj, socket_ns[socket], cores, CPU_IDLE_FRACTION};
-        struct pool pool = {draw.energy.uj, uj_at(at_rest_w(books, interval, socket, &draw, sample), interval),
+        struct rest_sample sample = {0, draw.energy.uj, socket_ns[socket], cores,
+                                     CPU_IDLE_FRACTION};
+        struct pool pool = {draw.energy.uj,
+                            uj_at(at_rest_w(books, interval, socket, &draw, sample), interval),
                             (uint64_t)cores * MILLI * WHOLE_PRESENCE, socket_ns[socket]};
         if (modelled) {
             pool.energy_uj = divide_portion(pool.energy_uj, place, place + cores, cpus);
@@ -203,9 +212,11 @@ ON_TICK static void share_cpus(struct books *books, const struct interval *inter
         place += cores;
         for (size_t i = 0; i < interval->count; i++) {
             const struct job *job = interval->present[i];
-            bool placed = job->cpu_list && hardware->socket_count > 1 && !books->settings->exclusive;
-            interval->held[i] = placed ? (uint64_t)job->socket_cores[socket] * MILLI * interval->presence[i]
-                                       : divide_portion(job->held_weight, 0, cores, cpus);
+            bool placed =
+                job->cpu_list && hardware->socket_count > 1 && !books->settings->exclusive;
+            interval->held[i] =
+                placed ? (uint64_t)job->socket_cores[socket] * MILLI * interval->presence[i]
+                       : divide_portion(job->held_weight, 0, cores, cpus);
             interval->used[i] = job->socket_ns[socket];
         }
         book(books, interval, COMPONENT_CPU, &pool, all.energy.basis);
@@ -221,7 +232,8 @@ ON_TICK static void share_dram(struct books *books, const struct interval *inter
     uint64_t used_bytes = tap_value(hardware->memory), at_rest_uj = 0;
     if (books->now.meter[COMPONENT_CPU].basis == BASIS_MODELLED && needs_model(books, &draw) &&
         used_bytes != LEDGER_UNKNOWN) {
-        draw = (struct kind_draw){{uj_at(DRAM_W_PER_BYTE * (double)used_bytes, interval), BASIS_MODELLED}};
+        draw = (struct kind_draw){
+            {uj_at(DRAM_W_PER_BYTE * (double)used_bytes, interval), BASIS_MODELLED}};
     } else {
         if (draw.timely && draw.count)
             rest_learn(&books->lore.dram, &(struct rest_sample){interval->span_ns, draw.energy.uj,
@@ -231,15 +243,18 @@ ON_TICK static void share_dram(struct books *books, const struct interval *inter
     books->now.gap_ns[COMPONENT_DRAM] = draw.gap_ns;
     if (!draw.energy.basis)
         return;
-    uint64_t total = hardware->mem_total_bytes >> MEMORY_SHIFT, all_cpus = (uint64_t)cpus * MILLI * WHOLE_PRESENCE;
+    uint64_t total = hardware->mem_total_bytes >> MEMORY_SHIFT,
+             all_cpus = (uint64_t)cpus * MILLI * WHOLE_PRESENCE;
     struct pool pool = {draw.energy.uj, at_rest_uj, (total ? total : 1 << 20) * WHOLE_PRESENCE,
                         (known_or_zero(used_bytes) >> MEMORY_SHIFT) * WHOLE_PRESENCE};
     for (size_t i = 0; i < interval->count; i++) {
         const struct job *job = interval->present[i];
-        uint64_t limit = job->record.mem_bytes >> MEMORY_SHIFT, used = job->working_set_bytes >> MEMORY_SHIFT;
-        interval->held[i] = job->record.mem_bytes != LEDGER_UNKNOWN && total && !books->settings->exclusive
-                                ? (limit < total ? limit : total) * interval->presence[i]
-                                : divide_portion(pool.capacity, 0, job->held_weight, all_cpus);
+        uint64_t limit = job->record.mem_bytes >> MEMORY_SHIFT,
+                 used = job->working_set_bytes >> MEMORY_SHIFT;
+        interval->held[i] =
+            job->record.mem_bytes != LEDGER_UNKNOWN && total && !books->settings->exclusive
+                ? (limit < total ? limit : total) * interval->presence[i]
+                : divide_portion(pool.capacity, 0, job->held_weight, all_cpus);
         interval->used[i] = job->working_set_bytes == LEDGER_UNKNOWN
                                 ? divide_portion(pool.used, 0, interval->held[i], pool.capacity)
                                 : (used < UINT32_MAX ? used : UINT32_MAX) * interval->presence[i];
@@ -251,13 +266,15 @@ ON_TICK static void share_dram(struct books *books, const struct interval *inter
 static const char *hidden_part(const struct books *books)
 {
     const struct hardware *hardware = &books->hardware;
-    struct kind_draw cpu = draw_of(hardware, DEVICE_CPU, -1), gpu = draw_of(hardware, DEVICE_GPU, -1);
+    struct kind_draw cpu = draw_of(hardware, DEVICE_CPU, -1),
+                     gpu = draw_of(hardware, DEVICE_GPU, -1);
     if (!hardware->gpu_covers_cpu && (!cpu.count || cpu.working < cpu.count))
         return "its CPUs are not all measured";
     bool unseen = gpu.working < gpu.count;
     for (size_t i = 0; i < MAX_SOURCES; i++)
         unseen |= hardware->feeds[i] && hardware->feeds[i]->unseen & 1U << DEVICE_GPU;
-    return unseen && books->settings->gpu_cover != GPUS_EXCLUDED ? "its GPUs are not all measured" : NULL;
+    return unseen && books->settings->gpu_cover != GPUS_EXCLUDED ? "its GPUs are not all measured"
+                                                                 : NULL;
 }
 
 static struct energy metered_other(struct books *books, const struct interval *interval,
@@ -277,7 +294,8 @@ static struct energy metered_other(struct books *books, const struct interval *i
         .measured = whole->timely && !node->gap_ns[COMPONENT_GPU] && !node->gap_ns[COMPONENT_CPU],
         .told = books->settings->gpu_cover,
     };
-    EACH_INSTRUMENT (instrument, &books->hardware) {
+    EACH_INSTRUMENT(instrument, &books->hardware)
+    {
         if (instrument->counted && instrument->device.kind == DEVICE_NODE && !sample.told &&
             instrument->device.rank == RANK_CRAY)
             sample.told = GPUS_INCLUDED;
@@ -317,7 +335,8 @@ ON_TICK static void share_other(struct books *books, const struct interval *inte
     if (whole.energy.uj || (whole.working && whole.timely))
         other = metered_other(books, interval, &whole);
     books->now.gap_ns[COMPONENT_OTHER] = whole.gap_ns;
-    if (!other.basis && books->settings->wall_model && (other = modelled_other(books, interval)).basis)
+    if (!other.basis && books->settings->wall_model &&
+        (other = modelled_other(books, interval)).basis)
         books->now.gap_ns[COMPONENT_OTHER] = 0;
     for (size_t i = 0; i < interval->count; i++) {
         struct job *job = interval->present[i];

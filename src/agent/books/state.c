@@ -121,12 +121,15 @@ static const struct schema learner_schema = {sizeof(RECORD), learner_fields};
 #undef RECORD
 
 /* A node's totals outgrow the ledger's numbers within months. */
-#define TOTALS(name, index)                                                  \
-    {FIELD(name "_basis", CHOICE, books.total.meter[index].basis), .names = bases, .name_count = ARRAY_LENGTH(bases)}, \
-    {FIELD(name "_jobs_uj", BITS, books.total.jobs_uj[index])},              \
-    {FIELD(name "_idle_uj", BITS, books.total.idle_uj[index])},              \
-    {FIELD(name "_system_uj", BITS, books.total.system_uj[index])},          \
-    {FIELD(name "_gap_ns", BITS, books.total.gap_ns[index])}
+#define TOTALS(name, index)                                                        \
+    {FIELD(name "_basis", CHOICE, books.total.meter[index].basis), .names = bases, \
+     .name_count = ARRAY_LENGTH(bases)},                                           \
+        {FIELD(name "_jobs_uj", BITS, books.total.jobs_uj[index])},                \
+        {FIELD(name "_idle_uj", BITS, books.total.idle_uj[index])},                \
+        {FIELD(name "_system_uj", BITS, books.total.system_uj[index])},            \
+    {                                                                              \
+        FIELD(name "_gap_ns", BITS, books.total.gap_ns[index])                     \
+    }
 
 #define RECORD struct state
 static const char *const bases[] = {"none", "counter", "integrated", "modelled"};
@@ -146,8 +149,10 @@ static const struct field state_fields[] = {
     TOTALS("dram", COMPONENT_DRAM),
     TOTALS("gpu", COMPONENT_GPU),
     TOTALS("other", COMPONENT_OTHER),
-    {FIELD("quarters", LIST, books.quarters), .schema = &ledger_books_schema, COUNTED(books.quarter_count, MOST)},
-    {FIELD("sockets", LIST, sockets), .schema = &learner_schema, COUNTED(socket_count, MAX_SOCKETS)},
+    {FIELD("quarters", LIST, books.quarters), .schema = &ledger_books_schema,
+     COUNTED(books.quarter_count, MOST)},
+    {FIELD("sockets", LIST, sockets), .schema = &learner_schema,
+     COUNTED(socket_count, MAX_SOCKETS)},
     {FIELD("dram", OBJECT, books.lore.dram), .schema = &learner_schema},
     {FIELD("other_balance_uj", BITS, books.lore.other.balance_uj)},
     {FIELD("excludes_gpus", BOOL, books.lore.other.excludes_gpus)},
@@ -248,7 +253,8 @@ static void take_books(struct books *books, struct state *state)
     books->floor_s = from->floor_s;
     books->total = from->total;
     for (int i = 0; i < COMPONENT_COUNT; i++)
-        books->total.meter[i].uj = from->total.jobs_uj[i] + from->total.idle_uj[i] + from->total.system_uj[i];
+        books->total.meter[i].uj =
+            from->total.jobs_uj[i] + from->total.idle_uj[i] + from->total.system_uj[i];
     books->quarters = from->quarters;
     books->quarter_count = from->quarter_count;
     from->quarters = NULL;
@@ -266,7 +272,8 @@ static void take_readings(struct books *books, struct state *state, int64_t now_
 {
     const struct books *from = &state->books;
     struct hardware *hardware = &books->hardware;
-    books->was_down = strcmp(state->boot_id, books->settings->boot_id) != 0 || now_ns < from->settled_ns;
+    books->was_down =
+        strcmp(state->boot_id, books->settings->boot_id) != 0 || now_ns < from->settled_ns;
     int64_t away_ns = unix_ns > from->settled_unix_ns ? unix_ns - from->settled_unix_ns : 0;
     books->settled_ns = books->was_down ? now_ns - away_ns : from->settled_ns;
     books->settled_unix_ns = from->settled_unix_ns;

@@ -17,7 +17,8 @@ const struct cgroup_findings *inquiry_ask(struct inquiry *inquiry, const struct 
         return NULL;
     if (is_new) {
         bool is_slurms = !job->cgroup->parent->pattern;
-        inquiry->probe = cgroup_probe_start(group, &books->tree.mounts, is_slurms ? job->record.id : NULL);
+        inquiry->probe =
+            cgroup_probe_start(group, &books->tree.mounts, is_slurms ? job->record.id : NULL);
         inquiry->due_ns = inquiry->tries < MAX_TRIES
                               ? interval->end_ns + (FIRST_RETRY_NS << inquiry->tries++)
                               : NOT_YET;
@@ -49,15 +50,16 @@ static void learn_from(struct books *books, struct interval *interval, struct jo
                        struct job_step *step)
 {
     struct inquiry *inquiry = step ? &step->inquiry : &job->inquiry;
-    const struct cgroup_findings *found =
-        inquiry_ask(inquiry, books, interval, job, step ? &step->cgroup->group : &job->cgroup->group);
+    const struct cgroup_findings *found = inquiry_ask(
+        inquiry, books, interval, job, step ? &step->cgroup->group : &job->cgroup->group);
     if (!found)
         return;
     if (found->uid.valid && !job->record.verified && !job->cgroup->uid.valid)
         job->record.uid = found->uid.raw;
     if (found->has_environment) {
         job_describe(job, &found->variables, false, books->settings->host.name);
-        if (step && link_get(&found->variables, "SLURM_STEP_GPUS", step->gpu_list, sizeof step->gpu_list))
+        if (step &&
+            link_get(&found->variables, "SLURM_STEP_GPUS", step->gpu_list, sizeof step->gpu_list))
             job->generation = 0;
         inquiry->due_ns = NOT_YET;
     }
@@ -105,7 +107,8 @@ ON_TICK void steps_update(struct books *books, struct interval *interval, struct
             step->cgroup = NULL;
     }
     bool has_group = job->cgroup && !job->cgroup->group.gone;
-    for (struct cgroup_step *group = has_group ? job->cgroup->steps : NULL; group; group = group->next) {
+    for (struct cgroup_step *group = has_group ? job->cgroup->steps : NULL; group;
+         group = group->next) {
         if (!group->owner && !group->group.gone)
             adopt(interval, job, group);
         if (group->owner && !group->group.gone)
@@ -150,7 +153,8 @@ ON_TICK static void hand_out(const struct interval *interval, struct job *job, s
     divide_by_weight(energy.uj, interval->used, count, whole, interval->shares);
     const uint64_t *share = interval->shares;
     for (struct job_step *step = job->steps; step; step = step->next, share++) {
-        if (!step->now.run_ns || (component == COMPONENT_GPU && !interval->used[share - interval->shares]))
+        if (!step->now.run_ns ||
+            (component == COMPONENT_GPU && !interval->used[share - interval->shares]))
             continue;
         energy_add(&step->now.energy[component], (struct energy){*share, energy.basis});
         step->now.gap_ns[component] =
@@ -159,7 +163,8 @@ ON_TICK static void hand_out(const struct interval *interval, struct job *job, s
 }
 
 /* A GPU goes to the steps that name it, and otherwise to the job's script. */
-static void hand_out_gpu(const struct interval *interval, struct job *job, size_t count, size_t index)
+static void hand_out_gpu(const struct interval *interval, struct job *job, size_t count,
+                         size_t index)
 {
     const struct ledger_gpu *gpu = &job->holdings[index].now;
     uint64_t named_ns = 0, *weight = interval->used, bit = index < 64 ? UINT64_C(1) << index : 0;
@@ -190,7 +195,9 @@ ON_TICK void share_steps(const struct interval *interval, struct job *job)
     /* Steps that use nothing still keep the job's cores from others. */
     for (const struct job_step *step = job->steps; step; step = step->next) {
         bool works = strcmp(step->total.id, "extern") != 0;
-        interval->used[i++] = cpu_ns ? known_or_zero(step->now.cpu_ns) : works ? step->now.run_ns : 0;
+        interval->used[i++] = cpu_ns  ? known_or_zero(step->now.cpu_ns)
+                              : works ? step->now.run_ns
+                                      : 0;
     }
     uint64_t whole = cpu_ns ? known_or_zero(job->now.cpu_ns) : job->now.run_ns;
     hand_out(interval, job, count, COMPONENT_CPU, energy[COMPONENT_CPU], whole);

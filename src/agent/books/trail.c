@@ -84,7 +84,8 @@ bool trail_lend(const struct trail *trail, struct ledger_series **curves, size_t
 unsigned trail_step_s(int64_t period_ns)
 {
     unsigned step_s = 1;
-    while (step_s < LEDGER_QUARTER_S && (step_s * NS_PER_S < period_ns || LEDGER_QUARTER_S % step_s))
+    while (step_s < LEDGER_QUARTER_S &&
+           (step_s * NS_PER_S < period_ns || LEDGER_QUARTER_S % step_s))
         step_s++;
     return step_s;
 }

@@ -76,7 +76,8 @@ static void share_stray_time(const struct books *books, const struct interval *i
         double cpus = job->total.run_ns && job->had_cgroup ? job->cpu_rate + 0.01
                       : job->record.cpus == LEDGER_UNKNOWN ? 1
                                                            : (double)job->record.cpus;
-        weights[i] = counts ? (uint64_t)(figure_clamp(cpus, 0, 1e5) * 100 + 1) * interval->presence[i] : 0;
+        weights[i] =
+            counts ? (uint64_t)(figure_clamp(cpus, 0, 1e5) * 100 + 1) * interval->presence[i] : 0;
         interval->shares[i] = 0;
     }
     divide_by_weight(stray_ns, weights, interval->count, 0, interval->shares);

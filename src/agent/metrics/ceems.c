@@ -34,7 +34,8 @@ struct writer {
 static void family(struct writer *writer, const char *name)
 {
     const char *end = name + strlen(name) - strlen("_total");
-    page_family(writer->page, name, strcmp(end, "_total") == 0 ? "counter" : "gauge", "As in CEEMS.");
+    page_family(writer->page, name, strcmp(end, "_total") == 0 ? "counter" : "gauge",
+                "As in CEEMS.");
 }
 
 static struct labels *of_host(struct writer *writer)
@@ -49,16 +50,20 @@ static struct labels *of_job(struct writer *writer, const struct job *job)
     return &writer->labels;
 }
 
-static uint64_t unit_figure(const struct books *books, const struct job *job, enum unit_figure figure)
+static uint64_t unit_figure(const struct books *books, const struct job *job,
+                            enum unit_figure figure)
 {
     const struct cgroup *group = &job->cgroup->group;
     const struct counter *cpu = &group->counters[CGROUP_CPU_NS];
-    uint64_t system_ns = group->system_ns.valid && group->system_ns.raw <= cpu->raw ? group->system_ns.raw : 0;
+    uint64_t system_ns =
+        group->system_ns.valid && group->system_ns.raw <= cpu->raw ? group->system_ns.raw : 0;
     const struct reading figures[UNIT_FIGURES] = {
         [UNIT_CPUS] = {job->record.cpus, true},
         [UNIT_USER] = {cpu->raw - system_ns, cpu->started},
         [UNIT_SYSTEM] = {system_ns, cpu->started},
-        [UNIT_LIMIT] = {job->record.mem_bytes == LEDGER_UNKNOWN ? books->hardware.mem_total_bytes : job->record.mem_bytes, true},
+        [UNIT_LIMIT] = {job->record.mem_bytes == LEDGER_UNKNOWN ? books->hardware.mem_total_bytes
+                                                                : job->record.mem_bytes,
+                        true},
         [UNIT_USED] = group->mem_bytes,
         [UNIT_RSS] = group->anon_bytes,
         [UNIT_CACHE] = group->cache_bytes,
@@ -101,7 +106,8 @@ static void add_gpu_flag(struct writer *writer, const struct job *job, const str
     labels_add(labels, "hindex", place);
     labels_add(labels, "gpuuuid", books->hardware.instruments[gpu->instrument].device.id);
     page_sample(writer->page, labels,
-                1000000 * own * gpu->device.share_num / ((all ? all : 1) * gpu->device.share_den), 6);
+                1000000 * own * gpu->device.share_num / ((all ? all : 1) * gpu->device.share_den),
+                6);
 }
 
 static void add_node(struct writer *writer)
@@ -113,9 +119,11 @@ static void add_node(struct writer *writer)
     page_sample(writer->page, of_host(writer), cpus, 0);
     family(writer, "ceems_cpu_seconds_total");
     if (books->total.cpu_ns != LEDGER_UNKNOWN) {
-        uint64_t busy_ms = books->total.cpu_ns / NS_PER_MS, all_ms = books->total.run_ns / NS_PER_MS * cpus;
+        uint64_t busy_ms = books->total.cpu_ns / NS_PER_MS,
+                 all_ms = books->total.run_ns / NS_PER_MS * cpus;
         page_sample_by(writer->page, of_host(writer), "mode", "busy", busy_ms, 3);
-        page_sample_by(writer->page, of_host(writer), "mode", "idle", all_ms > busy_ms ? all_ms - busy_ms : 0, 3);
+        page_sample_by(writer->page, of_host(writer), "mode", "idle",
+                       all_ms > busy_ms ? all_ms - busy_ms : 0, 3);
     }
     if (used == LEDGER_UNKNOWN)
         return;
@@ -129,20 +137,25 @@ static void add_rapl(struct writer *writer, const char *name, enum device_kind k
 {
     uint64_t index = 0;
     family(writer, name);
-    EACH_INSTRUMENT (instrument, &writer->books->hardware) {
-        if (!instrument->counted || instrument->device.kind != kind || !instrument->draw.energy.basis)
+    EACH_INSTRUMENT(instrument, &writer->books->hardware)
+    {
+        if (!instrument->counted || instrument->device.kind != kind ||
+            !instrument->draw.energy.basis)
             continue;
         labels_add_number(of_host(writer), "index", index++);
         page_sample(writer->page, &writer->labels, instrument->total_uj, 6);
     }
 }
 
-static void add_watts(struct writer *writer, const char *name, const char *source, const char *label)
+static void add_watts(struct writer *writer, const char *name, const char *source,
+                      const char *label)
 {
     const struct hardware *hardware = &writer->books->hardware;
     family(writer, name);
-    EACH_INSTRUMENT (instrument, hardware) {
-        if (!instrument->draw.working || strcmp(hardware->feeds[instrument->feed]->name, source) != 0)
+    EACH_INSTRUMENT(instrument, hardware)
+    {
+        if (!instrument->draw.working ||
+            strcmp(hardware->feeds[instrument->feed]->name, source) != 0)
             continue;
         const struct meter_memory *memory = &instrument->meter.memory;
         const char *device = instrument->device.name;
@@ -150,7 +163,8 @@ static void add_watts(struct writer *writer, const char *name, const char *sourc
         if (label)
             labels_add(&writer->labels, label, strcmp(device, "dram") == 0 ? "memory" : device);
         page_sample(writer->page, &writer->labels,
-                    (uint64_t)((memory->power_ns ? memory->power_w : memory->rate_w) * 1000 + 0.5), 3);
+                    (uint64_t)((memory->power_ns ? memory->power_w : memory->rate_w) * 1000 + 0.5),
+                    3);
     }
 }
 

@@ -30,11 +30,15 @@ int endpoint_parse_address(struct endpoint *endpoint, const char *text, struct e
     const char *colon = strrchr(text, ':');
     uint64_t port;
     if (!colon || !text_to_u64(colon + 1, &port) || port > UINT16_MAX)
-        return error_set(err, -EINVAL, "the address to listen on must be like 127.0.0.1:9788, not \"%.60s\"", text);
+        return error_set(err, -EINVAL,
+                         "the address to listen on must be like 127.0.0.1:9788, not \"%.60s\"",
+                         text);
     int brackets = text[0] == '[' && colon[-1] == ']';
     snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * brackets, text + brackets);
     struct addrinfo *found, hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    int rc = getaddrinfo(!host[0] ? "0.0.0.0" : strcmp(host, "localhost") == 0 ? "127.0.0.1" : host,
+    int rc = getaddrinfo(!host[0]                         ? "0.0.0.0"
+                         : strcmp(host, "localhost") == 0 ? "127.0.0.1"
+                                                          : host,
                          colon + 1, &hints, &found);
     if (rc != 0)
         return error_set(err, -EINVAL, "cannot listen on %.100s: %s", text, gai_strerror(rc));
@@ -44,7 +48,7 @@ int endpoint_parse_address(struct endpoint *endpoint, const char *text, struct e
 }
 
 int endpoint_prepare(struct endpoint *endpoint, const struct config *config, struct engine *engine,
-                 const char *state_path, struct error *err)
+                     const char *state_path, struct error *err)
 {
     endpoint->engine = engine;
     endpoint->is_open = agent_is_on(config, AGENT_METRICS_OPEN);
@@ -52,7 +56,8 @@ int endpoint_prepare(struct endpoint *endpoint, const struct config *config, str
     if (!endpoint->address_size || endpoint->is_open)
         return 0;
     if (agent_text(config, AGENT_METRICS_TOKEN_FILE))
-        return files_read_token(agent_text(config, AGENT_METRICS_TOKEN_FILE), endpoint->tokens[0], err);
+        return files_read_token(agent_text(config, AGENT_METRICS_TOKEN_FILE), endpoint->tokens[0],
+                                err);
     /* All nodes have that one, so that Prometheus needs no token for each. */
     if (agent_text(config, AGENT_TOKEN_FILE))
         files_read_token(agent_text(config, AGENT_TOKEN_FILE), endpoint->tokens[1], NULL);
@@ -77,13 +82,16 @@ ON_TICK static bool is_admitted(const struct endpoint *endpoint, struct MHD_Conn
 {
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
     const char *given = header && strncasecmp(header, "Bearer ", 7) == 0 ? header + 7 : "";
-    return endpoint->is_open || is_token(endpoint->tokens[0], given) || is_token(endpoint->tokens[1], given);
+    return endpoint->is_open || is_token(endpoint->tokens[0], given) ||
+           is_token(endpoint->tokens[1], given);
 }
 
 /* Takes the bytes over. */
-ON_TICK static mhd_result reply(struct MHD_Connection *connection, unsigned status, char *bytes, size_t length)
+ON_TICK static mhd_result reply(struct MHD_Connection *connection, unsigned status, char *bytes,
+                                size_t length)
 {
-    struct MHD_Response *response = bytes ? MHD_create_response_from_buffer(length, bytes, MHD_RESPMEM_MUST_FREE) : NULL;
+    struct MHD_Response *response =
+        bytes ? MHD_create_response_from_buffer(length, bytes, MHD_RESPMEM_MUST_FREE) : NULL;
     if (!response) {
         free(bytes);
         return MHD_NO;
@@ -107,20 +115,25 @@ static mhd_result serve_health(const struct endpoint *endpoint, struct MHD_Conne
 {
     engine_lock(endpoint->engine);
     const struct books *books = endpoint->engine->books;
-    int64_t now_ns = clock_monotonic_ns(), grace_ns = 3 * books->settings->period_ns + 20 * NS_PER_S;
-    const char *fault = now_ns - books->settled_ns > grace_ns ? "the readings have stopped\n"
-                        : now_ns - endpoint->engine->durable_ns > grace_ns + books->settings->push_period_ns
-                            ? "the state cannot be written\n"
-                            : NULL;
+    int64_t now_ns = clock_monotonic_ns(),
+            grace_ns = 3 * books->settings->period_ns + 20 * NS_PER_S;
+    const char *fault =
+        now_ns - books->settled_ns > grace_ns ? "the readings have stopped\n"
+        : now_ns - endpoint->engine->durable_ns > grace_ns + books->settings->push_period_ns
+            ? "the state cannot be written\n"
+            : NULL;
     engine_unlock(endpoint->engine);
-    return say(connection, fault ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK, fault ? fault : "ok\n");
+    return say(connection, fault ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_OK,
+               fault ? fault : "ok\n");
 }
 
-ON_TICK static mhd_result serve_metrics(struct endpoint *endpoint, struct MHD_Connection *connection)
+ON_TICK static mhd_result serve_metrics(struct endpoint *endpoint,
+                                        struct MHD_Connection *connection)
 {
     if (!is_admitted(endpoint, connection))
         return say(connection, MHD_HTTP_UNAUTHORIZED,
-                   "/metrics needs a bearer token: by default, " TOKEN_FILE " in the agent's state folder\n");
+                   "/metrics needs a bearer token: by default, " TOKEN_FILE
+                   " in the agent's state folder\n");
     struct page page = {.room = endpoint->page_bytes + 4096};
     uint64_t unsent = spool_count(endpoint->engine->spool);
     engine_lock(endpoint->engine);
@@ -162,7 +175,8 @@ ON_TICK static mhd_result serve(void *self, struct MHD_Connection *connection, c
 
 static int open_port(struct endpoint *endpoint)
 {
-    int on = 1, fd = socket(endpoint->address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int on = 1,
+        fd = socket(endpoint->address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
     if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
@@ -182,14 +196,15 @@ int endpoint_start(struct endpoint *endpoint, struct error *err)
     if (fd < 0)
         return error_set(err, -EIO, "cannot listen on %s: %s", endpoint->given, strerror(-fd));
     if (!MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, serve, endpoint,
-                          MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
-                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
+                          MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+                          MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
                           MHD_OPTION_CONNECTION_TIMEOUT, STRANGER_TIMEOUT_S, MHD_OPTION_END)) {
         close(fd);
         return error_set(err, -EIO, "libmicrohttpd did not start");
     }
     /* The port lies at the same place in both kinds of address. */
-    snprintf(endpoint->shown, sizeof endpoint->shown, "%.*s:%u", (int)(strrchr(endpoint->given, ':') - endpoint->given),
-             endpoint->given, ntohs(endpoint->address.v6.sin6_port));
+    snprintf(endpoint->shown, sizeof endpoint->shown, "%.*s:%u",
+             (int)(strrchr(endpoint->given, ':') - endpoint->given), endpoint->given,
+             ntohs(endpoint->address.v6.sin6_port));
     return 0;
 }

@@ -26,7 +26,7 @@ int endpoint_parse_address(struct endpoint *endpoint, const char *text, struct e
 
 /* Reads the token, or makes one. */
 int endpoint_prepare(struct endpoint *endpoint, const struct config *config, struct engine *engine,
-                 const char *state_path, struct error *err);
+                     const char *state_path, struct error *err);
 
 /* It runs until the process ends. */
 int endpoint_start(struct endpoint *endpoint, struct error *err);

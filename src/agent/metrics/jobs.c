@@ -15,22 +15,43 @@ struct family {
 
 #define JOB(member) offsetof(struct job, member)
 static const struct family job_families[] = {
-    {"jobwatt_job_runtime_seconds_total", "counter", "Time for which the job is accounted.", JOB(total.run_ns), 9},
+    {"jobwatt_job_runtime_seconds_total", "counter", "Time for which the job is accounted.",
+     JOB(total.run_ns), 9},
     {"jobwatt_job_cpus", "gauge", "CPUs allocated.", JOB(record.cpus)},
-    {"jobwatt_job_memory_bytes", "gauge", "Memory in use, with page cache.", JOB(mem_bytes), 0, true},
-    {"jobwatt_job_memory_peak_bytes", "gauge", "The most memory in use.", JOB(total.mem_peak_bytes)},
-    {"jobwatt_job_io_bytes_total", "counter", "Block I/O.", JOB(total.read_bytes), 0, false, "direction", {"read", "write"}},
-    {"jobwatt_job_pressure_seconds_total", "counter", "Time in which some process was stalled.", JOB(total.wait_ns), 9, false, "resource", {"cpu", "memory", "io"}},
+    {"jobwatt_job_memory_bytes", "gauge", "Memory in use, with page cache.", JOB(mem_bytes), 0,
+     true},
+    {"jobwatt_job_memory_peak_bytes", "gauge", "The most memory in use.",
+     JOB(total.mem_peak_bytes)},
+    {"jobwatt_job_io_bytes_total",
+     "counter",
+     "Block I/O.",
+     JOB(total.read_bytes),
+     0,
+     false,
+     "direction",
+     {"read", "write"}},
+    {"jobwatt_job_pressure_seconds_total",
+     "counter",
+     "Time in which some process was stalled.",
+     JOB(total.wait_ns),
+     9,
+     false,
+     "resource",
+     {"cpu", "memory", "io"}},
 };
 _Static_assert(JOB(total.write_bytes) == JOB(total.read_bytes) + sizeof(uint64_t), "in a row");
 
 #define GPU(member) offsetof(struct holding, member)
 static const struct family gpu_families[] = {
-    {"jobwatt_job_gpu_busy_seconds_total", "counter", "Time in which the GPU computed.", GPU(total.busy_ns), 9},
-    {"jobwatt_job_gpu_memory_busy_seconds_total", "counter", "Time in which its memory was read or written.", GPU(total.mem_busy_ns), 9},
+    {"jobwatt_job_gpu_busy_seconds_total", "counter", "Time in which the GPU computed.",
+     GPU(total.busy_ns), 9},
+    {"jobwatt_job_gpu_memory_busy_seconds_total", "counter",
+     "Time in which its memory was read or written.", GPU(total.mem_busy_ns), 9},
     {"jobwatt_job_gpu_memory_bytes", "gauge", "GPU memory in use.", GPU(mem_bytes), 0, true},
-    {"jobwatt_job_gpu_memory_peak_bytes", "gauge", "The most GPU memory in use.", GPU(total.mem_peak_bytes)},
-    {"jobwatt_job_gpu_temperature_peak_celsius", "gauge", "The GPU's highest temperature.", GPU(total.temp_max_c)},
+    {"jobwatt_job_gpu_memory_peak_bytes", "gauge", "The most GPU memory in use.",
+     GPU(total.mem_peak_bytes)},
+    {"jobwatt_job_gpu_temperature_peak_celsius", "gauge", "The GPU's highest temperature.",
+     GPU(total.temp_max_c)},
 };
 
 struct listing {
@@ -40,10 +61,10 @@ struct listing {
     struct labels labels;
 };
 
-#define EACH_JOB(job, listing)                                                              \
-    for (const struct job *const *at = (listing)->jobs, *(job);                             \
-         at < (listing)->jobs + (listing)->count &&                                         \
-         labels_set(&(listing)->labels, "job_id", ((job) = *at)->record.id);                \
+#define EACH_JOB(job, listing)                                               \
+    for (const struct job *const *at = (listing)->jobs, *(job);              \
+         at < (listing)->jobs + (listing)->count &&                          \
+         labels_set(&(listing)->labels, "job_id", ((job) = *at)->record.id); \
          at++)
 
 ON_TICK static void add_samples(struct listing *listing, const struct family *family,
@@ -55,21 +76,25 @@ ON_TICK static void add_samples(struct listing *listing, const struct family *fa
     if (!family->label)
         page_sample(listing->page, &listing->labels, values[0], family->decimals);
     for (size_t i = 0; i < ARRAY_LENGTH(family->words) && family->words[i]; i++)
-        page_sample_by(listing->page, &listing->labels, family->label, family->words[i], values[i], family->decimals);
+        page_sample_by(listing->page, &listing->labels, family->label, family->words[i], values[i],
+                       family->decimals);
 }
 
 ON_TICK static void add_info(struct listing *listing)
 {
     struct labels *labels = &listing->labels;
-    page_family(listing->page, "jobwatt_job_running", "gauge", "1 while the job runs, then 0 for two minutes.");
-    EACH_JOB (job, listing) {
+    page_family(listing->page, "jobwatt_job_running", "gauge",
+                "1 while the job runs, then 0 for two minutes.");
+    EACH_JOB(job, listing)
+    {
         const struct ledger_job *record = &job->record;
         if (record->uid != LEDGER_UNKNOWN)
             labels_add_number(labels, "uid", record->uid);
         labels_add(labels, "user", record->user);
         labels_add(labels, "account", record->account);
         labels_add(labels, "partition", record->partition);
-        page_sample_by(listing->page, labels, "verified", record->verified ? "yes" : "no", job_is_running(job), 0);
+        page_sample_by(listing->page, labels, "verified", record->verified ? "yes" : "no",
+                       job_is_running(job), 0);
     }
 }
 
@@ -77,18 +102,25 @@ ON_TICK static void add_energy(struct listing *listing)
 {
     struct page *page = listing->page;
     struct labels *labels = &listing->labels;
-    page_family(page, "jobwatt_job_energy_joules_total", "counter", "The job's share of the node's energy.");
-    EACH_JOB (job, listing) {
+    page_family(page, "jobwatt_job_energy_joules_total", "counter",
+                "The job's share of the node's energy.");
+    EACH_JOB(job, listing)
+    {
         for (int i = 0; i < COMPONENT_COUNT; i++)
-            page_sample_by(page, labels, "component", component_names[i], metrics_energy(job->total.energy[i]), 6);
+            page_sample_by(page, labels, "component", component_names[i],
+                           metrics_energy(job->total.energy[i]), 6);
     }
-    page_family(page, "jobwatt_job_coverage_ratio", "gauge", "Part of the time in which its meters were read.");
-    EACH_JOB (job, listing) {
+    page_family(page, "jobwatt_job_coverage_ratio", "gauge",
+                "Part of the time in which its meters were read.");
+    EACH_JOB(job, listing)
+    {
         double coverage = ledger_coverage(&job->total);
         page_sample(page, labels, isnan(coverage) ? LEDGER_UNKNOWN : (uint64_t)(coverage * 1e4), 4);
     }
-    page_family(page, "jobwatt_job_cpu_seconds_total", "counter", "CPU time of the job's processes.");
-    EACH_JOB (job, listing) {
+    page_family(page, "jobwatt_job_cpu_seconds_total", "counter",
+                "CPU time of the job's processes.");
+    EACH_JOB(job, listing)
+    {
         uint64_t cpu_ns = job->total.cpu_ns;
         ledger_add(&cpu_ns, job->cpu_before_ns ? job->cpu_before_ns : LEDGER_UNKNOWN);
         page_sample(page, labels, cpu_ns, 9);
@@ -132,14 +164,17 @@ ON_TICK void metrics_of_jobs(struct page *page, const struct books *books)
         return;
     add_info(&listing);
     add_energy(&listing);
-    for (const struct family *family = job_families; family < job_families + ARRAY_LENGTH(job_families); family++) {
+    for (const struct family *family = job_families;
+         family < job_families + ARRAY_LENGTH(job_families); family++) {
         page_family(page, family->name, family->type, family->help);
-        EACH_JOB (job, &listing)
-            add_samples(&listing, family, job, job);
+        EACH_JOB(job, &listing)
+        add_samples(&listing, family, job, job);
     }
-    page_family(page, "jobwatt_job_gpu_energy_joules_total", "counter", "The job's share of one GPU's energy.");
+    page_family(page, "jobwatt_job_gpu_energy_joules_total", "counter",
+                "The job's share of one GPU's energy.");
     add_gpus(&listing, NULL);
-    for (const struct family *family = gpu_families; family < gpu_families + ARRAY_LENGTH(gpu_families); family++) {
+    for (const struct family *family = gpu_families;
+         family < gpu_families + ARRAY_LENGTH(gpu_families); family++) {
         page_family(page, family->name, family->type, family->help);
         add_gpus(&listing, family);
     }

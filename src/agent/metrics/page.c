@@ -72,14 +72,16 @@ ON_TICK void page_family(struct page *page, const char *name, const char *type, 
 
 ON_TICK static void put_heading(struct page *page)
 {
-    const char *words[] = {"# HELP ", page->name, " ", page->help, "\n# TYPE ", page->name, " ", page->type, "\n", NULL};
+    const char *words[] = {"# HELP ",  page->name, " ",        page->help, "\n# TYPE ",
+                           page->name, " ",        page->type, "\n",       NULL};
     char *at = reserve(page, 2 * page->name_length + strlen(page->help) + 64);
     for (const char *const *word = words; at && *word; word++)
         page->length = (size_t)((at = stpcpy(at, *word)) - page->bytes);
     page->help = NULL;
 }
 
-ON_TICK void page_sample(struct page *page, const struct labels *labels, uint64_t value, unsigned decimals)
+ON_TICK void page_sample(struct page *page, const struct labels *labels, uint64_t value,
+                         unsigned decimals)
 {
     if (value == UINT64_MAX)
         return;

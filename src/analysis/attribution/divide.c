@@ -22,7 +22,8 @@ static uint64_t sum_of(const uint64_t *weights, size_t count)
     return sum;
 }
 
-/* Each share is the growth of a running one, so no rounding is lost and none is off by 1 or more. */
+/* Each share is the growth of a running one, so no rounding is lost and none is off by 1 or more.
+ */
 ON_TICK uint64_t divide_by_weight(uint64_t total, const uint64_t *weights, size_t count,
                                   uint64_t whole, uint64_t *shares)
 {

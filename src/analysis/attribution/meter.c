@@ -165,7 +165,8 @@ ON_TICK struct draw meter_draw(struct meter *meter, int64_t begin_ns, int64_t en
         .energy = {(uint64_t)due_uj, memory->by_power ? BASIS_INTEGRATED : BASIS_COUNTER},
         .working = !silent && !stands_still(meter),
     };
-    bool whole_gap = !draw.working || (memory->by_power && meter->missed) || meter->gap_ns > span_ns;
+    bool whole_gap =
+        !draw.working || (memory->by_power && meter->missed) || meter->gap_ns > span_ns;
     draw.gap_ns = whole_gap ? span_ns : meter->gap_ns;
     meter->gap_ns = 0;
     bool fresh = memory->by_power || silent_ns < span_ns / 2;

@@ -13,7 +13,8 @@ static void judge(struct other_finder *finder)
     double beyond_w = (finder->node_j - finder->host_j) / finder->window_s;
     bool is_long = finder->window_s >= WINDOW_S;
     double change_w = gpu_w - finder->last_gpu_w;
-    bool too_low = finder->node_j < 0.9 * (finder->host_j + finder->gpu_j) && beyond_w < 0.8 * gpu_w;
+    bool too_low =
+        finder->node_j < 0.9 * (finder->host_j + finder->gpu_j) && beyond_w < 0.8 * gpu_w;
     bool changed =
         finder->last_gpu_w > 0 && (change_w > TELLING_CHANGE_W || change_w < -TELLING_CHANGE_W);
     double followed = changed ? (beyond_w - finder->last_beyond_w) / change_w : 0;

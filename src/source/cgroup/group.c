@@ -154,8 +154,10 @@ ON_TICK static void read_details(struct cgroup *group, struct reading *now)
     group->cache_bytes = field(text, group->v1 ? "total_cache " : "file ", 1);
     group->shared_bytes = field(text, group->v1 ? "total_shmem " : "shmem ", 1);
     if (read_file(group, IO, text, sizeof text)) {
-        now[CGROUP_READ_BYTES] = (struct reading){sum_after(text, group->v1 ? " Read " : " rbytes="), true};
-        now[CGROUP_WRITE_BYTES] = (struct reading){sum_after(text, group->v1 ? " Write " : " wbytes="), true};
+        now[CGROUP_READ_BYTES] =
+            (struct reading){sum_after(text, group->v1 ? " Read " : " rbytes="), true};
+        now[CGROUP_WRITE_BYTES] =
+            (struct reading){sum_after(text, group->v1 ? " Write " : " wbytes="), true};
     }
     for (unsigned i = 0; i < 3; i++) {
         read_file(group, CPU_PRESSURE + i, text, 128);

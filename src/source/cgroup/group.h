@@ -19,7 +19,8 @@ enum hierarchy {
 
 struct cgroup_mounts {
     const struct sysroot *root;
-    const char *folders[HIERARCHY_COUNT]; /* below /sys/fs/cgroup, with a final "/"; NULL if absent */
+    const char
+        *folders[HIERARCHY_COUNT]; /* below /sys/fs/cgroup, with a final "/"; NULL if absent */
 };
 
 void cgroup_find_mounts(struct cgroup_mounts *mounts);

@@ -32,8 +32,8 @@ void cgroup_each_child(const struct cgroup_mounts *mounts, enum hierarchy hierar
                        cgroup_visitor *visit, void *self)
 {
     char real[PATH_MAX];
-    if (!mounts->folders[hierarchy] ||
-        sysroot_path(mounts->root, real, "/sys/fs/cgroup/%s%s", mounts->folders[hierarchy], path) < 0)
+    if (!mounts->folders[hierarchy] || sysroot_path(mounts->root, real, "/sys/fs/cgroup/%s%s",
+                                                    mounts->folders[hierarchy], path) < 0)
         return;
     if (watches)
         watches_add(watches, real, purpose);
@@ -117,8 +117,13 @@ static bool is_slurms(const char *name, bool v1, char node[NAME_MAX + 1])
 {
     int length = (int)strlen(name) - (int)strlen("_" SCOPE);
     const char *suffix = text_after(name, "slurm_");
-    snprintf(node, NAME_MAX + 1, "%.*s", v1 ? NAME_MAX : length > 0 ? length : 0,
-             !v1 ? name : suffix ? suffix : "");
+    snprintf(node, NAME_MAX + 1, "%.*s",
+             v1           ? NAME_MAX
+             : length > 0 ? length
+                          : 0,
+             !v1      ? name
+             : suffix ? suffix
+                      : "");
     return v1 ? suffix || strcmp(name, "slurm") == 0 : fnmatch("*" SCOPE, name, 0) == 0;
 }
 
@@ -195,7 +200,8 @@ static int kinship(const struct cgroup_place *place, const char *host)
 {
     char node[NAME_MAX + 1];
     const char *slash = strrchr(place->path, '/');
-    if (!is_slurms(slash ? slash + 1 : place->path, place->hierarchy != HIERARCHY_V2, node) || !node[0])
+    if (!is_slurms(slash ? slash + 1 : place->path, place->hierarchy != HIERARCHY_V2, node) ||
+        !node[0])
         return 0;
     return strcmp(node, host) == 0 ? 1 : -1;
 }
@@ -205,7 +211,8 @@ size_t cgroup_search(const struct cgroup_mounts *mounts, const struct text_list 
 {
     struct search search = {mounts, patterns, watches};
     /* The usual places come first, lest a crowded tree use up the visits. */
-    for (search.limit = 2; search.limit <= MAX_DEPTH && !search.count; search.limit += MAX_DEPTH - 2) {
+    for (search.limit = 2; search.limit <= MAX_DEPTH && !search.count;
+         search.limit += MAX_DEPTH - 2) {
         for (search.hierarchy = 0; search.hierarchy < HIERARCHY_BLKIO; search.hierarchy++) {
             search.visits = 0;
             cgroup_each_child(mounts, search.hierarchy, "", watches, WATCH_SEARCH, visit, &search);

@@ -122,8 +122,8 @@ static void *run(void *argument)
     struct cgroup_probe *probe = argument;
     struct cgroup_child top = {.name = ""};
     memcpy(top.path, probe->path, sizeof top.path);
-    for (probe->hierarchy = probe->v1; probe->hierarchy < (probe->v1 ? HIERARCHY_BLKIO : 1) &&
-                                       !probe->findings.found_process;
+    for (probe->hierarchy = probe->v1;
+         probe->hierarchy < (probe->v1 ? HIERARCHY_BLKIO : 1) && !probe->findings.found_process;
          probe->hierarchy++) {
         if (probe->mounts.folders[probe->hierarchy])
             visit(probe, &top);

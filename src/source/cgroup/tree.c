@@ -75,7 +75,8 @@ static void *create(const struct walk *walk, size_t size, const char *path, enum
 }
 
 /* Marks the group as still there, if it is this child and not a forerunner of the same name. */
-static bool is_child(struct cgroup *group, const struct walk *walk, const struct cgroup_child *child)
+static bool is_child(struct cgroup *group, const struct walk *walk,
+                     const struct cgroup_child *child)
 {
     if (group->gone || !group->v1 != !walk->hierarchy || strcmp(group->path, child->path) != 0)
         return false;
@@ -157,14 +158,16 @@ static void search(struct cgroup_tree *tree, bool stirred)
     cgroup_find_mounts(&tree->mounts);
     if (!tree->mounts.folders[HIERARCHY_V2])
         tree->watches.stirred |= WATCH_SEARCH;
-    size_t count = cgroup_search(&tree->mounts, tree->patterns, tree->host, &tree->watches, &places);
+    size_t count =
+        cgroup_search(&tree->mounts, tree->patterns, tree->host, &tree->watches, &places);
     for (struct cgroup_parent *parent = tree->parents; parent; parent = parent->next)
         parent->group.listed = false;
     for (size_t i = 0; i < count; i++) {
         struct walk walk = {tree, .hierarchy = places[i].hierarchy};
         struct cgroup_parent **link = &tree->parents;
-        while (*link && (strcmp((*link)->group.path, places[i].path) != 0 ||
-                         (*link)->pattern != places[i].pattern || !(*link)->group.v1 != !walk.hierarchy))
+        while (*link &&
+               (strcmp((*link)->group.path, places[i].path) != 0 ||
+                (*link)->pattern != places[i].pattern || !(*link)->group.v1 != !walk.hierarchy))
             link = &(*link)->next;
         /* One that no event announced may have been there for long. */
         if (!*link && (*link = create(&walk, sizeof **link, places[i].path, CGROUP_TIME)))

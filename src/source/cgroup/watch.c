@@ -68,7 +68,8 @@ void watches_end(struct watches *watches)
 ON_TICK void watches_drain(struct watches *watches)
 {
     char bytes[4096];
-    for (ssize_t length; watches->fd >= 0 && (length = read(watches->fd, bytes, sizeof bytes)) > 0;) {
+    for (ssize_t length;
+         watches->fd >= 0 && (length = read(watches->fd, bytes, sizeof bytes)) > 0;) {
         struct inotify_event event;
         for (size_t at = 0; at < (size_t)length; at += sizeof event + event.len) {
             memcpy(&event, bytes + at, sizeof event);

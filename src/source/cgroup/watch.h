@@ -14,7 +14,7 @@ struct watches {
     struct watch {
         int id;
         unsigned purposes;
-    } *items;
+    } * items;
     size_t count;
     unsigned stirred; /* purposes for which something has happened, or cannot be watched */
 };

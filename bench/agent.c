@@ -1,0 +1,223 @@
+/* What a tick and a scrape cost the agent, beside node_exporter and beside the floor. */
+#include <arpa/inet.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/sysroot.h"
+#include "harness.h"
+#include "source/proc_file.h"
+
+#define PERIOD_NS (100 * NS_PER_MS)
+#define WINDOWS 7
+#define WINDOW_TICKS 20
+#define JOBS 64
+#define SCOPE "jobs/fs/cgroup/system.slice/slurmstepd.scope"
+#define NODE_EXPORTER "/usr/bin/prometheus-node-exporter"
+#define PRESSURE                                                                       \
+    "some avg10=0.00 avg60=0.00 avg300=0.00 total=123456\nfull avg10=0.00 avg60=0.00 " \
+    "avg300=0.00 total=12345\n"
+
+/* The agent reads the first three of a step, and all of a job. */
+static const char *const cgroup_files[][2] = {
+    {"cpu.stat", "usage_usec 9320889\nuser_usec 5225083\nsystem_usec 4095805\nnr_periods 0\n"},
+    {"memory.current", "11653120\n"},
+    {"memory.peak", "21653120\n"},
+    {"memory.stat", "anon 8000000\nfile 3000000\nkernel 600000\nkernel_stack 98304\npagetables "
+                    "200000\nsec_pagetables 0\npercpu 1000\nsock 0\nvmalloc 0\nshmem 4096\n"},
+    {"io.stat", "259:0 rbytes=1459200 wbytes=314773504 rios=192 wios=353 dbytes=0 dios=0\n"},
+    {"cpu.pressure", PRESSURE},
+    {"memory.pressure", PRESSURE},
+    {"io.pressure", PRESSURE},
+};
+
+struct subject {
+    pid_t pid;
+    int fd; /* a connection that is kept, as Prometheus keeps its own; -1 for the floor */
+    double per_tick_us[WINDOWS];
+};
+
+static void add_group(struct text_list *files, const char *folder, size_t count)
+{
+    run_program((const char *[]){"mkdir", "-p", folder, NULL});
+    for (size_t i = 0; i < count; i++) {
+        text_list_addf(files, "%s/%s", folder, cgroup_files[i][0]);
+        FILE *file = fopen(files->items[files->count - 1], "w");
+        if (!file || fputs(cgroup_files[i][1], file) < 0 || fclose(file) != 0)
+            give_up("cannot write in %s", folder);
+    }
+}
+
+static void make_jobs(struct text_list *files)
+{
+    add_group(files, SCOPE, 1);
+    run_program((const char *[]){"cp", "-r", "sys/class", "jobs", NULL});
+    for (int job = 1; job <= JOBS; job++) {
+        char folder[128];
+        int length = snprintf(folder, sizeof folder, SCOPE "/job_%d", 4700000 + job);
+        add_group(files, folder, ARRAY_LENGTH(cgroup_files));
+        snprintf(folder + length, sizeof folder - (size_t)length, "/step_batch");
+        add_group(files, folder, 3);
+    }
+}
+
+static struct sockaddr_in free_address(char text[32])
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
+        getsockname(fd, (struct sockaddr *)&address, &size) < 0)
+        give_up("no port is free");
+    close(fd);
+    snprintf(text, 32, "127.0.0.1:%u", ntohs(address.sin_port));
+    return address;
+}
+
+static struct subject start_server(const char *const *argv, struct sockaddr_in address)
+{
+    pid_t pid = start_program(argv);
+    for (int tries = 0; tries < 300; tries++) {
+        int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+            return (struct subject){pid, fd};
+        close(fd);
+        usleep(50000);
+    }
+    kill(pid, SIGKILL);
+    give_up("%s did not start", argv[0]);
+}
+
+static struct subject start_agent(const struct bench *bench, const char *sysfs)
+{
+    char program[PATH_MAX + 8], listen[32], state[32], socket_path[32];
+    struct sockaddr_in address = free_address(listen);
+    snprintf(program, sizeof program, "%s-agent", bench->jobwatt);
+    snprintf(state, sizeof state, "%s.state", sysfs);
+    snprintf(socket_path, sizeof socket_path, "%s.sock", sysfs);
+    return start_server((const char *[]){program, "--sysfs", sysfs, "--state", state, "--socket",
+                                         socket_path, "--listen", listen, "--metrics-open",
+                                         "--period", "0.1", "--sources", "rapl", NULL},
+                        address);
+}
+
+/* Reads one answer: to its stated length, or to the last chunk. */
+static void scrape(int fd, const char *must_have)
+{
+    static const char request[] = "GET /metrics HTTP/1.1\r\nHost: bench\r\n\r\n";
+    static char text[1 << 20];
+    size_t length = 0;
+    if (send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+        give_up("a scrape failed");
+    for (bool whole = false; !whole;) {
+        ssize_t count = recv(fd, text + length, sizeof text - length - 1, 0);
+        if (count <= 0)
+            give_up("a scrape failed");
+        text[length += (size_t)count] = '\0';
+        const char *body = strstr(text, "\r\n\r\n");
+        uint64_t stated;
+        if (body && proc_file_field(text, "Content-Length:", &stated))
+            whole = text + length >= body + 4 + stated;
+        else if (body)
+            whole = strcmp(text + length - 5, "0\r\n\r\n") == 0;
+    }
+    if (!strstr(text, must_have))
+        give_up("a scrape lacks %s", must_have);
+}
+
+static double private_dirty_mib(pid_t pid)
+{
+    char text[2048];
+    uint64_t kib;
+    sysroot_read_text(&sysroot_own, text, sizeof text, "/proc/%d/smaps_rollup", pid);
+    if (!proc_file_field(text, "Private_Dirty:", &kib))
+        give_up("cannot read the agent's memory");
+    return (double)kib / 1024;
+}
+
+/* The two run side by side, and so meet the same conditions. It ends them. */
+static void measure(struct subject *subjects, const char *const *must_have, double *ours_mib)
+{
+    for (int window = -1; window < WINDOWS; window++) {
+        double before_us[2] = {program_cpu_us(subjects[0].pid), program_cpu_us(subjects[1].pid)};
+        int64_t due_ns = clock_monotonic_ns(), begin_ns = due_ns;
+        for (int turn = 0; turn < 2 * WINDOW_TICKS * (window < 0 ? 2 : 1); turn++) {
+            struct timespec due = clock_timespec(due_ns += PERIOD_NS / 2);
+            if (subjects[turn % 2].fd >= 0)
+                scrape(subjects[turn % 2].fd, window < 0 ? "" : must_have[turn % 2]);
+            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+        }
+        double ticks = (double)(clock_monotonic_ns() - begin_ns) / PERIOD_NS;
+        for (int i = 0; window >= 0 && i < 2; i++)
+            subjects[i].per_tick_us[window] = (program_cpu_us(subjects[i].pid) - before_us[i]) /
+                                              (subjects[i].fd < 0 ? ticks : WINDOW_TICKS);
+    }
+    *ours_mib = private_dirty_mib(subjects[0].pid);
+    for (int i = 0; i < 2; i++) {
+        kill(subjects[i].pid, SIGKILL);
+        waitpid(subjects[i].pid, NULL, 0);
+        close(subjects[i].fd);
+    }
+}
+
+void bench_agent_scrape(struct bench *bench)
+{
+    if (access(NODE_EXPORTER, X_OK) < 0)
+        give_up("the reference, " NODE_EXPORTER ", is not installed");
+    /* A program that has just been built has dirty pages of its own. */
+    run_program((const char *[]){"sh", "-c", "sync \"$0-agent\"", bench->jobwatt, NULL});
+    char listen[32];
+    struct subject subjects[2] = {start_agent(bench, "sys")};
+    struct sockaddr_in address = free_address(listen);
+    subjects[1] = start_server((const char *[]){NODE_EXPORTER, "--path.sysfs=sys",
+                                                "--collector.disable-defaults", "--collector.rapl",
+                                                "--collector.cpu", "--collector.meminfo",
+                                                "--web.listen-address", listen, NULL},
+                               address);
+    double mib;
+    measure(subjects, (const char *[]){"jobwatt_node_energy", "node_rapl_package"}, &mib);
+    judge(bench, "Agent: tick and scrape, CPU / node_exporter",
+          median(subjects[0].per_tick_us, WINDOWS), median(subjects[1].per_tick_us, WINDOWS), "us",
+          0.1);
+    judge(bench, "  Private_Dirty / 3 MiB", mib, 3, "MiB", 1);
+}
+
+void bench_agent_jobs(struct bench *bench)
+{
+    const char *const start[] = {bench->floor, "100000000",  "100000",
+                                 RAPL_FILES,   "/proc/stat", "/proc/meminfo"};
+    static const char *floor[ARRAY_LENGTH(start) + 12 * JOBS];
+    struct text_list files = {0};
+    make_jobs(&files);
+    memcpy((void *)floor, (const void *)start, sizeof start);
+    for (size_t i = 0; i < files.count; i++)
+        floor[ARRAY_LENGTH(start) + i] = files.items[i];
+    struct subject subjects[2] = {start_agent(bench, "jobs"), {start_program(floor), -1}};
+    double mib;
+    measure(subjects, (const char *[]){"job_id=\"4700064\"", ""}, &mib);
+    judge(bench, "Agent, 64 jobs: tick and scrape / floor",
+          median(subjects[0].per_tick_us, WINDOWS), median(subjects[1].per_tick_us, WINDOWS), "us",
+          2);
+    judge(bench, "  Private_Dirty / 3 MiB", mib, 3, "MiB", 1);
+    text_list_clear(&files);
+}
+
+void bench_agent_attribution(struct bench *bench)
+{
+    char program[PATH_MAX + 32];
+    snprintf(program, sizeof program, "%.*s/agent-attribution",
+             (int)(strrchr(bench->floor, '/') - bench->floor), bench->floor);
+    fflush(stdout);
+    int status = 1;
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(execl(program, program, ".", (char *)NULL));
+    bench->misses += pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0;
+}
