@@ -5,6 +5,11 @@ endif()
 add_executable(jobwatt-bench main.c harness.c wrap.c ticks.c memory.c regions.c python.c size.c report.c net.c)
 target_link_libraries(jobwatt-bench PRIVATE jw_cli m)
 set_property(SOURCE python.c PROPERTY COMPILE_DEFINITIONS BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_sources(jobwatt-bench PRIVATE agent.c)
+if(TARGET jw_agent)
+  add_executable(agent-attribution agent_attribution.c)
+  target_link_libraries(agent-attribution PRIVATE jw_agent)
+endif()
 
 add_executable(floor floor.c)
 

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MAX_FILES 64
+#define MAX_FILES 1000
 
 int main(int argc, char **argv)
 {

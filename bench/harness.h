@@ -23,6 +23,7 @@ _Noreturn void give_up(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Output is thrown away, and any status but 0 ends the benchmark. */
 pid_t start_program(const char *const *argv);
 double finish_program(pid_t pid); /* its CPU time */
+double program_cpu_us(pid_t pid); /* so far */
 struct cost run_program(const char *const *argv);
 
 double peak_rss_mib(const char *const *argv);
@@ -58,3 +59,6 @@ void bench_report_calls(struct bench *bench);
 void bench_report_nodes(struct bench *bench);
 void bench_net_collect(struct bench *bench);
 void bench_net_diff(struct bench *bench);
+void bench_agent_scrape(struct bench *bench);
+void bench_agent_jobs(struct bench *bench);
+void bench_agent_attribution(struct bench *bench);

@@ -24,6 +24,9 @@ static const struct {
     {"regions", "python", bench_python},
     {"net", "collect", bench_net_collect},
     {"net", "diff", bench_net_diff},
+    {"agent", "scrape", bench_agent_scrape},
+    {"agent", "jobs", bench_agent_jobs},
+    {"agent", "attribution", bench_agent_attribution},
 };
 
 int main(int argc, char **argv)

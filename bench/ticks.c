@@ -18,7 +18,7 @@ static void sleep_ns(int64_t span_ns)
     nanosleep(&span, NULL);
 }
 
-static double cpu_us(pid_t pid)
+double program_cpu_us(pid_t pid)
 {
     clockid_t id;
     struct timespec used;
@@ -67,10 +67,10 @@ void bench_tick_cost(struct bench *bench)
     double per_tick_us[PROGRAMS][WINDOWS], before_us[PROGRAMS];
     for (int window = 0; window < WINDOWS; window++) {
         for (int i = 0; i < PROGRAMS; i++)
-            before_us[i] = cpu_us(pids[i]);
+            before_us[i] = program_cpu_us(pids[i]);
         sleep_ns(WINDOW_TICKS * PERIOD_NS);
         for (int i = 0; i < PROGRAMS; i++)
-            per_tick_us[i][window] = (cpu_us(pids[i]) - before_us[i]) / WINDOW_TICKS;
+            per_tick_us[i][window] = (program_cpu_us(pids[i]) - before_us[i]) / WINDOW_TICKS;
     }
     for (int i = 0; i < PROGRAMS; i++)
         finish_program(pids[i]);

@@ -47,7 +47,7 @@ extern const struct source_ops *const source_list[];
 
 extern const struct source_ops source_rapl, source_perf, source_cray_pm, source_hwmon, source_nvml,
     source_amdgpu, source_intel_gpu, source_cpu, source_cpufreq, source_memory, source_disk,
-    source_process, source_cxi, source_infiniband, source_ethernet;
+    source_process, source_cxi, source_infiniband, source_ethernet, source_agent;
 
 /* The job's value of a variable, or NULL. */
 const char *source_getenv(const struct source_context *context, const char *name);
