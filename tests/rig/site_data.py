@@ -1,0 +1,81 @@
+"""A server's data folder: what import-sacct and the background tasks have put in it."""
+
+import contextlib
+import math
+import sqlite3
+import struct
+import subprocess
+import time
+
+
+def eventually(check, seconds=60):
+    """Waits for something other than a false value or a failed assertion."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with contextlib.suppress(AssertionError, sqlite3.OperationalError):
+            if (result := check()) or result is None:
+                return result
+        time.sleep(0.05)
+    result = check()
+    assert result or result is None
+    return result
+
+
+class Site:
+    def __init__(self, jobwatt):
+        self.folder, self.env = jobwatt.folder, jobwatt.env
+        self.data = self.folder / "data"
+        self.command = [jobwatt.build / "bin/jobwatt-server", "--data", self.data]
+
+    def __call__(self, *arguments, env=None, **options):
+        done = subprocess.run([*self.command, *map(str, arguments)], cwd=self.folder, timeout=60,
+                              env={**self.env, **(env or {})}, capture_output=True,
+                              encoding="utf-8", **options)
+        assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+        return done
+
+    def load(self, text, *flags, env=None):
+        done = self("import-sacct", "-", *flags, input=text, env=env)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    @contextlib.contextmanager
+    def serving(self, *flags):
+        with open(self.folder / "log", "w") as log:
+            server = subprocess.Popen([*self.command, "--listen", "127.0.0.1:0", *map(str, flags)],
+                                      cwd=self.folder, env=self.env, stderr=log)
+        try:
+            yield self
+        finally:
+            server.terminate()
+            try:
+                server.wait(20)
+            finally:
+                server.kill()
+        assert server.returncode == 0, self.log
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def rows(self, query, *values):
+        address = f"file:{self.data}/jobwatt.db?mode=ro"
+        with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute(query, values)]
+
+    def jobs(self, *columns):
+        """A tuple for each attempt, in order of id and time."""
+        return [tuple(row.values()) for row in self.rows(
+            f"SELECT {', '.join(columns)} FROM jobs ORDER BY cast(id AS INT), at_ms")]
+
+    def members(self):
+        return {tuple(row.values()) for row in self.rows(
+            "SELECT cluster, account, username, coordinator FROM members")}
+
+    def factors(self, name):
+        """The value of each quarter hour that has one, by its start."""
+        return {row["day_s"] + 900 * index: value
+                for row in self.rows("SELECT day_s, body FROM factors WHERE name = ?", name)
+                for index, value in enumerate(struct.unpack_from("96d", row["body"]))
+                if not math.isnan(value)}
