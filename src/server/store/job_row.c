@@ -40,6 +40,7 @@ static const struct column part_columns[] = {
 
 #define JOB_COLUMNS ARRAY_LENGTH(job_columns)
 #define PART_COLUMNS ARRAY_LENGTH(part_columns)
+_Static_assert(JOB_SELECTED == JOB_COLUMNS + 2, "the figures and the key follow the fields");
 #define TEN_MARKS "?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 #define JOB_WRITTEN "(" JOB_FIELDS ", at_ms, runtime_ms, energy_j, figures)"
 #define JOB_MARKS "(" TEN_MARKS ", " TEN_MARKS ", " TEN_MARKS ", ?, ?, ?, ?, ?)"

@@ -9,6 +9,7 @@
     "node_list, folder, restart, uid, gid, submit_ms, start_ms, end_ms, elapsed_ms, nodes, " \
     "cpus, mem_bytes, gpus, billing, origin, verified, partial, reporting, running, last_ms"
 #define JOB_SELECT "SELECT " JOB_FIELDS ", figures, key FROM jobs "
+#define JOB_SELECTED 33 /* columns */
 #define LONGEST_JOB_CURSOR "jobs/longest_ms"
 
 void job_from_row(struct store *store, struct rows *rows, struct job *job);

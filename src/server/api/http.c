@@ -1,0 +1,339 @@
+/*
+ * One thread does all the network's work and never waits. Queries go to one pool; messages to a
+ * second, which checks them, and on to a single writer, which commits all that has gathered.
+ */
+#include "server/api/http.h"
+
+#include <microhttpd.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "ledger/message.h"
+#include "server/api/intake.h"
+#include "server/api/pool.h"
+#include "server/api/routes.h"
+#include "server/log.h"
+#include "server/options.h"
+
+#if MHD_VERSION < 0x00097002
+typedef int mhd_result;
+#else
+typedef enum MHD_Result mhd_result;
+#endif
+
+#define MOST_HELD_BYTES (32 << 20)
+#define MOST_DISCARDED_BYTES (16 << 20)
+#define MOST_CONNECTIONS 4096
+#define SPARE_DESCRIPTORS 256
+#define HEADER_BYTES 32768
+#define IDLE_S 20
+#define BUSY_TEXT "the server is busy; try again shortly"
+
+struct http {
+    struct site *site;
+    struct counters counters;
+    int fd;
+    struct MHD_Daemon *daemon;
+    struct pool *queries, *checks, *writes;
+};
+
+struct exchange {
+    struct delivery delivery;
+    struct MHD_Connection *connection;
+    size_t discarded;
+    bool answered;
+};
+
+static void finish(struct exchange *exchange)
+{
+    route_answer(&exchange->delivery.request);
+    exchange->answered = true;
+    MHD_resume_connection(exchange->connection);
+}
+
+static void answer_queries(void *self, struct store *store, void **items, size_t count)
+{
+    (void)self;
+    for (size_t i = 0; i < count; i++) {
+        struct exchange *exchange = items[i];
+        exchange->delivery.request.store = store;
+        finish(exchange);
+    }
+}
+
+static void check_messages(void *self, struct store *store, void **items, size_t count)
+{
+    const struct http *http = self;
+    for (size_t i = 0; i < count; i++) {
+        struct exchange *exchange = items[i];
+        struct request *request = &exchange->delivery.request;
+        request->store = store;
+        intake_read(&exchange->delivery);
+        if (!request->status && pool_offer(http->writes, exchange))
+            continue;
+        if (!request->status)
+            ledger_clear(&exchange->delivery.message);
+        request_refuse(request, 503, BUSY_TEXT);
+        finish(exchange);
+    }
+}
+
+static void write_messages(void *self, struct store *store, void **items, size_t count)
+{
+    (void)self;
+    struct delivery *deliveries[POOL_MOST_BATCH];
+    for (size_t i = 0; i < count; i++)
+        deliveries[i] = &((struct exchange *)items[i])->delivery;
+    intake_write(store, deliveries, count);
+    for (size_t i = 0; i < count; i++)
+        finish(items[i]);
+}
+
+static mhd_result send_answer(struct exchange *exchange)
+{
+    struct request *request = &exchange->delivery.request;
+    if (!exchange->answered)
+        route_answer(request);
+    struct MHD_Response *response =
+        request->answer ? MHD_create_response_from_buffer(strlen(request->answer), request->answer,
+                                                          MHD_RESPMEM_MUST_FREE)
+                        : NULL;
+    if (!response)
+        return MHD_NO;
+    request->answer = NULL;
+    request->counters->answers[request->status / 100]++;
+    MHD_add_response_header(response, "Content-Type", request->answer_type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, "Cache-Control", "no-store");
+    if (request->status == 401)
+        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
+    if (request->status == 405)
+        MHD_add_response_header(response, "Allow", request->route->method);
+    if (request->status == 503)
+        MHD_add_response_header(response, "Retry-After", "5");
+    mhd_result result = MHD_queue_response(exchange->connection, request->status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static mhd_result take_parameter(void *self, enum MHD_ValueKind kind, const char *name,
+                                 const char *value)
+{
+    (void)kind;
+    struct request *request = self;
+    if (request->parameter_count == MOST_PARAMETERS) {
+        request_refuse(request, 400, "there are more than %d parameters", MOST_PARAMETERS);
+        return MHD_NO;
+    }
+    request->parameters[request->parameter_count].name = name;
+    request->parameters[request->parameter_count++].value = value ? value : "true";
+    return MHD_YES;
+}
+
+static mhd_result take_header(void *self, enum MHD_ValueKind kind, const char *name,
+                              const char *value)
+{
+    (void)kind;
+    struct request *request = self;
+    const char *user_header = server_text(request->site->config, SERVER_USER_HEADER);
+    const char **header = strcasecmp(name, "Authorization") == 0  ? &request->authorization
+                          : strcasecmp(name, "Content-Type") == 0 ? &request->content_type
+                          : strcasecmp(name, user_header) == 0    ? &request->proxied_user
+                                                                  : NULL;
+    /* A proxy that appends its header would otherwise let the visitor's own stand. */
+    if (header && *header)
+        request_refuse(request, 400, "the header %.60s is given twice", name);
+    if (header)
+        *header = value;
+    return MHD_YES;
+}
+
+static void check_size(struct request *request, uint64_t bytes)
+{
+    if (request->route && bytes > request->route->most_bytes)
+        request_refuse(request, 413, "the body may have at most %zu bytes",
+                       request->route->most_bytes);
+}
+
+static mhd_result begin(struct http *http, struct exchange *exchange, const char *path,
+                        const char *method)
+{
+    struct request *request = &exchange->delivery.request;
+    request->site = http->site;
+    request->counters = &http->counters;
+    request->method = method;
+    request->path = path;
+    MHD_get_connection_values(exchange->connection, MHD_HEADER_KIND, take_header, request);
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, take_parameter, request);
+    route_choose(request);
+    uint64_t bytes = 0;
+    const char *length =
+        MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, "Content-Length");
+    if (length && text_to_u64(length, &bytes))
+        check_size(request, bytes);
+    /* Closing on a client that is still sending would cost it the answer, so a modest body is read. */
+    bool waits = MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, "Expect");
+    return request->status && (waits || bytes > MOST_DISCARDED_BYTES) ? send_answer(exchange) : MHD_YES;
+}
+
+static mhd_result take_body(struct exchange *exchange, const char *data, size_t size)
+{
+    struct request *request = &exchange->delivery.request;
+    check_size(request, request->body.size + size);
+    if (request->counters->held_bytes > MOST_HELD_BYTES)
+        request_refuse(request, 503, BUSY_TEXT);
+    if (request->status)
+        return (exchange->discarded += size) <= MOST_DISCARDED_BYTES ? MHD_YES : MHD_NO;
+    bytes_put(&request->body, data, size);
+    request->counters->held_bytes += request->body.failed ? 0 : (int64_t)size;
+    return MHD_YES;
+}
+
+static mhd_result hand_on(const struct http *http, struct exchange *exchange)
+{
+    struct request *request = &exchange->delivery.request;
+    bytes_put_text(&request->body, "");
+    if (request->body.failed)
+        request_refuse(request, 503, "out of memory");
+    else
+        request->body.size--;
+    if (request->status || request->route->kind == ROUTE_OPEN)
+        return send_answer(exchange);
+    MHD_suspend_connection(exchange->connection);
+    if (!pool_offer(request->route->kind == ROUTE_INGEST ? http->checks : http->queries, exchange)) {
+        request_refuse(request, 503, BUSY_TEXT);
+        finish(exchange);
+    }
+    return MHD_YES;
+}
+
+static mhd_result on_request(void *self, struct MHD_Connection *connection, const char *path,
+                             const char *method, const char *version, const char *data,
+                             size_t *size, void **state)
+{
+    (void)version;
+    struct exchange *exchange = *state;
+    if (!exchange) {
+        if (!(*state = exchange = calloc(1, sizeof *exchange)))
+            return MHD_NO;
+        exchange->connection = connection;
+        return begin(self, exchange, path, method);
+    }
+    size_t taken = *size;
+    *size = 0;
+    if (taken)
+        return take_body(exchange, data, taken);
+    return exchange->answered ? send_answer(exchange) : hand_on(self, exchange);
+}
+
+static void on_completed(void *self, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode code)
+{
+    (void)connection;
+    (void)code;
+    struct exchange *exchange = *state;
+    if (!exchange)
+        return;
+    ((struct http *)self)->counters.held_bytes -= (int64_t)exchange->delivery.request.body.size;
+    bytes_clear(&exchange->delivery.request.body);
+    free(exchange->delivery.request.answer);
+    free(exchange);
+}
+
+static int open_socket(struct http *http, const struct setting *listen_at, struct error *err)
+{
+    char host[256];
+    uint64_t port;
+    TEXT_COPY(host, listen_at->text);
+    char *colon = strrchr(host, ':');
+    if (!colon || colon == host || !text_to_u64(colon + 1, &port) || port > UINT16_MAX)
+        return error_set(err, -EINVAL, "%s: \"%s\" must be an address and a port, as in 127.0.0.1:9780",
+                         listen_at->place, host);
+    bool bracketed = host[0] == '[' && colon[-1] == ']';
+    colon[bracketed ? -1 : 0] = '\0';
+    struct addrinfo *address, wanted = {.ai_socktype = SOCK_STREAM};
+    int status = getaddrinfo(host + bracketed, colon + 1, &wanted, &address);
+    if (status != 0)
+        return error_set(err, -EIO, "cannot listen on %s: %s", listen_at->text, gai_strerror(status));
+    http->fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool done = http->fd >= 0 &&
+                setsockopt(http->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+                bind(http->fd, address->ai_addr, address->ai_addrlen) == 0 &&
+                listen(http->fd, MOST_CONNECTIONS) == 0;
+    int rc = done ? 0 : error_set(err, -EIO, "cannot listen on %s: %s", listen_at->text, strerror(errno));
+    freeaddrinfo(address);
+    return rc;
+}
+
+int http_create(struct site *site, struct http **http, struct error *err)
+{
+    if (!(*http = calloc(1, sizeof **http)))
+        return error_no_memory(err);
+    (*http)->site = site;
+    (*http)->fd = -1;
+    return open_socket(*http, &site->config->settings[SERVER_LISTEN], err);
+}
+
+static unsigned connection_limit(void)
+{
+    struct rlimit limit = {1024, 1024};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    rlim_t wanted = MOST_CONNECTIONS + SPARE_DESCRIPTORS;
+    limit.rlim_cur = limit.rlim_max < wanted ? limit.rlim_max : wanted;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return (unsigned)(limit.rlim_cur > 2 * SPARE_DESCRIPTORS ? limit.rlim_cur - SPARE_DESCRIPTORS
+                                                             : limit.rlim_cur / 2);
+}
+
+static void log_address(int fd)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
+    if (getsockname(fd, (struct sockaddr *)&address, &size) == 0)
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+    server_log(strchr(host, ':') ? "listening on http://[%s]:%s" : "listening on http://%s:%s", host, port);
+}
+
+int http_start(struct http *http, struct error *err)
+{
+    const char *folder = server_text(http->site->config, SERVER_DATA);
+    int rc = pool_create(&(struct pool_plan){1, POOL_MOST_BATCH, 2048, write_messages}, folder,
+                         &http->writes, err);
+    if (rc == 0)
+        rc = pool_create(&(struct pool_plan){2, 1, 2048, check_messages, http}, folder, &http->checks, err);
+    if (rc == 0)
+        rc = pool_create(&(struct pool_plan){4, 1, 512, answer_queries}, folder, &http->queries, err);
+    if (rc < 0)
+        return rc;
+    http->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
+        MHD_OPTION_LISTEN_SOCKET, http->fd, MHD_OPTION_NOTIFY_COMPLETED, on_completed, http,
+        MHD_OPTION_CONNECTION_LIMIT, connection_limit(), MHD_OPTION_CONNECTION_TIMEOUT, IDLE_S,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES, MHD_OPTION_END);
+    if (!http->daemon)
+        return error_set(err, -EIO, "cannot start to answer: %s", strerror(errno));
+    log_address(http->fd);
+    return 0;
+}
+
+void http_destroy(struct http *http)
+{
+    if (!http)
+        return;
+    pool_close(http->queries);
+    pool_close(http->checks);
+    pool_close(http->writes);
+    if (http->daemon)
+        MHD_stop_daemon(http->daemon);
+    else if (http->fd >= 0)
+        close(http->fd);
+    pool_destroy(http->queries);
+    pool_destroy(http->checks);
+    pool_destroy(http->writes);
+    free(http);
+}

@@ -1,0 +1,15 @@
+/* Agents' messages: checked one by one, then written many to a commit. */
+#pragma once
+
+#include "server/api/request.h"
+
+struct delivery {
+    struct request request;
+    struct ledger_message message;
+};
+
+/* Admits the agent and reads the message, or refuses. */
+void intake_read(struct delivery *delivery);
+
+/* Stores the messages and clears them. One that is not on disk afterwards is refused. */
+void intake_write(struct store *store, struct delivery **deliveries, size_t count);

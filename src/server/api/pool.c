@@ -1,0 +1,100 @@
+#include "server/api/pool.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#define MOST_THREADS 8
+
+struct worker {
+    struct pool *pool;
+    struct store *store;
+    pthread_t thread;
+};
+
+struct pool {
+    struct pool_plan plan;
+    struct worker workers[MOST_THREADS];
+    size_t running;
+    pthread_mutex_t mutex;
+    pthread_cond_t filled;
+    bool closed;
+    size_t first, count;
+    void *ring[];
+};
+
+static size_t take(struct pool *pool, void **items)
+{
+    size_t count = 0;
+    pthread_mutex_lock(&pool->mutex);
+    while (!pool->count && !pool->closed)
+        pthread_cond_wait(&pool->filled, &pool->mutex);
+    for (; pool->count && count < pool->plan.batch; pool->count--) {
+        items[count++] = pool->ring[pool->first];
+        pool->first = (pool->first + 1) % pool->plan.most_waiting;
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    return count;
+}
+
+static void *work(void *argument)
+{
+    const struct worker *worker = argument;
+    void *items[POOL_MOST_BATCH];
+    for (size_t count; (count = take(worker->pool, items));)
+        worker->pool->plan.work(worker->pool->plan.self, worker->store, items, count);
+    return NULL;
+}
+
+int pool_create(const struct pool_plan *plan, const char *folder, struct pool **created,
+                struct error *err)
+{
+    struct pool *pool = *created = calloc(1, sizeof *pool + plan->most_waiting * sizeof(void *));
+    if (!pool)
+        return error_no_memory(err);
+    pool->plan = *plan;
+    pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->filled, NULL);
+    for (; pool->running < plan->threads && pool->running < MOST_THREADS; pool->running++) {
+        struct worker *worker = &pool->workers[pool->running];
+        worker->pool = pool;
+        int rc = store_open(folder, &worker->store, err);
+        if (rc < 0)
+            return rc;
+        if (pthread_create(&worker->thread, NULL, work, worker) != 0)
+            return error_set(err, -EAGAIN, "cannot start a thread");
+    }
+    return 0;
+}
+
+bool pool_offer(struct pool *pool, void *item)
+{
+    pthread_mutex_lock(&pool->mutex);
+    bool fits = !pool->closed && pool->count < pool->plan.most_waiting;
+    if (fits) {
+        pool->ring[(pool->first + pool->count++) % pool->plan.most_waiting] = item;
+        pthread_cond_signal(&pool->filled);
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    return fits;
+}
+
+void pool_close(struct pool *pool)
+{
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->mutex);
+    pool->closed = true;
+    pthread_cond_broadcast(&pool->filled);
+    pthread_mutex_unlock(&pool->mutex);
+    while (pool->running)
+        pthread_join(pool->workers[--pool->running].thread, NULL);
+}
+
+void pool_destroy(struct pool *pool)
+{
+    pool_close(pool);
+    for (size_t i = 0; pool && i < MOST_THREADS; i++)
+        store_close(pool->workers[i].store);
+    free(pool);
+}

@@ -1,0 +1,208 @@
+#include "server/api/routes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ledger/message.h"
+#include "server/log.h"
+
+#define PEOPLE (ROLE_USER | ROLE_ADMIN)
+#define MIB ((size_t)1 << 20)
+#define FILTERS "cluster account partition user mine from to provider all_providers limit cursor"
+#define CURVES "cluster from to step points"
+#define CEEMS(path, handler, summary, parameters)                                               \
+    {"GET", API_PREFIX path, ROUTE_CEEMS, PEOPLE, handler, summary, parameters, "Ceems"},       \
+    {                                                                                           \
+        "GET", API_PREFIX path "/admin", ROUTE_CEEMS, ROLE_ADMIN, handler, summary ", for all", \
+            parameters " user", "Ceems"                                                         \
+    }
+
+const struct route routes[] = {
+    {"GET", "/health", ROUTE_OPEN, 0, handle_health, "Whether the server is up", "", "Health"},
+    {"GET", API_PREFIX "/openapi.json", ROUTE_OPEN, 0, handle_openapi, "This description", ""},
+    {"GET", "/metrics", ROUTE_OURS, ROLE_ADMIN | ROLE_MONITOR, handle_metrics,
+     "The server's own metrics, for Prometheus", ""},
+    {"POST", LEDGER_INGEST_PATH, ROUTE_INGEST, ROLE_AGENT, NULL, "Take an agent's message", "",
+     "Done", MIB},
+    {"GET", API_PREFIX "/me", ROUTE_OURS, PEOPLE, handle_me, "The caller and their accounts", "", "Me"},
+    {"GET", API_PREFIX "/providers", ROUTE_OURS, PEOPLE, handle_providers,
+     "The providers of emission factors", "", "Providers"},
+    {"GET", API_PREFIX "/jobs", ROUTE_OURS, PEOPLE, handle_jobs, "Attempts that ran in a period",
+     FILTERS " job state name search running sort order hosts recent", "Jobs"},
+    {"GET", API_PREFIX "/jobs/{id}/curves", ROUTE_OURS, PEOPLE, handle_job_curves,
+     "A job's curves, paged by host", CURVES " attempt node limit cursor", "Curves"},
+    {"GET", API_PREFIX "/jobs/{id}", ROUTE_OURS, PEOPLE, handle_job,
+     "A job's latest attempt, by node, GPU and step", "cluster attempt provider all_providers", "Job"},
+    {"GET", API_PREFIX "/usage", ROUTE_OURS, PEOPLE, handle_usage, "Sums over a period, in groups",
+     FILTERS " group utc_offset", "Usage"},
+    {"POST", API_PREFIX "/runs", ROUTE_OURS, PEOPLE, handle_upload,
+     "Keep a run's JSON report as the caller's, marked self-reported", "", "Done", 4 * MIB},
+    {"PUT", API_PREFIX "/members", ROUTE_OURS, ROLE_ADMIN, handle_members,
+     "Replace a cluster's membership, where Slurm does not tell it", "cluster", "Done", 4 * MIB},
+    {"GET", API_PREFIX "/nodes", ROUTE_OURS, ROLE_ADMIN, handle_nodes,
+     "The nodes, their agents and their sensors", "cluster node limit cursor", "Nodes"},
+    {"GET", API_PREFIX "/nodes/{id}/curves", ROUTE_OURS, ROLE_ADMIN, handle_node_curves,
+     "A node's curves", CURVES, "Curves"},
+    {"GET", API_PREFIX "/audit", ROUTE_OURS, ROLE_ADMIN, handle_audit,
+     "Each node's meter against jobs, idle and system", "cluster node from to limit cursor", "Audit"},
+    {"GET", API_PREFIX "/status", ROUTE_OURS, ROLE_ADMIN | ROLE_MONITOR, handle_status,
+     "How the background tasks fare", "", "Status"},
+    CEEMS("/units", ceems_units, "CEEMS: jobs", "cluster_id uuid project running from to field"),
+    CEEMS("/usage/current", ceems_usage, "CEEMS: usage in a period", "cluster_id project from to field"),
+    CEEMS("/usage/global", ceems_usage, "CEEMS: all usage", "cluster_id project field"),
+    CEEMS("/users", ceems_users, "CEEMS: users and their projects", "cluster_id"),
+    CEEMS("/projects", ceems_projects, "CEEMS: projects and their users", "cluster_id project"),
+    {"GET", API_PREFIX "/units/verify", ROUTE_CEEMS, PEOPLE, ceems_verify,
+     "CEEMS: whether the caller may see these jobs", "cluster_id uuid", "Ceems"},
+    {"GET", API_PREFIX "/clusters/admin", ROUTE_CEEMS, ROLE_ADMIN, ceems_clusters, "CEEMS: clusters",
+     "", "Ceems"},
+    {0},
+};
+
+static bool matches(const char *pattern, const char *path, char id[LEDGER_NAME_BYTES])
+{
+    const char *hole = strstr(pattern, "{id}");
+    if (!hole)
+        return strcmp(pattern, path) == 0;
+    size_t head = (size_t)(hole - pattern), tail = strlen(hole + 4), length = strlen(path);
+    if (length <= head + tail || length - head - tail >= LEDGER_NAME_BYTES ||
+        strncmp(pattern, path, head) != 0 || strcmp(hole + 4, path + length - tail) != 0)
+        return false;
+    snprintf(id, LEDGER_NAME_BYTES, "%.*s", (int)(length - head - tail), path + head);
+    return true;
+}
+
+static bool has_word(const char *words, const char *word)
+{
+    size_t length = strlen(word);
+    for (const char *at = words; length && (at = strstr(at, word)); at++) {
+        if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    }
+    return false;
+}
+
+/* A misspelt filter would otherwise give a wrong sum without a word. */
+static void check_parameters(struct request *request)
+{
+    const struct route *route = request->route;
+    for (size_t i = 0; i < request->parameter_count; i++) {
+        const char *name = request->parameters[i].name;
+        if (strlen(request->parameters[i].value) > MOST_PARAMETER_BYTES)
+            request_refuse(request, 400, "%.60s is longer than %d bytes", name, MOST_PARAMETER_BYTES);
+        if (route->kind == ROUTE_OURS && !has_word(route->parameters, name))
+            request_refuse(request, 400, "unknown parameter \"%.60s\"; this route has %s", name,
+                           route->parameters[0] ? route->parameters : "none");
+    }
+}
+
+void route_choose(struct request *request)
+{
+    const struct route *route = routes;
+    while (route->method && !matches(route->path, request->path, request->id))
+        route++;
+    if (!route->method) {
+        request_refuse(request, 404, "no route %.200s; see " API_PREFIX "/openapi.json", request->path);
+        return;
+    }
+    request->route = route;
+    if (strcmp(route->method, strcmp(request->method, "HEAD") ? request->method : "GET") != 0)
+        request_refuse(request, 405, "this route takes %s only", route->method);
+    bool in_envelope = route->kind == ROUTE_INGEST && request->content_type &&
+                       text_after(request->content_type, LEDGER_MUNGE_TYPE);
+    if (route->kind != ROUTE_OPEN && !request->authorization && !in_envelope)
+        request_refuse(request, 401, "a token or a MUNGE credential is needed");
+    /* A form on another site's page cannot send this type. */
+    if (route->most_bytes && !in_envelope &&
+        !(request->content_type && text_after(request->content_type, LEDGER_JSON_TYPE)))
+        request_refuse(request, 415, "Content-Type must be " LEDGER_JSON_TYPE);
+    check_parameters(request);
+}
+
+void route_refuse_for(struct request *request, int rc, const struct error *err)
+{
+    if (rc >= 0)
+        return;
+    unsigned status = rc == -EACCES                                                   ? 401
+                      : rc == -EPERM                                                  ? 403
+                      : rc == -EINVAL                                                 ? 400
+                      : rc == -E2BIG                                                  ? 413
+                      : rc == -EPROTONOSUPPORT                                        ? 422
+                      : rc == -EBADMSG                                                ? 500
+                                                                                      : 503;
+    /* What a failed store found or did not find means nothing. */
+    if (status >= 500)
+        request->status = 0;
+    request_refuse(request, status, "%s", err->text);
+}
+
+void route_admit(struct request *request)
+{
+    char purpose[512];
+    struct error err;
+    snprintf(purpose, sizeof purpose, "%s %s", request->method, request->path);
+    struct credentials credentials = {request->authorization, request->proxied_user, purpose};
+    int rc = auth_identify(request->site->config, request->store, &credentials, &request->caller, &err);
+    route_refuse_for(request, rc, &err);
+    if (rc == 0 && !(request->caller.role & request->route->roles))
+        request_refuse(request, 403, "this is not open to %s, whose role is %s", request->caller.name,
+                       request->caller.role ? role_name(request->caller.role) : "unknown");
+}
+
+static void handle_with_store(struct request *request, json_object *reply)
+{
+    struct error err;
+    store_begin_reading(request->store);
+    route_admit(request);
+    if (!request->status && !request->route->most_bytes)
+        request->route->handle(request, reply);
+    int rc = store_commit(request->store, &err);
+    if (rc < 0)
+        server_log("%s", err.text);
+    route_refuse_for(request, rc, &err);
+    if (!request->status && request->route->most_bytes)
+        request->route->handle(request, reply);
+    if (request->rates && request->rates->failed)
+        request_refuse(request, 503, "out of memory");
+    if (request->rates)
+        rates_clear(request->rates);
+    free(request->rates);
+}
+
+static const char *ceems_error_type(unsigned status)
+{
+    return status == 401 ? "unauthorized" : status == 403 ? "forbidden" : status < 500 ? "bad_data" : "internal";
+}
+
+void route_answer(struct request *request)
+{
+    enum route_kind kind = request->route ? request->route->kind : ROUTE_OURS;
+    json_object *reply = json_object_new_object();
+    if (kind == ROUTE_CEEMS)
+        json_put_text(reply, "status", "success");
+    if (!request->status && kind == ROUTE_INGEST)
+        json_put_bool(reply, "stored", true);
+    else if (!request->status && kind == ROUTE_OPEN)
+        request->route->handle(request, reply);
+    else if (!request->status)
+        handle_with_store(request, reply);
+    if (request->status) {
+        json_object_put(reply);
+        reply = json_object_new_object();
+        json_put_text(reply, "error", request->refusal.text);
+        free(request->answer);
+        request->answer = NULL;
+    }
+    if (request->status && kind == ROUTE_CEEMS) {
+        json_put_text(reply, "status", "error");
+        json_put_text(reply, "errorType", ceems_error_type(request->status));
+    }
+    if (!request->answer) {
+        const char *text = json_object_to_json_string_ext(reply, JSON_C_TO_STRING_NOSLASHESCAPE);
+        request->answer_type = LEDGER_JSON_TYPE;
+        if (!text || asprintf(&request->answer, "%s\n", text) < 0)
+            request->answer = NULL;
+    }
+    json_object_put(reply);
+    request->status = !request->answer ? 503 : request->status ? request->status : 200;
+}

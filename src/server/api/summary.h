@@ -1,0 +1,33 @@
+/* Sums of usage, in groups and spans of time. */
+#pragma once
+
+#include "server/api/request.h"
+
+enum grouping {
+    BY_CLUSTER = 1,
+    BY_ACCOUNT = 2,
+    BY_NAME = 4,
+    BY_PARTITION = 8
+};
+
+struct sum {
+    struct figures figures;
+    struct impact impact;
+};
+
+struct summary {
+    enum subject_kind kind;
+    const struct filter *filter;
+    unsigned grouping;
+    const int64_t *edges_s;
+    size_t span_count;
+    /* For each group in order, and each span in which it used anything. Only what it is grouped by is set. */
+    void (*visit)(void *self, const struct subject *group, size_t span, const struct sum *sum);
+    void *self;
+};
+
+/* Impacts are worked out if the request has rates. */
+void summary_read(struct request *request, const struct summary *summary);
+
+/* The parameters from and to, widened to whole quarter hours. */
+void summary_period(struct request *request, int64_t usual_span_s, int64_t edges_s[2]);

@@ -1,0 +1,24 @@
+/* The parts of store_ingest. */
+#pragma once
+
+#include "server/store/job_row.h"
+
+struct ingest {
+    struct store *store;
+    const struct ledger_message *message;
+    const char *cluster; /* the node's */
+    int64_t epoch, sequence;
+    int64_t node, node_subject, cluster_subject;
+};
+
+/*
+ * Merges a quarter's items into the stored ones, and clears them. False if they bring nothing new;
+ * else *change is what the quarter's total has gained.
+ */
+bool ingest_quarter(const struct ingest *ingest, int64_t part, int64_t start_s, struct items *items,
+                    struct figures *change);
+
+void ingest_books_change(const struct ingest *ingest, int64_t start_s, const struct figures *change);
+void ingest_job(const struct ingest *ingest, const struct ledger_job *told);
+void ingest_curves(const struct ingest *ingest, int64_t part, const struct ledger_series *curves,
+                   size_t count);

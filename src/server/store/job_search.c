@@ -1,0 +1,114 @@
+#include "server/store/job_search.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/store/posting.h"
+#include "server/store/where.h"
+
+#define QUIET_MS INT64_C(3600000) /* a job that has not ended may have run on for this long */
+#define FIRST_TEXT_SORT 3
+
+const char *const job_sort_names[] = {"start",   "runtime",   "energy", "name", "user",
+                                      "account", "partition", "state",  NULL};
+static const char *const sort_columns[] = {"at_ms",    "runtime_ms", "energy_j", "name",
+                                           "username", "account",    "queue",    "state"};
+
+static void add_ids(struct where *where, const struct job_search *search)
+{
+    for (size_t i = 0; i < search->ids.count; i++) {
+        struct value id = TEXT(search->ids.items[i]);
+        where_bind(where, i ? " OR id = ?" : " AND (id = ?", id);
+        where_bind(where, " OR (alias > '' AND alias = ?)", id);
+        if (!search->with_tasks)
+            continue;
+        where_bind(where, " OR (alias > '' AND alias > ? || '_'", id);
+        where_bind(where, " AND alias < ? || '`')", id);
+        where_bind(where, " OR (alias > '' AND alias > ? || '+'", id);
+        where_bind(where, " AND alias < ? || ',')", id);
+    }
+    where_add(where, search->ids.count ? ")" : "");
+}
+
+static void add_period(struct store *store, struct where *where, const struct job_search *search)
+{
+    if (search->to_ms >= 0)
+        where_bind(where, " AND at_ms < ?", INT(search->to_ms));
+    if (search->from_ms <= 0)
+        return;
+    int64_t longest_ms = store_get_number(store, LONGEST_JOB_CURSOR, 0);
+    where_bind(where, " AND at_ms >= ?", INT(search->from_ms - longest_ms - QUIET_MS));
+    where_bind(where, " AND (last_ms >= ?", INT(search->from_ms));
+    where_bind(where, " OR (end_ms < 0 AND last_ms >= ?))", INT(search->from_ms - QUIET_MS));
+}
+
+/* A cursor is the last row's key and what it was sorted by, so rows that come meanwhile do no harm. */
+static void add_order(struct where *where, const struct job_search *search)
+{
+    const char *column = sort_columns[search->sort];
+    const char *direction = search->ascending ? " ASC" : " DESC";
+    if (search->after) {
+        char *value;
+        int64_t key = strtoll(search->after, &value, 10);
+        value += *value == ':';
+        where_add(where, " AND (");
+        where_add(where, column);
+        where_bind(where, search->ascending ? ", key) > (?" : ", key) < (?",
+                   search->sort >= FIRST_TEXT_SORT ? TEXT(value) : REAL(strtod(value, NULL)));
+        where_bind(where, ", ?)", INT(key));
+    }
+    where_add(where, " ORDER BY ");
+    where_add(where, column);
+    where_add(where, direction);
+    where_add(where, ", key");
+    where_add(where, direction);
+    where_bind(where, " LIMIT ?", INT(search->limit + 1));
+}
+
+static struct rows *start_search(struct store *store, const struct job_search *search)
+{
+    struct where where = {0};
+    where_add(&where, "SELECT " JOB_FIELDS ", figures, key, ");
+    where_add(&where, sort_columns[search->sort]);
+    where_add(&where, " AS sorted FROM jobs WHERE 1 = 1");
+    where_filter(&where, &search->filter, true);
+    where_among(&where, "state", &search->states);
+    where_among(&where, "name", &search->job_names);
+    add_ids(&where, search);
+    add_period(store, &where, search);
+    if (search->key)
+        where_bind(&where, " AND key = ?", INT(search->key));
+    if (search->only_running)
+        where_add(&where, " AND end_ms < 0 AND start_ms >= 0");
+    if (search->without_uploads)
+        where_bind(&where, " AND origin != ?", INT(JOB_FROM_UPLOAD));
+    if (search->text)
+        where_bind(&where,
+                   " AND length(replace(lower(name || ' ' || id || ' ' || alias), lower(?), '')) < "
+                   "length(name || ' ' || id || ' ' || alias)",
+                   TEXT(search->text));
+    add_order(&where, search);
+    return where_query(store, &where);
+}
+
+void store_find_jobs(struct store *store, const struct job_search *search, job_fn *visit, void *self,
+                     char next[JOB_CURSOR_BYTES])
+{
+    size_t count = 0;
+    for (struct rows *rows = start_search(store, search); db_next(rows);) {
+        struct job job;
+        if (count++ == search->limit)
+            continue;
+        job_from_row(store, rows, &job);
+        if (search->sort >= FIRST_TEXT_SORT)
+            snprintf(next, JOB_CURSOR_BYTES, "%" PRId64 ":%s", job.key, db_text(rows, JOB_SELECTED));
+        else
+            snprintf(next, JOB_CURSOR_BYTES, "%" PRId64 ":%.17g", job.key,
+                     db_real(rows, JOB_SELECTED));
+        visit(self, &job);
+    }
+    if (count <= search->limit)
+        next[0] = '\0';
+}

@@ -1,0 +1,192 @@
+#include "server/store/tracks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+static bool is_highest(enum ledger_quantity quantity)
+{
+    return quantity == QUANTITY_MEMORY || quantity == QUANTITY_TEMPERATURE;
+}
+
+/* Neighbours are alike, so their differences are short, and what repeats is left to zstd. */
+static void write_track(const struct track *track, struct bytes *bytes)
+{
+    int64_t first = 0, end = HOUR_S / track->step_s;
+    while (first < end && !track->values[first])
+        first++;
+    while (first < end && !track->values[end - 1])
+        end--;
+    if (first == end)
+        return;
+    bytes_put_number(bytes, track->quantity << 1 | (track->peaks != NULL));
+    bytes_put_text(bytes, track->device);
+    bytes_put_number(bytes, track->step_s);
+    bytes_put_number(bytes, first);
+    bytes_put_number(bytes, end - first);
+    for (int64_t i = first; i < end; i++)
+        bytes_put_number(bytes, track->values[i] - (i > first ? track->values[i - 1] : 0));
+    for (int64_t i = first; track->peaks && i < end; i++)
+        bytes_put_number(bytes, track->peaks[i]);
+}
+
+void tracks_write_series(const struct ledger_series *series, int64_t hour_s, struct bytes *bytes)
+{
+    int64_t values[HOUR_S], step_s = (int64_t)series->step_s;
+    int64_t offset = (hour_s - (int64_t)series->start_s) / step_s;
+    for (int64_t i = 0; i < HOUR_S / step_s; i++) {
+        bool is_inside = offset + i >= 0 && offset + i < (int64_t)series->value_count;
+        values[i] = is_inside ? (int64_t)series->values[offset + i] + 1 : 0;
+    }
+    struct track track = {series->quantity, "", step_s, values};
+    TEXT_COPY(track.device, series->device);
+    write_track(&track, bytes);
+}
+
+void tracks_write(const struct tracks *tracks, struct bytes *bytes)
+{
+    for (size_t i = 0; i < tracks->count; i++)
+        write_track(&tracks->items[i], bytes);
+}
+
+void tracks_write_plot(const struct plot *plot, struct bytes *bytes)
+{
+    int64_t values[HOUR_S / CURVE_THIN_STEP_S] = {0}, peaks[ARRAY_LENGTH(values)] = {0};
+    bytes->failed |= plot->failed;
+    for (size_t k = 0; k < plot->line_count; k++) {
+        const struct plot_line *line = &plot->lines[k];
+        struct track track = {line->quantity, "", CURVE_THIN_STEP_S, values,
+                              is_highest(line->quantity) ? NULL : peaks};
+        TEXT_COPY(track.device, line->device);
+        for (size_t i = 0; i < ARRAY_LENGTH(values); i++) {
+            bool is_known = line->points[i].seconds > 0;
+            values[i] = is_known ? llround(plot_value(line, i)) + 1 : 0;
+            peaks[i] = is_known ? llround(plot_peak(line, i)) + 1 - values[i] : 0;
+        }
+        write_track(&track, bytes);
+    }
+}
+
+static struct track *find_track(struct tracks *tracks, const struct track *wanted, bool has_peaks)
+{
+    for (size_t i = 0; i < tracks->count; i++) {
+        struct track *track = &tracks->items[i];
+        if (track->quantity == wanted->quantity && track->step_s == wanted->step_s &&
+            (track->peaks != NULL) == has_peaks && strcmp(track->device, wanted->device) == 0)
+            return track;
+    }
+    size_t slots = HOUR_S / (size_t)wanted->step_s;
+    int64_t *values = calloc(slots, (1 + has_peaks) * sizeof *values);
+    struct track *track = values ? ARRAY_ADD(tracks->items, tracks->count) : NULL;
+    if (!track) {
+        free(values);
+        return NULL;
+    }
+    *track = *wanted;
+    track->values = values;
+    track->peaks = has_peaks ? values + slots : NULL;
+    return track;
+}
+
+void tracks_read(struct tracks *tracks, struct reader *reader)
+{
+    while (reader_has_more(reader)) {
+        unsigned head = (unsigned)reader_number(reader);
+        struct track wanted = {head >> 1};
+        reader_text(reader, wanted.device, sizeof wanted.device);
+        wanted.step_s = (int64_t)reader_number(reader);
+        wide first = reader_number(reader), count = reader_number(reader), value = 0;
+        bool fits = !reader->bad && wanted.quantity < QUANTITY_COUNT && wanted.step_s > 0 &&
+                    first >= 0 && count > 0 && first + count <= HOUR_S / wanted.step_s;
+        struct track *track = fits ? find_track(tracks, &wanted, head & 1) : NULL;
+        reader->bad |= !track;
+        for (size_t i = (size_t)first; track && i < (size_t)(first + count); i++) {
+            value += reader_number(reader);
+            track->values[i] = track->values[i] ? track->values[i] : (int64_t)value;
+        }
+        for (size_t i = (size_t)first; track && track->peaks && i < (size_t)(first + count); i++)
+            track->peaks[i] = (int64_t)reader_number(reader);
+    }
+}
+
+static struct plot_line *find_line(struct plot *plot, const struct track *track)
+{
+    for (size_t i = 0; i < plot->line_count; i++) {
+        if (plot->lines[i].quantity == track->quantity &&
+            strcmp(plot->lines[i].device, track->device) == 0)
+            return &plot->lines[i];
+    }
+    struct plot_point *points = calloc(plot->count, sizeof *points);
+    struct plot_line *line = points ? ARRAY_ADD(plot->lines, plot->line_count) : NULL;
+    if (!line) {
+        free(points);
+        plot->failed = true;
+        return NULL;
+    }
+    *line = (struct plot_line){track->quantity, "", points};
+    TEXT_COPY(line->device, track->device);
+    return line;
+}
+
+static void fold_value(const struct plot *plot, struct plot_line *line, int64_t from_s, int64_t to_s,
+                       double value, double peak)
+{
+    for (int64_t at_s = from_s > plot->from_s ? from_s : plot->from_s; at_s < to_s;) {
+        int64_t index = (at_s - plot->from_s) / plot->step_s;
+        int64_t end_s = plot->from_s + (index + 1) * plot->step_s;
+        if (index >= (int64_t)plot->count)
+            return;
+        struct plot_point *point = &line->points[index];
+        double seconds = (double)((end_s < to_s ? end_s : to_s) - at_s);
+        point->sum += value * seconds;
+        point->seconds += seconds;
+        point->peak = fmax(point->peak, peak);
+        at_s = end_s;
+    }
+}
+
+void tracks_fold(const struct tracks *tracks, int64_t hour_s, struct plot *plot)
+{
+    for (size_t k = 0; k < tracks->count; k++) {
+        const struct track *track = &tracks->items[k];
+        struct plot_line *line = find_line(plot, track);
+        if (!plot->finest_step_s || track->step_s < plot->finest_step_s)
+            plot->finest_step_s = track->step_s;
+        for (int64_t i = 0; line && i < HOUR_S / track->step_s; i++) {
+            double value = (double)(track->values[i] - 1);
+            if (track->values[i])
+                fold_value(plot, line, hour_s + i * track->step_s, hour_s + (i + 1) * track->step_s,
+                           value, value + (track->peaks ? (double)track->peaks[i] : 0));
+        }
+    }
+}
+
+void tracks_clear(struct tracks *tracks)
+{
+    for (size_t i = 0; i < tracks->count; i++)
+        free(tracks->items[i].values);
+    free(tracks->items);
+    *tracks = (struct tracks){0};
+}
+
+double plot_peak(const struct plot_line *line, size_t index)
+{
+    return line->points[index].seconds > 0 ? line->points[index].peak : NAN;
+}
+
+double plot_value(const struct plot_line *line, size_t index)
+{
+    const struct plot_point *point = &line->points[index];
+    return is_highest(line->quantity) || point->seconds <= 0 ? plot_peak(line, index)
+                                                             : point->sum / point->seconds;
+}
+
+void plot_clear(struct plot *plot)
+{
+    for (size_t i = 0; i < plot->line_count; i++)
+        free(plot->lines[i].points);
+    free(plot->lines);
+    *plot = (struct plot){plot->from_s, plot->step_s, plot->count};
+}
