@@ -9,7 +9,8 @@
 #include "server/auth/auth.h"
 #include "server/commands.h"
 
-static int add(const struct config *config, struct store *store, const char *name, struct error *err)
+static int add(const struct config *config, struct store *store, const char *name,
+               struct error *err)
 {
     double days = server_number(config, SERVER_EXPIRES);
     struct token token = {.made_s = time(NULL)};

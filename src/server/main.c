@@ -25,6 +25,8 @@ static const struct command {
      0, 0, command_serve},
     {"import-sacct", " FILE", "Load job history from the output of sacct -P or sacct --json.",
      FOR_IMPORT, 1, 1, import_sacct},
+    {"token", " add NAME | list | revoke NUMBER", "Make, list and revoke tokens.", FOR_TOKEN, 1, 2,
+     command_token},
     {"backup", " FILE", "Copy the database, also while the server runs.", FOR_BACKUP, 1, 1,
      command_backup},
 };

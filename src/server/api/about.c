@@ -43,9 +43,9 @@ void handle_providers(struct request *request, json_object *reply)
     for (size_t i = 0; i < site->provider_count; i++) {
         const struct provider *provider = &site->providers[i];
         double value = provider->g_per_kwh;
-        int64_t at_s = isnan(value)
-                           ? store_latest_factor(request->store, provider->name, now_ms() / 1000, &value)
-                           : STORE_UNKNOWN;
+        int64_t at_s = isnan(value) ? store_latest_factor(request->store, provider->name,
+                                                          now_ms() / 1000, &value)
+                                    : STORE_UNKNOWN;
         json_object *object = json_add_object(list);
         json_put_text(object, "name", provider->name);
         json_put_text(object, "title", provider->title);
@@ -99,8 +99,8 @@ static void print_tasks(FILE *out, struct site *site)
 {
     describe(out, "task_failures_total", "Failed runs of a background task.");
     for (size_t i = 0; i < site->task_count; i++)
-        fprintf(out, METRIC "task_failures_total{task=\"%s\"} %" PRIu64 "\n", site->tasks[i].task.name,
-                site_task_status(site, i).failures);
+        fprintf(out, METRIC "task_failures_total{task=\"%s\"} %" PRIu64 "\n",
+                site->tasks[i].task.name, site_task_status(site, i).failures);
     describe(out, "task_success_timestamp_seconds", "When a background task last went well.");
     for (size_t i = 0; i < site->task_count; i++) {
         struct task_status status = site_task_status(site, i);
@@ -122,13 +122,15 @@ void handle_metrics(struct request *request, json_object *reply)
     }
     describe(out, "answers_total", "Answers to requests, by class of status.");
     for (int i = 2; i <= 5; i++)
-        fprintf(out, METRIC "answers_total{status=\"%dxx\"} %.0f\n", i, (double)counters->answers[i]);
+        fprintf(out, METRIC "answers_total{status=\"%dxx\"} %.0f\n", i,
+                (double)counters->answers[i]);
     print_metric(out, "messages_total", "Agents' messages stored.", (double)counters->messages);
     print_metric(out, "commits_total", "Transactions that took them.", (double)counters->commits);
     print_metric(out, "commit_seconds_total", "Time in those.", (double)counters->commit_ns / 1e9);
     print_metric(out, "storing", "0 if the last of them failed.", !counters->cannot_write);
     print_metric(out, "waiting_bytes", "Request bodies in memory.", (double)counters->held_bytes);
-    print_metric(out, "database_bytes", "Size of the database.", (double)store_size_bytes(request->store));
+    print_metric(out, "database_bytes", "Size of the database.",
+                 (double)store_size_bytes(request->store));
     print_nodes(out, request->store);
     print_tasks(out, request->site);
     fclose(out);

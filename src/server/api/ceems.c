@@ -66,17 +66,20 @@ static void put_metrics(json_object *object, const struct rates *rates, const st
     put_metric(object, times, "alloc_cpumemtime", figures_real(figures, SUM_MEM_HELD_KIB_S) / 1024);
     put_metric(object, times, "alloc_gputime", gpu_s);
     put_metric(object, times, "alloc_gpumemtime", fmin(wall_s, gpu_s));
-    put_metric(object, "avg_cpu_usage", "global", 100 * figures_ratio(figures, SUM_CPU_USED_NS, SUM_CPU_OF_NS));
+    put_metric(object, "avg_cpu_usage", "global",
+               100 * figures_ratio(figures, SUM_CPU_USED_NS, SUM_CPU_OF_NS));
     put_metric(object, "avg_cpu_mem_usage", "global",
                100 * figures_ratio(figures, SUM_MEM_USED_KIB_S, SUM_MEM_OF_KIB_S));
-    put_metric(object, "avg_gpu_usage", "global", 100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
+    put_metric(object, "avg_gpu_usage", "global",
+               100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
     put_metric(object, "avg_gpu_mem_usage", "global",
                100 * figures_ratio(figures, SUM_GPU_MEM_USED_KIB_S, SUM_GPU_MEM_OF_KIB_S));
     /* CEEMS's energies include the PUE. */
     put_metric(object, "total_cpu_energy_usage_kwh", "total", pue * host_j / JOULES_PER_KWH);
     put_metric(object, "total_gpu_energy_usage_kwh", "total", pue * gpu_j / JOULES_PER_KWH);
     put_metric(object, "total_io_read_stats", "bytes_total", figures_real(figures, SUM_READ_BYTES));
-    put_metric(object, "total_io_write_stats", "bytes_total", figures_real(figures, SUM_WRITE_BYTES));
+    put_metric(object, "total_io_write_stats", "bytes_total",
+               figures_real(figures, SUM_WRITE_BYTES));
     for (size_t i = 0; i < rates->provider_count; i++) {
         const char *name = rates->providers[i]->name;
         char key[64];
@@ -86,8 +89,10 @@ static void put_metrics(json_object *object, const struct rates *rates, const st
                  : strcmp(name, "electricitymaps") == 0 ? "emaps"
                  : strcmp(name, "watttime") == 0        ? "wt"
                                                         : name);
-        put_metric(object, "total_cpu_emissions_gms", key, isnan(host_j) ? NAN : sum->impact.carbon[i].host_g);
-        put_metric(object, "total_gpu_emissions_gms", key, isnan(gpu_j) ? NAN : sum->impact.carbon[i].gpu_g);
+        put_metric(object, "total_cpu_emissions_gms", key,
+                   isnan(host_j) ? NAN : sum->impact.carbon[i].host_g);
+        put_metric(object, "total_gpu_emissions_gms", key,
+                   isnan(gpu_j) ? NAN : sum->impact.carbon[i].gpu_g);
     }
 }
 
@@ -110,7 +115,8 @@ static void add_chosen_fields(const struct listing *listing, json_object *all)
     json_object_put(all);
 }
 
-static void put_moment(json_object *object, const char *key, const char *number_key, int64_t unix_ms)
+static void put_moment(json_object *object, const char *key, const char *number_key,
+                       int64_t unix_ms)
 {
     char text[40] = "Unknown";
     struct tm fields;
@@ -153,7 +159,8 @@ static void list_unit(void *self, const struct job *job)
 {
     const struct listing *listing = self;
     const struct job_facts *facts = &job->facts;
-    if (listing->to_ms >= 0 && (facts->end_ms < 0 ? !listing->with_running : facts->end_ms > listing->to_ms))
+    if (listing->to_ms >= 0 &&
+        (facts->end_ms < 0 ? !listing->with_running : facts->end_ms > listing->to_ms))
         return;
     int64_t runtime_s = job_runtime_ms(job) / 1000;
     char elapsed[48] = "";
@@ -216,7 +223,8 @@ void ceems_verify(struct request *request, json_object *reply)
 {
     (void)reply;
     struct text_list ids = {0};
-    struct job_search search = {.from_ms = STORE_UNKNOWN, .to_ms = STORE_UNKNOWN, .without_uploads = true, .limit = 1};
+    struct job_search search = {
+        .from_ms = STORE_UNKNOWN, .to_ms = STORE_UNKNOWN, .without_uploads = true, .limit = 1};
     read_filter(request, &search.filter);
     if (request->caller.role == ROLE_ADMIN)
         search.filter.viewer = NULL;
@@ -246,7 +254,8 @@ static void list_usage(void *self, const struct subject *group, size_t span, con
     put_string(usage, "project", group->account);
     put_string(usage, "groupname", "");
     put_string(usage, "username", group->name);
-    put_metrics(usage, listing->request->rates, sum, (double)figures_exact(&sum->figures, SUM_WALL_NS) / 1e9);
+    put_metrics(usage, listing->request->rates, sum,
+                (double)figures_exact(&sum->figures, SUM_WALL_NS) / 1e9);
     add_chosen_fields(listing, usage);
 }
 
@@ -260,8 +269,9 @@ void ceems_usage(struct request *request, json_object *reply)
     if (strstr(request->route->path, "/current"))
         summary_period(request, DAY_S, edges_s);
     if (request_rates(request, true))
-        summary_read(request, &(struct summary){SUBJECT_JOBS, &filter, BY_CLUSTER | BY_ACCOUNT | BY_NAME,
-                                                edges_s, 1, list_usage, &listing});
+        summary_read(request,
+                     &(struct summary){SUBJECT_JOBS, &filter, BY_CLUSTER | BY_ACCOUNT | BY_NAME,
+                                       edges_s, 1, list_usage, &listing});
     filter_clear(&filter);
     text_list_clear(&listing.fields);
 }
@@ -275,12 +285,14 @@ static void list_members(struct request *request, json_object *reply, bool by_us
     json_object *data = json_put_array(reply, "data"), *lists = json_object_new_object();
     for (size_t i = 0; i < count; i++) {
         const struct member *member = &members[i];
-        if (!lets_pass(&filter.clusters, member->cluster) || !lets_pass(&filter.accounts, member->account) ||
+        if (!lets_pass(&filter.clusters, member->cluster) ||
+            !lets_pass(&filter.accounts, member->account) ||
             !lets_pass(&filter.names, member->user) ||
             (by_user && filter.viewer && strcmp(member->user, filter.viewer) != 0))
             continue;
         char key[2 * STORE_NAME_BYTES];
-        snprintf(key, sizeof key, "%s\n%s", member->cluster, by_user ? member->user : member->account);
+        snprintf(key, sizeof key, "%s\n%s", member->cluster,
+                 by_user ? member->user : member->account);
         json_object *list = json_object_object_get(lists, key);
         if (!list) {
             json_object *entry = json_add_object(data);
@@ -290,7 +302,8 @@ static void list_members(struct request *request, json_object *reply, bool by_us
             list = json_put_array(entry, by_user ? "projects" : "users");
             json_object_object_add(lists, key, json_object_get(list));
         }
-        json_object_array_add(list, json_object_new_string(by_user ? member->account : member->user));
+        json_object_array_add(list,
+                              json_object_new_string(by_user ? member->account : member->user));
     }
     json_object_put(lists);
     free(members);
@@ -307,7 +320,8 @@ void ceems_projects(struct request *request, json_object *reply)
     list_members(request, reply, false);
 }
 
-static void list_cluster(void *self, const struct subject *group, size_t span, const struct sum *sum)
+static void list_cluster(void *self, const struct subject *group, size_t span,
+                         const struct sum *sum)
 {
     (void)span;
     (void)sum;

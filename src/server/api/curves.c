@@ -77,10 +77,13 @@ static void put_lines(json_object *curves, const char *host, struct plot *plot)
         json_put_text(curve, "device", line->device);
         json_put_text(curve, "of", ledger_quantity_names[line->quantity]);
         json_put_text(curve, "unit", units[line->quantity].name);
-        json_object *values = json_put_array(curve, "values"), *peaks = json_put_array(curve, "peaks");
+        json_object *values = json_put_array(curve, "values"),
+                    *peaks = json_put_array(curve, "peaks");
         for (size_t i = 0; i < plot->count; i++) {
-            json_object_array_add(values, new_value(plot_value(line, i) * units[line->quantity].scale));
-            json_object_array_add(peaks, new_value(plot_peak(line, i) * units[line->quantity].scale));
+            json_object_array_add(values,
+                                  new_value(plot_value(line, i) * units[line->quantity].scale));
+            json_object_array_add(peaks,
+                                  new_value(plot_peak(line, i) * units[line->quantity].scale));
         }
     }
     plot_clear(plot);
@@ -119,7 +122,8 @@ void handle_job_curves(struct request *request, json_object *reply)
     if (!find_attempt(request, &job, NULL))
         return;
     size_t count = store_find_job_places(request->store, job.key, &places), first;
-    struct plot plot = choose_steps(request, count ? places : NULL, job_time_ms(&job), job.last_ms, reply);
+    struct plot plot =
+        choose_steps(request, count ? places : NULL, job_time_ms(&job), job.last_ms, reply);
     size_t most = plot.count < MOST_HOST_POINTS ? MOST_HOST_POINTS / plot.count : 1;
     size_t end = request_page(request, keep_wanted(request, places, &count),
                               most < USUAL_HOSTS ? most : USUAL_HOSTS, most, &first, reply);
@@ -151,7 +155,8 @@ void handle_node_curves(struct request *request, json_object *reply)
         json_put_text(reply, "next", NULL);
     } else {
         request_refuse(request, count ? 400 : 404,
-                       count ? "several clusters have a node %s; name one" : "there is no node %s", name);
+                       count ? "several clusters have a node %s; name one" : "there is no node %s",
+                       name);
     }
     free(nodes);
     text_list_clear(&filter.clusters);

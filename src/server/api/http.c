@@ -174,9 +174,11 @@ static mhd_result begin(struct http *http, struct exchange *exchange, const char
         MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, "Content-Length");
     if (length && text_to_u64(length, &bytes))
         check_size(request, bytes);
-    /* Closing on a client that is still sending would cost it the answer, so a modest body is read. */
+    /* Closing on a client that is still sending would cost it the answer, so a modest body is read.
+     */
     bool waits = MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, "Expect");
-    return request->status && (waits || bytes > MOST_DISCARDED_BYTES) ? send_answer(exchange) : MHD_YES;
+    return request->status && (waits || bytes > MOST_DISCARDED_BYTES) ? send_answer(exchange)
+                                                                      : MHD_YES;
 }
 
 static mhd_result take_body(struct exchange *exchange, const char *data, size_t size)
@@ -203,7 +205,8 @@ static mhd_result hand_on(const struct http *http, struct exchange *exchange)
     if (request->status || request->route->kind == ROUTE_OPEN)
         return send_answer(exchange);
     MHD_suspend_connection(exchange->connection);
-    if (!pool_offer(request->route->kind == ROUTE_INGEST ? http->checks : http->queries, exchange)) {
+    if (!pool_offer(request->route->kind == ROUTE_INGEST ? http->checks : http->queries,
+                    exchange)) {
         request_refuse(request, 503, BUSY_TEXT);
         finish(exchange);
     }
@@ -250,20 +253,24 @@ static int open_socket(struct http *http, const struct setting *listen_at, struc
     TEXT_COPY(host, listen_at->text);
     char *colon = strrchr(host, ':');
     if (!colon || colon == host || !text_to_u64(colon + 1, &port) || port > UINT16_MAX)
-        return error_set(err, -EINVAL, "%s: \"%s\" must be an address and a port, as in 127.0.0.1:9780",
+        return error_set(err, -EINVAL,
+                         "%s: \"%s\" must be an address and a port, as in 127.0.0.1:9780",
                          listen_at->place, host);
     bool bracketed = host[0] == '[' && colon[-1] == ']';
     colon[bracketed ? -1 : 0] = '\0';
     struct addrinfo *address, wanted = {.ai_socktype = SOCK_STREAM};
     int status = getaddrinfo(host + bracketed, colon + 1, &wanted, &address);
     if (status != 0)
-        return error_set(err, -EIO, "cannot listen on %s: %s", listen_at->text, gai_strerror(status));
+        return error_set(err, -EIO, "cannot listen on %s: %s", listen_at->text,
+                         gai_strerror(status));
     http->fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool done = http->fd >= 0 &&
                 setsockopt(http->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
                 bind(http->fd, address->ai_addr, address->ai_addrlen) == 0 &&
                 listen(http->fd, MOST_CONNECTIONS) == 0;
-    int rc = done ? 0 : error_set(err, -EIO, "cannot listen on %s: %s", listen_at->text, strerror(errno));
+    int rc =
+        done ? 0
+             : error_set(err, -EIO, "cannot listen on %s: %s", listen_at->text, strerror(errno));
     freeaddrinfo(address);
     return rc;
 }
@@ -296,7 +303,8 @@ static void log_address(int fd)
     if (getsockname(fd, (struct sockaddr *)&address, &size) == 0)
         getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV);
-    server_log(strchr(host, ':') ? "listening on http://[%s]:%s" : "listening on http://%s:%s", host, port);
+    server_log(strchr(host, ':') ? "listening on http://[%s]:%s" : "listening on http://%s:%s",
+               host, port);
 }
 
 int http_start(struct http *http, struct error *err)
@@ -305,9 +313,11 @@ int http_start(struct http *http, struct error *err)
     int rc = pool_create(&(struct pool_plan){1, POOL_MOST_BATCH, 2048, write_messages}, folder,
                          &http->writes, err);
     if (rc == 0)
-        rc = pool_create(&(struct pool_plan){2, 1, 2048, check_messages, http}, folder, &http->checks, err);
+        rc = pool_create(&(struct pool_plan){2, 1, 2048, check_messages, http}, folder,
+                         &http->checks, err);
     if (rc == 0)
-        rc = pool_create(&(struct pool_plan){4, 1, 512, answer_queries}, folder, &http->queries, err);
+        rc = pool_create(&(struct pool_plan){4, 1, 512, answer_queries}, folder, &http->queries,
+                         err);
     if (rc < 0)
         return rc;
     http->daemon = MHD_start_daemon(

@@ -38,8 +38,8 @@ void handle_jobs(struct request *request, json_object *reply)
         .after = request_text(request, "cursor"),
         .limit = (size_t)request_number(request, "limit", USUAL_JOBS, 1, MOST_JOBS),
     };
-    struct listing listing = {request, json_put_array(reply, "jobs"), request_flag(request, "hosts"),
-                              request_flag(request, "recent")};
+    struct listing listing = {request, json_put_array(reply, "jobs"),
+                              request_flag(request, "hosts"), request_flag(request, "recent")};
     request_filter(request, &search.filter);
     request_list(request, "job", false, &search.ids);
     request_list(request, "state", false, &search.states);

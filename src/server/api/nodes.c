@@ -42,7 +42,8 @@ void handle_nodes(struct request *request, json_object *reply)
         shape_count(object, "cpus", nodes[i].cpus);
         shape_count(object, "mem_bytes", nodes[i].mem_bytes);
         shape_count(object, "gpus", nodes[i].gpus);
-        store_read_sensors(request->store, nodes[i].key, put_sensor, json_put_array(object, "sensors"));
+        store_read_sensors(request->store, nodes[i].key, put_sensor,
+                           json_put_array(object, "sensors"));
     }
     free(nodes);
     filter_clear(&filter);
@@ -85,7 +86,8 @@ void handle_audit(struct request *request, json_object *reply)
     struct filter filter;
     int64_t edges_s[2];
     struct auditing auditing = {json_put_array(reply, "nodes")};
-    struct summary summary = {SUBJECT_NODE, &filter, BY_CLUSTER | BY_NAME, edges_s, 1, put_books, &auditing};
+    struct summary summary = {SUBJECT_NODE, &filter,  BY_CLUSTER | BY_NAME, edges_s, 1,
+                              put_books,    &auditing};
     read_filter(request, &filter);
     summary_period(request, LAST_TIME_S, edges_s);
     if (!request_text(request, "to"))

@@ -18,7 +18,8 @@ static const struct parameter {
     {"cursor", "string", "The \"next\" of the page before"},
     {"field", "string[]", "Only these keys"},
     {"from", "string", "Start of the period: ISO 8601 or Unix seconds"},
-    {"group", "string[]", "Of cluster, account, user, partition; one of 15min, hour, day, week, month, year"},
+    {"group", "string[]",
+     "Of cluster, account, user, partition; one of 15min, hour, day, week, month, year"},
     {"hosts", "boolean", "Add hosts and steps"},
     {"job", "string[]", "Only these ids; an array's stands for all its tasks"},
     {"limit", "integer", "Items on a page"},
@@ -42,11 +43,11 @@ static const struct parameter {
     {"uuid", "string[]", "Only these raw ids, at any time"},
 };
 
-#define FIGURES                                                                                   \
+#define FIGURES                                                                                  \
     "energy_j:Energy basis:Basis total_basis:string number: unsplit_energy_j modelled_energy_j " \
     "coverage node_s cpu_s allocated_cpu_s allocated_gpu_s cpu_util_pct mem_used_pct "           \
     "gpu_util_pct gpu_mem_used_pct read_bytes write_bytes cpu_wait_s mem_wait_s io_wait_s "
-#define IMPACT                                                                        \
+#define IMPACT                                                                    \
     "number: facility_energy_j co2e_g gpu_co2e_g cost provider_coverage string: " \
     "currency provider provider_title co2e_g_by_provider:object "
 #define PEAKS "number: runtime_s mem_peak_bytes gpu_mem_peak_bytes "
@@ -67,10 +68,11 @@ static const struct shape {
     {"Energy", "number: total cpu dram gpu other"},
     {"Basis", "string: cpu dram gpu other"},
     {"Jobs", "jobs:Job[] next:string"},
-    {"Job", "string: id raw_id cluster user group account partition qos name state exit_code "
-            "node_list source integer: attempt restart nodes cpus mem_bytes gpus time: submit start "
-            "end boolean: self_reported verified power_w:number " PEAKS FIGURES IMPACT
-            "warnings:string[] hosts:Host[] steps:Step[] attempts:Attempt[] recent:Recent"},
+    {"Job",
+     "string: id raw_id cluster user group account partition qos name state exit_code "
+     "node_list source integer: attempt restart nodes cpus mem_bytes gpus time: submit start "
+     "end boolean: self_reported verified power_w:number " PEAKS FIGURES IMPACT
+     "warnings:string[] hosts:Host[] steps:Step[] attempts:Attempt[] recent:Recent"},
     {"Attempt", "attempt:integer string: cluster state start:time self_reported:boolean"},
     {"Recent", "number: power_w cpu_util_pct gpu_util_pct mem_bytes gpu_mem_bytes"},
     {"Host", "name:string round:integer " PEAKS FIGURES "gpus:Gpu[] nics:Nic[]"},
@@ -83,8 +85,9 @@ static const struct shape {
     {"Usage", "time: from to rows:Sum[] total:Sum next:string"},
     {"Sum", "string: cluster account user partition time: from to jobs:integer " FIGURES IMPACT},
     {"Nodes", "nodes:Node[] next:string"},
-    {"Node", "string: name cluster time: heard figures_until silent:boolean integer: cpus mem_bytes "
-             "gpus sensors:Sensor[]"},
+    {"Node",
+     "string: name cluster time: heard figures_until silent:boolean integer: cpus mem_bytes "
+     "gpus sensors:Sensor[]"},
     {"Sensor", "string: name state reason"},
     {"Audit", "Books[]: nodes clusters next:string"},
     {"Books", "string: name cluster basis integer: meter_uj jobs_uj idle_uj system_uj charged_uj "
@@ -96,7 +99,8 @@ static json_object *describe_plain(const char *type, size_t length, bool nullabl
 {
     char name[80];
     json_object *schema = json_object_new_object();
-    snprintf(name, sizeof name, "%s%.*s", isupper(type[0]) ? "#/components/schemas/" : "", (int)length, type);
+    snprintf(name, sizeof name, "%s%.*s", isupper(type[0]) ? "#/components/schemas/" : "",
+             (int)length, type);
     if (isupper(type[0])) {
         json_put_text(schema, "$ref", name);
         return schema;
@@ -167,7 +171,8 @@ static void put_route(json_object *operation, const struct route *route)
         json_put_array(operation, "security");
     json_object *list = json_put_array(operation, "parameters");
     if (strchr(route->path, '{'))
-        put_parameter(list, &(struct parameter){"id", "string", "The job's id, or the node's name"}, true);
+        put_parameter(list, &(struct parameter){"id", "string", "The job's id, or the node's name"},
+                      true);
     for (size_t i = 0; i < ARRAY_LENGTH(parameters); i++) {
         if (route_takes(route, parameters[i].name))
             put_parameter(list, &parameters[i], false);
@@ -203,7 +208,9 @@ void handle_openapi(struct request *request, json_object *reply)
     json_put_text(info, "version", JOBWATT_VERSION);
     json_object *paths = json_put_object(reply, "paths");
     for (const struct route *route = routes; route->method; route++) {
-        const char *method = route->method[0] == 'G' ? "get" : route->method[1] == 'O' ? "post" : "put";
+        const char *method = route->method[0] == 'G'   ? "get"
+                             : route->method[1] == 'O' ? "post"
+                                                       : "put";
         put_route(json_put_object(json_put_object(paths, route->path), method), route);
     }
     json_object *components = json_put_object(reply, "components");

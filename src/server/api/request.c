@@ -81,7 +81,8 @@ size_t request_choice(struct request *request, const char *name, const char *con
     for (size_t i = 0; text && names[i]; i++) {
         if (strcmp(text, names[i]) == 0)
             return i;
-        snprintf(strchr(known, '\0'), sizeof known - strlen(known), "%s%s", i ? ", " : "", names[i]);
+        snprintf(strchr(known, '\0'), sizeof known - strlen(known), "%s%s", i ? ", " : "",
+                 names[i]);
     }
     if (text)
         request_refuse(request, 400, "%s must be one of %s", name, known);
@@ -97,7 +98,8 @@ void request_list(struct request *request, const char *name, bool whole, struct 
         snprintf(copy, sizeof copy, "%s", request->parameters[i].value);
         for (const char *value; (value = strsep(&rest, whole ? "" : ","));) {
             if (value[0] && list->count == FILTER_MOST_VALUES)
-                request_refuse(request, 400, "%s has more than %d values", name, FILTER_MOST_VALUES);
+                request_refuse(request, 400, "%s has more than %d values", name,
+                               FILTER_MOST_VALUES);
             else if (value[0] && text_list_add(list, value) < 0)
                 request_refuse(request, 503, "out of memory");
         }
@@ -106,7 +108,8 @@ void request_list(struct request *request, const char *name, bool whole, struct 
 
 void request_filter(struct request *request, struct filter *filter)
 {
-    *filter = (struct filter){.viewer = request->caller.role == ROLE_ADMIN ? NULL : request->caller.name};
+    *filter =
+        (struct filter){.viewer = request->caller.role == ROLE_ADMIN ? NULL : request->caller.name};
     request_list(request, "cluster", false, &filter->clusters);
     request_list(request, "account", false, &filter->accounts);
     request_list(request, "partition", false, &filter->partitions);
@@ -154,8 +157,8 @@ json_object *request_json(struct request *request)
         return NULL;
     }
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-    json_object *object =
-        json_tokener_parse_ex(tokener, (const char *)request->body.data, (int)request->body.size + 1);
+    json_object *object = json_tokener_parse_ex(tokener, (const char *)request->body.data,
+                                                (int)request->body.size + 1);
     if (!json_object_is_type(object, json_type_object)) {
         enum json_tokener_error cause = json_tokener_get_error(tokener);
         request_refuse(request, 400, "the body must be a JSON object%s%s", cause ? ": " : "",

@@ -24,7 +24,8 @@ const struct route routes[] = {
      "The server's own metrics, for Prometheus", ""},
     {"POST", LEDGER_INGEST_PATH, ROUTE_INGEST, ROLE_AGENT, NULL, "Take an agent's message", "",
      "Done", MIB},
-    {"GET", API_PREFIX "/me", ROUTE_OURS, PEOPLE, handle_me, "The caller and their accounts", "", "Me"},
+    {"GET", API_PREFIX "/me", ROUTE_OURS, PEOPLE, handle_me, "The caller and their accounts", "",
+     "Me"},
     {"GET", API_PREFIX "/providers", ROUTE_OURS, PEOPLE, handle_providers,
      "The providers of emission factors", "", "Providers"},
     {"GET", API_PREFIX "/jobs", ROUTE_OURS, PEOPLE, handle_jobs, "Attempts that ran in a period",
@@ -32,7 +33,8 @@ const struct route routes[] = {
     {"GET", API_PREFIX "/jobs/{id}/curves", ROUTE_OURS, PEOPLE, handle_job_curves,
      "A job's curves, paged by host", CURVES " attempt node limit cursor", "Curves"},
     {"GET", API_PREFIX "/jobs/{id}", ROUTE_OURS, PEOPLE, handle_job,
-     "A job's latest attempt, by node, GPU and step", "cluster attempt provider all_providers", "Job"},
+     "A job's latest attempt, by node, GPU and step", "cluster attempt provider all_providers",
+     "Job"},
     {"GET", API_PREFIX "/usage", ROUTE_OURS, PEOPLE, handle_usage, "Sums over a period, in groups",
      FILTERS " group utc_offset", "Usage"},
     {"POST", API_PREFIX "/runs", ROUTE_OURS, PEOPLE, handle_upload,
@@ -44,18 +46,20 @@ const struct route routes[] = {
     {"GET", API_PREFIX "/nodes/{id}/curves", ROUTE_OURS, ROLE_ADMIN, handle_node_curves,
      "A node's curves", CURVES, "Curves"},
     {"GET", API_PREFIX "/audit", ROUTE_OURS, ROLE_ADMIN, handle_audit,
-     "Each node's meter against jobs, idle and system", "cluster node from to limit cursor", "Audit"},
+     "Each node's meter against jobs, idle and system", "cluster node from to limit cursor",
+     "Audit"},
     {"GET", API_PREFIX "/status", ROUTE_OURS, ROLE_ADMIN | ROLE_MONITOR, handle_status,
      "How the background tasks fare", "", "Status"},
     CEEMS("/units", ceems_units, "CEEMS: jobs", "cluster_id uuid project running from to field"),
-    CEEMS("/usage/current", ceems_usage, "CEEMS: usage in a period", "cluster_id project from to field"),
+    CEEMS("/usage/current", ceems_usage, "CEEMS: usage in a period",
+          "cluster_id project from to field"),
     CEEMS("/usage/global", ceems_usage, "CEEMS: all usage", "cluster_id project field"),
     CEEMS("/users", ceems_users, "CEEMS: users and their projects", "cluster_id"),
     CEEMS("/projects", ceems_projects, "CEEMS: projects and their users", "cluster_id project"),
     {"GET", API_PREFIX "/units/verify", ROUTE_CEEMS, PEOPLE, ceems_verify,
      "CEEMS: whether the caller may see these jobs", "cluster_id uuid", "Ceems"},
-    {"GET", API_PREFIX "/clusters/admin", ROUTE_CEEMS, ROLE_ADMIN, ceems_clusters, "CEEMS: clusters",
-     "", "Ceems"},
+    {"GET", API_PREFIX "/clusters/admin", ROUTE_CEEMS, ROLE_ADMIN, ceems_clusters,
+     "CEEMS: clusters", "", "Ceems"},
     {0},
 };
 
@@ -72,8 +76,9 @@ static bool matches(const char *pattern, const char *path, char id[LEDGER_NAME_B
     return true;
 }
 
-static bool has_word(const char *words, const char *word)
+bool route_takes(const struct route *route, const char *word)
 {
+    const char *words = route->parameters;
     size_t length = strlen(word);
     for (const char *at = words; length && (at = strstr(at, word)); at++) {
         if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
@@ -89,8 +94,9 @@ static void check_parameters(struct request *request)
     for (size_t i = 0; i < request->parameter_count; i++) {
         const char *name = request->parameters[i].name;
         if (strlen(request->parameters[i].value) > MOST_PARAMETER_BYTES)
-            request_refuse(request, 400, "%.60s is longer than %d bytes", name, MOST_PARAMETER_BYTES);
-        if (route->kind == ROUTE_OURS && !has_word(route->parameters, name))
+            request_refuse(request, 400, "%.60s is longer than %d bytes", name,
+                           MOST_PARAMETER_BYTES);
+        if (route->kind == ROUTE_OURS && !route_takes(route, name))
             request_refuse(request, 400, "unknown parameter \"%.60s\"; this route has %s", name,
                            route->parameters[0] ? route->parameters : "none");
     }
@@ -102,7 +108,8 @@ void route_choose(struct request *request)
     while (route->method && !matches(route->path, request->path, request->id))
         route++;
     if (!route->method) {
-        request_refuse(request, 404, "no route %.200s; see " API_PREFIX "/openapi.json", request->path);
+        request_refuse(request, 404, "no route %.200s; see " API_PREFIX "/openapi.json",
+                       request->path);
         return;
     }
     request->route = route;
@@ -123,13 +130,13 @@ void route_refuse_for(struct request *request, int rc, const struct error *err)
 {
     if (rc >= 0)
         return;
-    unsigned status = rc == -EACCES                                                   ? 401
-                      : rc == -EPERM                                                  ? 403
-                      : rc == -EINVAL                                                 ? 400
-                      : rc == -E2BIG                                                  ? 413
-                      : rc == -EPROTONOSUPPORT                                        ? 422
-                      : rc == -EBADMSG                                                ? 500
-                                                                                      : 503;
+    unsigned status = rc == -EACCES            ? 401
+                      : rc == -EPERM           ? 403
+                      : rc == -EINVAL          ? 400
+                      : rc == -E2BIG           ? 413
+                      : rc == -EPROTONOSUPPORT ? 422
+                      : rc == -EBADMSG         ? 500
+                                               : 503;
     /* What a failed store found or did not find means nothing. */
     if (status >= 500)
         request->status = 0;
@@ -142,10 +149,12 @@ void route_admit(struct request *request)
     struct error err;
     snprintf(purpose, sizeof purpose, "%s %s", request->method, request->path);
     struct credentials credentials = {request->authorization, request->proxied_user, purpose};
-    int rc = auth_identify(request->site->config, request->store, &credentials, &request->caller, &err);
+    int rc =
+        auth_identify(request->site->config, request->store, &credentials, &request->caller, &err);
     route_refuse_for(request, rc, &err);
     if (rc == 0 && !(request->caller.role & request->route->roles))
-        request_refuse(request, 403, "this is not open to %s, whose role is %s", request->caller.name,
+        request_refuse(request, 403, "this is not open to %s, whose role is %s",
+                       request->caller.name,
                        request->caller.role ? role_name(request->caller.role) : "unknown");
 }
 
@@ -171,7 +180,10 @@ static void handle_with_store(struct request *request, json_object *reply)
 
 static const char *ceems_error_type(unsigned status)
 {
-    return status == 401 ? "unauthorized" : status == 403 ? "forbidden" : status < 500 ? "bad_data" : "internal";
+    return status == 401   ? "unauthorized"
+           : status == 403 ? "forbidden"
+           : status < 500  ? "bad_data"
+                           : "internal";
 }
 
 void route_answer(struct request *request)

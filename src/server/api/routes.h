@@ -25,6 +25,8 @@ struct route {
 
 extern const struct route routes[]; /* end with one that has no method */
 
+bool route_takes(const struct route *route, const char *word);
+
 /* From the method, path and parameters, before the body is read. May refuse. */
 void route_choose(struct request *request);
 
@@ -37,7 +39,8 @@ void route_answer(struct request *request);
 /* Refuses for a failure of auth or of the store. */
 void route_refuse_for(struct request *request, int rc, const struct error *err);
 
-handler_fn handle_health, handle_metrics, handle_openapi, handle_me, handle_providers, handle_status;
+handler_fn handle_health, handle_metrics, handle_openapi, handle_me, handle_providers,
+    handle_status;
 handler_fn handle_jobs, handle_job, handle_job_curves, handle_usage, handle_upload, handle_members;
 handler_fn handle_nodes, handle_node_curves, handle_audit;
 handler_fn ceems_units, ceems_verify, ceems_usage, ceems_users, ceems_projects, ceems_clusters;

@@ -62,7 +62,8 @@ static void put_warnings(struct request *request, json_object *object, const str
     struct text_list warnings = {0};
     double unknown_j = impact->energy_j - impact->carbon[0].known_j;
     if (job->origin == JOB_FROM_UPLOAD)
-        text_list_addf(&warnings, "Self-reported: no agent vouches for it, and no total includes it.");
+        text_list_addf(&warnings,
+                       "Self-reported: no agent vouches for it, and no total includes it.");
     if (job->reporting && job->facts.nodes > job->reporting)
         text_list_addf(&warnings,
                        "Agents report only %" PRId64 " of its %" PRId64 " nodes; the others' "
@@ -148,7 +149,8 @@ static void put_gpu(json_object *object, const struct item *gpu)
     json_put_text(object, "basis", basis_names[figures_basis(figures, COMPONENT_GPU)]);
     json_put_number(object, "power_w",
                     1e3 * figures_ratio(figures, SUM_ENERGY_UJ + COMPONENT_GPU, SUM_GPU_HELD_NS));
-    json_put_number(object, "util_pct", 100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
+    json_put_number(object, "util_pct",
+                    100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
     json_put_whole(object, "mem_peak_bytes", figures_real(figures, PEAK_GPU_MEM_BYTES));
     shape_count(object, "mem_total_bytes", gpu->mem_total_bytes);
     json_put_number(object, "temp_max_c", figures_real(figures, PEAK_TEMP_C));
@@ -197,8 +199,8 @@ void shape_job_parts(struct request *request, json_object *object, const struct 
     json_object *hosts = json_put_array(object, "hosts"), *steps = json_put_array(object, "steps");
     for (size_t first = 0, end; first < items.count; first = end) {
         const struct item *item = &items.items[first];
-        for (end = first + 1; item->host[0] && end < items.count &&
-                              strcmp(items.items[end].host, item->host) == 0;)
+        for (end = first + 1;
+             item->host[0] && end < items.count && strcmp(items.items[end].host, item->host) == 0;)
             end++;
         if (item->host[0])
             put_host(json_add_object(hosts), &(struct items){items.items + first, end - first});
@@ -223,7 +225,8 @@ static void add_recent(struct recent *recent, const struct plot_line *line)
     else if (line->quantity == QUANTITY_UTIL)
         figure_add(&recent->cpus, value / 100);
     else if (line->quantity == QUANTITY_MEMORY && !isnan(value))
-        figure_raise(line->device[0] ? &recent->gpu_mem_bytes : &recent->mem_bytes, value * MIB_BYTES);
+        figure_raise(line->device[0] ? &recent->gpu_mem_bytes : &recent->mem_bytes,
+                     value * MIB_BYTES);
 }
 
 void shape_job_recent(struct request *request, json_object *object, const struct job *job)

@@ -55,10 +55,12 @@ void shape_figures(json_object *object, const struct figures *figures)
     json_put_number(object, "cpu_s", figures_real(figures, SUM_CPU_NS) / 1e9);
     json_put_number(object, "allocated_cpu_s", figures_real(figures, SUM_CPU_HELD_NS) / 1e9);
     json_put_number(object, "allocated_gpu_s", figures_real(figures, SUM_GPU_HELD_NS) / 1e9);
-    json_put_number(object, "cpu_util_pct", 100 * figures_ratio(figures, SUM_CPU_USED_NS, SUM_CPU_OF_NS));
+    json_put_number(object, "cpu_util_pct",
+                    100 * figures_ratio(figures, SUM_CPU_USED_NS, SUM_CPU_OF_NS));
     json_put_number(object, "mem_used_pct",
                     100 * figures_ratio(figures, SUM_MEM_USED_KIB_S, SUM_MEM_OF_KIB_S));
-    json_put_number(object, "gpu_util_pct", 100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
+    json_put_number(object, "gpu_util_pct",
+                    100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
     json_put_number(object, "gpu_mem_used_pct",
                     100 * figures_ratio(figures, SUM_GPU_MEM_USED_KIB_S, SUM_GPU_MEM_OF_KIB_S));
     json_put_whole(object, "read_bytes", figures_real(figures, SUM_READ_BYTES));

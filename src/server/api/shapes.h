@@ -19,7 +19,8 @@ const char *job_public_id(const struct job *job);
 const char *job_state(const struct job *job);
 struct impact job_impact(struct request *request, const struct job *job);
 
-/* Each needs request_rates. The second adds hosts and steps; the third, the last minutes' figures. */
+/* Each needs request_rates. The second adds hosts and steps; the third, the last minutes' figures.
+ */
 void shape_job(struct request *request, json_object *object, const struct job *job);
 void shape_job_parts(struct request *request, json_object *object, const struct job *job);
 void shape_job_recent(struct request *request, json_object *object, const struct job *job);

@@ -21,7 +21,8 @@ struct summary {
     unsigned grouping;
     const int64_t *edges_s;
     size_t span_count;
-    /* For each group in order, and each span in which it used anything. Only what it is grouped by is set. */
+    /* For each group in order, and each span in which it used anything. Only what it is grouped by
+     * is set. */
     void (*visit)(void *self, const struct subject *group, size_t span, const struct sum *sum);
     void *self;
 };

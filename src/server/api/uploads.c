@@ -23,11 +23,13 @@ static const char *text_of(struct request *request, json_object *object, const c
 }
 
 /* Times the scale; LEDGER_UNKNOWN if it is absent. */
-static uint64_t number_of(struct request *request, json_object *object, const char *key, double scale)
+static uint64_t number_of(struct request *request, json_object *object, const char *key,
+                          double scale)
 {
     json_object *value = json_object_object_get(object, key);
     double number = json_object_get_double(value) * scale;
-    if ((json_object_is_type(value, json_type_int) || json_object_is_type(value, json_type_double)) &&
+    if ((json_object_is_type(value, json_type_int) ||
+         json_object_is_type(value, json_type_double)) &&
         number >= 0 && number <= MOST_NUMBER)
         return (uint64_t)llround(number);
     if (value)
@@ -73,23 +75,27 @@ static void read_whole(struct request *request, json_object *host, struct figure
     }
     uint64_t gpu_uj = usage.energy[COMPONENT_GPU].uj;
     rest.uj = own_uj > gpu_uj ? own_uj - gpu_uj : 0;
-    usage.cpu_ns = number_of(request, host, "job_cpu_s", 1e9);
-    usage.mem_peak_bytes = number_of(request, host, "job_mem_peak_bytes", 1);
+    usage.cpu_ns = number_of(request, host, "command_cpu_s", 1e9);
+    usage.mem_peak_bytes = number_of(request, host, "command_mem_peak_bytes", 1);
     usage.gpu_mem_peak_bytes = number_of(request, host, "gpu_mem_peak_bytes", 1);
-    figures_put_usage(figures, &usage, number_of(request, host, "allocated_cpus", 1), LEDGER_UNKNOWN);
+    figures_put_usage(figures, &usage, number_of(request, host, "allocated_cpus", 1),
+                      LEDGER_UNKNOWN);
     figures_put_energy(figures, PART_UNSPLIT, rest);
     figures->known &= ~(UINT64_C(1) << SUM_COVERED_NS);
     if (covered_ppm <= 1000000)
         figures_put(figures, SUM_COVERED_NS, (wide)usage.run_ns * covered_ppm / 1000000);
 }
 
-static void read_gpu(struct request *request, json_object *object, uint64_t run_ns, struct item *item)
+static void read_gpu(struct request *request, json_object *object, uint64_t run_ns,
+                     struct item *item)
 {
     struct ledger_gpu gpu = ledger_no_gpu;
     uint64_t busy_ppm = number_of(request, object, "util_pct", 1e4);
     gpu.held_ns = gpu.watched_ns = run_ns;
-    gpu.busy_ns = busy_ppm <= 1000000 ? (uint64_t)((wide)run_ns * busy_ppm / 1000000) : LEDGER_UNKNOWN;
-    gpu.energy = energy_of(number_of(request, object, "energy_j", 1e6), text_of(request, object, "basis"));
+    gpu.busy_ns =
+        busy_ppm <= 1000000 ? (uint64_t)((wide)run_ns * busy_ppm / 1000000) : LEDGER_UNKNOWN;
+    gpu.energy =
+        energy_of(number_of(request, object, "energy_j", 1e6), text_of(request, object, "basis"));
     gpu.mem_peak_bytes = number_of(request, object, "mem_peak_bytes", 1);
     gpu.temp_max_c = number_of(request, object, "temp_max_c", 1);
     TEXT_COPY(item->label, text_of(request, object, "uuid"));
@@ -111,7 +117,8 @@ static void read_host(struct request *request, json_object *host, struct items *
     }
     for (size_t i = list_of(request, host, "nics", MOST_DEVICES, &list); i-- > 0;) {
         json_object *nic = json_object_array_get_idx(list, i);
-        struct figures *figures = &items_add(items, ITEM_NIC, text_of(request, nic, "name"))->figures;
+        struct figures *figures =
+            &items_add(items, ITEM_NIC, text_of(request, nic, "name"))->figures;
         figures_put_known(figures, SUM_TX_BYTES, number_of(request, nic, "tx_bytes", 1));
         figures_put_known(figures, SUM_RX_BYTES, number_of(request, nic, "rx_bytes", 1));
     }
@@ -140,8 +147,10 @@ static void read_facts(struct request *request, json_object *report, struct job_
     TEXT_COPY(facts->user, request->caller.name);
     TEXT_COPY(facts->id, text_of(request, report, "run_id"));
     TEXT_COPY(facts->name, text_of(request, report, "app"));
-    TEXT_COPY(facts->state, !complete ? "INCOMPLETE" : status == 0 ? "COMPLETED"
-                            : status == LEDGER_UNKNOWN ? "ENDED" : "FAILED");
+    TEXT_COPY(facts->state, !complete                  ? "INCOMPLETE"
+                            : status == 0              ? "COMPLETED"
+                            : status == LEDGER_UNKNOWN ? "ENDED"
+                                                       : "FAILED");
     if (status < 256)
         snprintf(facts->exit_code, sizeof facts->exit_code, "%u:0", (unsigned)status);
     facts->start_ms = time_of(request, report, "start");
@@ -200,7 +209,8 @@ void handle_members(struct request *request, json_object *reply)
     struct member *members = calloc(count + 1, sizeof *members);
     struct error err;
     if (!members || !list)
-        request_refuse(request, members ? 400 : 503, members ? "members is missing" : "out of memory");
+        request_refuse(request, members ? 400 : 503,
+                       members ? "members is missing" : "out of memory");
     for (size_t i = 0; members && i < count; i++) {
         json_object *item = json_object_array_get_idx(list, i);
         json_object *leads = json_object_object_get(item, "coordinator");
@@ -212,9 +222,9 @@ void handle_members(struct request *request, json_object *reply)
     }
     if (!request->status) {
         store_begin(request->store);
-        store_replace_members(request->store,
-                              cluster ? cluster : server_text(request->site->config, SERVER_CLUSTER),
-                              members, count);
+        store_replace_members(
+            request->store, cluster ? cluster : server_text(request->site->config, SERVER_CLUSTER),
+            members, count);
         conclude(request, 0, &err, reply);
     }
     free(members);

@@ -56,7 +56,8 @@ static int open_credential(const struct config *config, const char *credential, 
     if (socket && strcmp(socket, CONFIG_NO_INPUT) == 0)
         return error_set(err, -EACCES, "this server does not take MUNGE; use a token");
     munge_ctx_t context = munge_ctx_create();
-    if (!context || (socket && munge_ctx_set(context, MUNGE_OPT_SOCKET, socket) != EMUNGE_SUCCESS)) {
+    if (!context ||
+        (socket && munge_ctx_set(context, MUNGE_OPT_SOCKET, socket) != EMUNGE_SUCCESS)) {
         munge_ctx_destroy(context);
         return error_no_memory(err);
     }
@@ -96,16 +97,18 @@ static bool is_listed(const char *list, const char *name)
     return false;
 }
 
-/* The payload keeps a credential that was made for Slurm, or for another route, from serving here. */
+/* The payload keeps a credential that was made for Slurm, or for another route, from serving here.
+ */
 static int by_munge(const struct config *config, const char *credential, const char *purpose,
                     struct caller *caller, struct error *err)
 {
     struct opened opened = {0};
     int rc = open_credential(config, credential, false, &opened, err);
-    const char *stated = rc == 0 && opened.payload ? text_after(opened.payload, PURPOSE_PREFIX) : NULL;
+    const char *stated =
+        rc == 0 && opened.payload ? text_after(opened.payload, PURPOSE_PREFIX) : NULL;
     if (rc == 0 && (!stated || strcmp(stated, purpose) != 0))
-        rc = error_set(err, -EACCES, "the credential's payload must be \"" PURPOSE_PREFIX "%.200s\"",
-                       purpose);
+        rc = error_set(err, -EACCES,
+                       "the credential's payload must be \"" PURPOSE_PREFIX "%.200s\"", purpose);
     if (rc == 0) {
         auth_name_of_uid(opened.uid, caller->name);
         caller->role = opened.uid == 0 ? ROLE_ADMIN : ROLE_USER;

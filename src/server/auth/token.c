@@ -49,8 +49,8 @@ static int write_secret(const char *path, const char *secret, struct error *err)
     char draft[PATH_MAX + 8];
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     int fd = mkostemp(draft, O_CLOEXEC);
-    bool done = fd >= 0 && dprintf(fd, "%s\n", secret) > 0 && fsync(fd) == 0 &&
-                rename(draft, path) == 0;
+    bool done =
+        fd >= 0 && dprintf(fd, "%s\n", secret) > 0 && fsync(fd) == 0 && rename(draft, path) == 0;
     int rc = done ? 0 : error_set(err, -EIO, "cannot write %s: %s", path, strerror(errno));
     if (fd >= 0)
         close(fd);

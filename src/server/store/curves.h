@@ -12,7 +12,7 @@ struct plot_line {
     char device[48];
     struct plot_point {
         double sum, seconds, peak;
-    } *points;
+    } * points;
 };
 
 /* Set the first three and zero the rest. */

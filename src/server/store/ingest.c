@@ -136,7 +136,8 @@ void store_ingest(struct store *store, const struct ledger_message *message, con
     struct ingest ingest = {store, message, message->cluster[0] ? message->cluster : cluster,
                             (int64_t)message->epoch, (int64_t)message->sequence};
     ingest_node(&ingest, heard_ms);
-    ingest.node_subject = rollup_subject(store, SUBJECT_NODE, ingest.cluster, "", message->node, "");
+    ingest.node_subject =
+        rollup_subject(store, SUBJECT_NODE, ingest.cluster, "", message->node, "");
     ingest.cluster_subject = rollup_subject(store, SUBJECT_CLUSTER, ingest.cluster, "", "", "");
     for (size_t i = 0; i < message->books_count; i++)
         ingest_books(&ingest, &message->books[i]);

@@ -18,7 +18,8 @@ struct ingest {
 bool ingest_quarter(const struct ingest *ingest, int64_t part, int64_t start_s, struct items *items,
                     struct figures *change);
 
-void ingest_books_change(const struct ingest *ingest, int64_t start_s, const struct figures *change);
+void ingest_books_change(const struct ingest *ingest, int64_t start_s,
+                         const struct figures *change);
 void ingest_job(const struct ingest *ingest, const struct ledger_job *told);
 void ingest_curves(const struct ingest *ingest, int64_t part, const struct ledger_series *curves,
                    size_t count);

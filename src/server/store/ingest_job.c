@@ -71,8 +71,8 @@ static void apply_details(struct store *store, struct part *part, const struct p
         DB_NUMBER(store->db, 0, "SELECT 1 FROM parts WHERE job = ? AND node = ? AND key != ?",
                   INT(job->key), INT(part->node), INT(part->key));
     bool brings_quarters = !old && part->key;
-    bool anew = !before.reporting || has_sibling || brings_quarters ||
-                !posting_same_subject(&before, job);
+    bool anew =
+        !before.reporting || has_sibling || brings_quarters || !posting_same_subject(&before, job);
     if (anew)
         posting_withdraw(store, &before);
     if (!job->key)
@@ -129,8 +129,8 @@ static void list_items(const struct ledger_job *told, const struct ledger_job_qu
 {
     figures_put_usage(&items_add(items, ITEM_WHOLE, "")->figures, &quarter->usage, told->cpus,
                       told->mem_bytes);
-    for (const struct ledger_gpu *gpu = quarter->gpus; gpu && gpu < quarter->gpus + quarter->gpu_count;
-         gpu++) {
+    for (const struct ledger_gpu *gpu = quarter->gpus;
+         gpu && gpu < quarter->gpus + quarter->gpu_count; gpu++) {
         struct item *item = items_add(items, ITEM_GPU, gpu->name);
         TEXT_COPY(item->label, gpu->uuid);
         TEXT_COPY(item->note, gpu->model);

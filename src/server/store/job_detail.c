@@ -20,14 +20,16 @@ static void give_slice(void *self, int64_t start_s, const struct figures *slice)
     listener->visit(listener->self, &profile);
 }
 
-void store_read_job_profile(struct store *store, const struct job *job, profile_fn *visit, void *self)
+void store_read_job_profile(struct store *store, const struct job *job, profile_fn *visit,
+                            void *self)
 {
     if (!job->reporting) {
         posting_spread(job, give_slice, &(struct listener){visit, self});
         return;
     }
-    struct rows *rows = DB_QUERY(
-        store->db, "SELECT start_s, host_uj, gpu_uj FROM job_quarters WHERE job = ?", INT(job->key));
+    struct rows *rows =
+        DB_QUERY(store->db, "SELECT start_s, host_uj, gpu_uj FROM job_quarters WHERE job = ?",
+                 INT(job->key));
     while (db_next(rows)) {
         struct profile profile;
         profile.start_s = db_int(rows, 0);
@@ -82,8 +84,9 @@ static void read_place(struct store *store, const struct job_place *place, struc
     struct items items = {0};
     size_t settled = 0;
     items_add(&items, ITEM_WHOLE, "");
-    struct rows *rows = DB_QUERY(store->db, "SELECT items FROM quarters WHERE node = ? AND part = ?",
-                                 INT(place->node), INT(place->part));
+    struct rows *rows =
+        DB_QUERY(store->db, "SELECT items FROM quarters WHERE node = ? AND part = ?",
+                 INT(place->node), INT(place->part));
     while (db_next(rows)) {
         struct reader reader = store_reader(rows, 0);
         items_read(&items, &reader);

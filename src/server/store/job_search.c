@@ -44,7 +44,8 @@ static void add_period(struct store *store, struct where *where, const struct jo
     where_bind(where, " OR (end_ms < 0 AND last_ms >= ?))", INT(search->from_ms - QUIET_MS));
 }
 
-/* A cursor is the last row's key and what it was sorted by, so rows that come meanwhile do no harm. */
+/* A cursor is the last row's key and what it was sorted by, so rows that come meanwhile do no harm.
+ */
 static void add_order(struct where *where, const struct job_search *search)
 {
     const char *column = sort_columns[search->sort];
@@ -93,8 +94,8 @@ static struct rows *start_search(struct store *store, const struct job_search *s
     return where_query(store, &where);
 }
 
-void store_find_jobs(struct store *store, const struct job_search *search, job_fn *visit, void *self,
-                     char next[JOB_CURSOR_BYTES])
+void store_find_jobs(struct store *store, const struct job_search *search, job_fn *visit,
+                     void *self, char next[JOB_CURSOR_BYTES])
 {
     size_t count = 0;
     for (struct rows *rows = start_search(store, search); db_next(rows);) {
@@ -103,7 +104,8 @@ void store_find_jobs(struct store *store, const struct job_search *search, job_f
             continue;
         job_from_row(store, rows, &job);
         if (search->sort >= FIRST_TEXT_SORT)
-            snprintf(next, JOB_CURSOR_BYTES, "%" PRId64 ":%s", job.key, db_text(rows, JOB_SELECTED));
+            snprintf(next, JOB_CURSOR_BYTES, "%" PRId64 ":%s", job.key,
+                     db_text(rows, JOB_SELECTED));
         else
             snprintf(next, JOB_CURSOR_BYTES, "%" PRId64 ":%.17g", job.key,
                      db_real(rows, JOB_SELECTED));

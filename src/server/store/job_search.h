@@ -27,12 +27,13 @@ struct job_search {
 typedef void job_fn(void *self, const struct job *job);
 
 /* `next` becomes the cursor of the following page, or empty after the last. */
-void store_find_jobs(struct store *store, const struct job_search *search, job_fn *visit, void *self,
-                     char next[JOB_CURSOR_BYTES]);
+void store_find_jobs(struct store *store, const struct job_search *search, job_fn *visit,
+                     void *self, char next[JOB_CURSOR_BYTES]);
 
 /* Its energy over time, in pieces. */
 typedef void profile_fn(void *self, const struct profile *profile);
-void store_read_job_profile(struct store *store, const struct job *job, profile_fn *visit, void *self);
+void store_read_job_profile(struct store *store, const struct job *job, profile_fn *visit,
+                            void *self);
 
 /*
  * A whole and GPUs for each host, and with no host the steps, over all hosts. What the scheduler

@@ -36,8 +36,9 @@ size_t store_find_nodes(struct store *store, const struct filter *filter, struct
 
 void store_read_sensors(struct store *store, int64_t node, sensor_fn *visit, void *self)
 {
-    struct rows *rows = DB_QUERY(
-        store->db, "SELECT name, state, reason FROM sensors WHERE node = ? ORDER BY name", INT(node));
+    struct rows *rows =
+        DB_QUERY(store->db, "SELECT name, state, reason FROM sensors WHERE node = ? ORDER BY name",
+                 INT(node));
     while (db_next(rows))
         visit(self, db_text(rows, 0), db_text(rows, 1), db_text(rows, 2));
 }

@@ -130,8 +130,8 @@ static struct plot_line *find_line(struct plot *plot, const struct track *track)
     return line;
 }
 
-static void fold_value(const struct plot *plot, struct plot_line *line, int64_t from_s, int64_t to_s,
-                       double value, double peak)
+static void fold_value(const struct plot *plot, struct plot_line *line, int64_t from_s,
+                       int64_t to_s, double value, double peak)
 {
     for (int64_t at_s = from_s > plot->from_s ? from_s : plot->from_s; at_s < to_s;) {
         int64_t index = (at_s - plot->from_s) / plot->step_s;

@@ -41,8 +41,7 @@ static void move_to(struct walk *walk, int64_t at_s)
         walk->span++;
 }
 
-static void give(struct walk *walk, struct rows *rows, struct profile *profile,
-                 bool is_quarter)
+static void give(struct walk *walk, struct rows *rows, struct profile *profile, bool is_quarter)
 {
     struct figures figures;
     struct reader reader = store_reader(rows, 1);

@@ -1,0 +1,157 @@
+#include "server/upkeep.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "format/series_file.h"
+#include "server/log.h"
+#include "server/options.h"
+#include "server/rates.h"
+#include "server/store/curves.h"
+#include "server/store/factors.h"
+
+#define CURVES_PERIOD_S 300
+#define FILES_PERIOD_S 10
+#define LATE_POINTS_S 300
+/* An open end is stored only so far ahead, and the file is read again each day to move that on. */
+#define AHEAD_S (INT64_C(30) * DAY_S)
+
+struct watched {
+    struct stat status;
+    int64_t read_s;
+};
+
+struct upkeep {
+    const struct config *config;
+    struct watched pue, price;
+};
+
+static int64_t days_ago_s(const struct config *config, enum server_option option)
+{
+    double days = server_number(config, option);
+    return isnan(days) ? 0 : time(NULL) - (int64_t)(days * DAY_S);
+}
+
+static int tend_curves(void *state, struct task_run *run, struct error *err)
+{
+    const struct config *config = ((const struct upkeep *)state)->config;
+    struct packing packing = {0};
+    int rc = 0;
+    for (bool packs = true, more = true; rc == 0 && more && !*run->stopping;) {
+        store_begin(run->store);
+        packs = packs && store_pack_curves(run->store, time(NULL) - LATE_POINTS_S, &packing);
+        more = packs || store_drop_curves(run->store, days_ago_s(config, SERVER_KEEP_CURVES)) ||
+               store_thin_curves(run->store, days_ago_s(config, SERVER_THIN_AFTER));
+        rc = store_commit(run->store, err);
+    }
+    return rc;
+}
+
+/* It is read as prices of a kWh are: plain numbers near 1. */
+static int read_pue(const struct config *config, const char *path, struct factor_series *file,
+                    struct text_list *warnings, struct error *err)
+{
+    struct series_options options = {SERIES_PRICE, "pue", .unit = "/kWh",
+                                     .date_order = server_text(config, SERVER_DATE_ORDER)};
+    int rc = series_file_read(path, &options, file, warnings, err);
+    if (rc < 0 && strstr(err->text, "--price"))
+        return error_set(err, rc, "%s needs a column of times, and one of numbers named pue", path);
+    for (size_t i = 0; rc == 0 && i < file->steps.count; i++) {
+        double pue = file->steps.steps[i].value;
+        if (pue < 1 || pue > 10)
+            rc = error_set(err, -EINVAL, "%s has a PUE of %g; it must be from 1 to 10", path, pue);
+    }
+    return rc;
+}
+
+static int read_prices(const struct config *config, const char *path, struct factor_series *file,
+                       struct text_list *warnings, struct error *err)
+{
+    struct series_options options = {SERIES_PRICE,
+                                     server_text(config, SERVER_PRICE_COLUMN),
+                                     server_text(config, SERVER_PRICE_TIME),
+                                     server_text(config, SERVER_PRICE_UNIT),
+                                     server_text(config, SERVER_PRICE_ZONE),
+                                     server_text(config, SERVER_DATE_ORDER)};
+    const char *currency = server_text(config, SERVER_CURRENCY), *code = series_currency(currency);
+    int rc = series_file_read(path, &options, file, warnings, err);
+    if (rc == 0 && file->currency[0] && strcmp(file->currency, code ? code : currency) != 0)
+        return error_set(err, -EINVAL, "%s is in %s, but --currency is %s; nothing is converted",
+                         path, file->currency, currency);
+    return rc;
+}
+
+static int replace_history(struct store *store, const char *name, struct step_series *series,
+                           struct error *err)
+{
+    int64_t limit_ns = ceil_to(time(NULL) + AHEAD_S, QUARTER_S) * NS_PER_S;
+    while (series->count && series->steps[series->count - 1].begin_ns >= limit_ns)
+        series->count--;
+    if (series->count && series->steps[series->count - 1].end_ns > limit_ns)
+        series->steps[series->count - 1].end_ns = limit_ns;
+    store_begin(store);
+    store_clear_factors(store, name);
+    store_put_factors(store, name, series, true);
+    return store_commit(store, err);
+}
+
+static bool is_unchanged(const struct watched *then, const struct watched *now)
+{
+    return now->read_s - then->read_s < DAY_S && now->status.st_ino == then->status.st_ino &&
+           now->status.st_size == then->status.st_size &&
+           now->status.st_mtim.tv_sec == then->status.st_mtim.tv_sec &&
+           now->status.st_mtim.tv_nsec == then->status.st_mtim.tv_nsec;
+}
+
+static int follow(struct upkeep *upkeep, struct store *store, bool is_pue, struct error *err)
+{
+    const char *path = server_text(upkeep->config, is_pue ? SERVER_PUE_FILE : SERVER_PRICE_FILE);
+    struct watched now = {.read_s = time(NULL)}, *then = is_pue ? &upkeep->pue : &upkeep->price;
+    if (!path || (stat(path, &now.status) == 0 && is_unchanged(then, &now)))
+        return 0;
+    struct factor_series file = {0};
+    struct text_list warnings = {0};
+    int rc = (is_pue ? read_pue : read_prices)(upkeep->config, path, &file, &warnings, err);
+    if (rc == 0)
+        rc = replace_history(store, is_pue ? PUE_HISTORY : PRICE_HISTORY, &file.steps, err);
+    for (size_t i = 0; rc == 0 && i < warnings.count; i++)
+        server_log("%s", warnings.items[i]);
+    if (rc == 0)
+        *then = now;
+    text_list_clear(&warnings);
+    step_series_clear(&file.steps);
+    return rc;
+}
+
+int upkeep_read_files(struct upkeep *upkeep, struct store *store, struct error *err)
+{
+    int pue_rc = follow(upkeep, store, true, err), price_rc = follow(upkeep, store, false, err);
+    return price_rc < 0 ? price_rc : pue_rc;
+}
+
+static int tend_files(void *state, struct task_run *run, struct error *err)
+{
+    return upkeep_read_files(state, run->store, err);
+}
+
+int upkeep_create(struct site *site, struct upkeep **upkeep, struct error *err)
+{
+    const struct config *config = site->config;
+    if (!(*upkeep = calloc(1, sizeof **upkeep)))
+        return error_no_memory(err);
+    (*upkeep)->config = config;
+    int rc =
+        site_add_task(site, &(struct task){"curves", CURVES_PERIOD_S, tend_curves, *upkeep}, err);
+    if (rc == 0 && (server_text(config, SERVER_PUE_FILE) || server_text(config, SERVER_PRICE_FILE)))
+        rc = site_add_task(site, &(struct task){"tariffs", FILES_PERIOD_S, tend_files, *upkeep},
+                           err);
+    return rc;
+}
+
+void upkeep_destroy(struct upkeep *upkeep)
+{
+    free(upkeep);
+}
