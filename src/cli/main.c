@@ -10,6 +10,7 @@
 #include "base/table.h"
 #include "cli/commands.h"
 #include "cli/perun/command.h"
+#include "cli/remote.h"
 
 static const struct command {
     const char *name, *operands, *summary;
@@ -48,6 +49,7 @@ static void print_overview(void)
          "Tells what a job used and cost: energy, carbon, money and GPUs.\n");
     for (size_t i = 0; i < ARRAY_LENGTH(commands); i++)
         paragraph_print(stdout, 14, "  %-11s %s", commands[i].name, commands[i].summary);
+    remote_print_commands();
     puts("  perun       Take perun's subcommands and flags, and write its files.");
     puts("\nFor example: jobwatt run -- python train.py\n"
          "See also jobwatt COMMAND --help, and jobwatt --version.");
@@ -130,6 +132,8 @@ static int choose(int argc, char **argv)
         if (words)
             return dispatch(&commands[i], argc - words, argv + words);
     }
+    if (remote_has_command(argv[1]))
+        return remote_exec(argv);
     if (strcmp(argv[1], "net") == 0)
         return complain(EXIT_USAGE, "net needs collect or diff; see jobwatt --help");
     if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)

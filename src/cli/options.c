@@ -154,6 +154,22 @@ const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_SOCKET] = {"socket", OPTION_TEXT, SAMPLING, "PATH", "/run/jobwatt/agent.sock",
                     "where to ask the node's agent for meters that only root can read",
                     .is_path = true, .personal = true},
+    [OPT_SERVER] = {"server", OPTION_TEXT, RUN, "URL", NULL,
+                    "upload the run to this server, as yours and self-reported", .max = 1024,
+                    .personal = true},
+    [OPT_TOKEN_FILE] = {"token_file", OPTION_TEXT, RUN, "FILE", NULL,
+                        "holds your token for it; without one, MUNGE tells who you are",
+                        .is_path = true, .personal = true},
+    [OPT_MUNGE_SOCKET] = {"munge_socket", OPTION_TEXT, RUN, "PATH", NULL,
+                          "munged's socket, if not the usual one", .is_path = true,
+                          .personal = true},
+    [OPT_CA_FILE] = {"ca_file", OPTION_TEXT, RUN, "FILE", NULL,
+                     "certificates to trust for an https server", .is_path = true,
+                     .personal = true},
+    [OPT_NO_UPLOAD] = {"no_upload", OPTION_SWITCH, RUN, NULL, NULL,
+                       "keep the run here although a server is set"},
+    [OPT_PROVIDER] = {"provider", OPTION_TEXT, FOR_CONFIG, "NAME", NULL,
+                      "of emission factors, for questions to the server", .personal = true},
 };
 
 static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)

@@ -80,6 +80,12 @@ enum option_id {
     OPT_NAMES,
     OPT_ALL_COUNTERS,
     OPT_SOCKET,
+    OPT_SERVER,
+    OPT_TOKEN_FILE,
+    OPT_MUNGE_SOCKET,
+    OPT_CA_FILE,
+    OPT_NO_UPLOAD,
+    OPT_PROVIDER,
     OPT_COUNT,
 };
 

@@ -9,6 +9,7 @@
 #include "cli/folder.h"
 #include "cli/history.h"
 #include "cli/load.h"
+#include "cli/remote.h"
 #include "cli/perun/store.h"
 
 static struct {
@@ -124,5 +125,6 @@ void publish_run(struct session *session, bool print)
     if (session->folder[0] && !session->save_failure)
         history_remember(session->folder, &report);
     follow_up(&report);
+    remote_upload(session->config, &report, print);
     report_clear(&report);
 }
