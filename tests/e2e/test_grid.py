@@ -38,7 +38,8 @@ def expected(name, services, first, end):
     def value(at):
         if name == "watttime":
             return sum(truth(at + 300 * i) for i in range(3)) / 3 * 0.45359237
-        step = {"emaps": HOUR, "uk": 1800}.get(name, 900 if at >= services.real_time_since else 1800)
+        step = {"emaps": HOUR, "uk": 1800, "rte": 1800 if at < services.real_time_since else 900}[
+            name]
         return truth(at // step * step)
     return {at: value(at) for at in range(first, end, 900)}
 
@@ -62,7 +63,7 @@ def test_histories_are_filled_side_by_side_back_to_the_first_job(site, services)
         for name in PROVIDERS:
             await_values(site, name, expected(name, services, NOW - 40 * DAY, NOW))
             assert min(site.factors(name)) >= NOW - 42 * DAY
-    assert any("offset=600" in path for _, path in services.requests)
+    assert any("offset=300" in path for _, path in services.requests)
     assert services.logins == 1
 
 
@@ -98,7 +99,7 @@ def test_uk_regions_and_the_turn_of_the_year(site, services, region):
 def test_nothing_is_requested_unless_configured(site, services):
     use_energy_at(site, NOW - DAY)
     with site.serving(*services.flags, "--country", "FR", *PROVIDERS["uk"]):
-        eventually(lambda: len(services.requests) > 5)
+        await_values(site, "uk", expected("uk", services, NOW - DAY, NOW))
     assert all(path.startswith("/intensity/") for _, path in services.requests)
 
 

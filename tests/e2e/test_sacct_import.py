@@ -29,17 +29,14 @@ CAPTURED = [
     ("26", "18_0", "COMPLETED", 3000, 494), ("27", "18_1", "COMPLETED", 3000, 715)]
 
 
-@pytest.mark.parametrize("name, differences", [
-    ("sacct-parsable2-duplicates.txt", {}), ("sacct-parsable2-us-delimiter.txt", {}),
-    ("sacct-parsable2.txt", {3: None}),
-    # This listing has only one of job 17's steps.
-    ("sacct-22.05.json", {0: ("17", "", "TIMEOUT", 89000, 8867)})])
-def test_real_output(site, name, differences):
+@pytest.mark.parametrize("name", ["sacct-parsable2-duplicates.txt", "sacct-parsable2.txt",
+                                  "sacct-parsable2-us-delimiter.txt", "sacct-22.05.json"])
+def test_real_output(site, name):
     done = site("import-sacct", capture(name))
     assert (done.returncode, done.stderr) == (0, "")
     jobs = site.jobs("id", "alias", "state", "runtime_ms", "energy_j")
-    expected = [differences.get(index, job) for index, job in enumerate(CAPTURED)]
-    assert [job for job in jobs if job[3] > 0] == [job for job in expected if job]
+    left_out = "REQUEUED" if name == "sacct-parsable2.txt" else None  # made without --duplicates
+    assert [job for job in jobs if job[3] > 0] == [job for job in CAPTURED if job[2] != left_out]
     assert [(job[0], job[2]) for job in jobs if job[3] <= 0] == [
         ("22", "PENDING"), ("23", "CANCELLED")]
     assert ("21", "a|b `dq` 'sq' \\x", "3:0", 2) in site.jobs("id", "name", "exit_code", "gpus")
@@ -51,7 +48,7 @@ def test_real_output_of_two_nodes_with_comments(site):
     assert site.jobs("id", "node_list", "gpus", "energy_j")[0] == ("10", "n[1-2]", 4, 6306)
 
 
-@pytest.mark.parametrize("columns", [AWS, AWS + ",Partition"])
+@pytest.mark.parametrize("columns", [AWS, AWS + ",Partition"], ids=["25", "26"])
 def test_real_rows_with_no_header_and_a_column_that_comes_and_goes(site, columns):
     path = capture("sacct-aws.txt")
     done = site("import-sacct", path, "--columns", columns)
@@ -59,7 +56,8 @@ def test_real_rows_with_no_header_and_a_column_that_comes_and_goes(site, columns
     rows = [line.split("|") for line in path.read_text().splitlines()]
     assert site.jobs("id", "runtime_ms") == [
         (row[1], sum(int(part) * ms for part, ms in zip(row[9].split(":"), (3600e3, 60e3, 1e3))))
-        for row in sorted(rows, key=lambda row: row[1]) if "." not in row[1]]
+        for row in sorted(rows, key=lambda row: int(row[1].split(".")[0]))
+        if "." not in row[1]]
     assert "483 with modelled energy" in done.stdout
 
 
@@ -78,8 +76,8 @@ def test_a_time_with_no_offset_is_local(site):
 @pytest.mark.parametrize("columns", ["Submit,Start,End", "Start", "End", "State"])
 def test_three_rows_of_a_requeued_job_are_three_attempts(site, columns):
     text = ""
-    for day, elapsed, seconds in (0, "01:04:49", 3889), (1, "01:14:33", 4473), (2, "01:42:02", 6122):
-        start = T + day * 86400
+    for elapsed, seconds in ("01:04:49", 3889), ("01:14:33", 4473), ("01:42:02", 6122):
+        start = T + 20 * seconds
         cells = {"Submit": start - 5, "Start": start, "End": start + seconds, "State": "REQUEUED"}
         text += "|".join(["77", elapsed, *(str(cells[name]) for name in columns.split(","))]) + "\n"
     for _ in range(2):

@@ -78,7 +78,7 @@ def test_it_catches_up_from_where_it_stopped(site, slurm):
 
 def test_a_record_that_reaches_slurmdbd_late_is_found(site, slurm):
     with site.serving(*slurm.flags, "--slurm-history", 0):
-        eventually(lambda: slurm.windows() != [])
+        eventually(lambda: len(slurm.windows()) > 1)
     # As if the server had last polled an hour ago, when slurmdbd went down.
     with contextlib.closing(sqlite3.connect(site.data / "jobwatt.db")) as database:
         database.executescript("UPDATE cursors SET value = value - 3600 WHERE name LIKE 'sacct/%'")
@@ -86,7 +86,7 @@ def test_a_record_that_reaches_slurmdbd_late_is_found(site, slurm):
     with site.serving(*slurm.flags, "--sacctmgr", "none", "--slurm-history", 0):
         eventually(lambda: len(slurm.windows()) > before + 1)
         slurm.set(jobs=[job(1, 2000)])
-        eventually(lambda: site.jobs("id") == [("1",)], 120)
+        eventually(lambda: site.jobs("id") == [("1",)])
 
 
 def test_a_slow_sacct_is_asked_about_less_at_a_time(site, slurm):
@@ -149,8 +149,8 @@ def test_a_real_slurmdbd(site, tmp_path):
         pytest.skip("needs root, Slurm with slurmdbd, and MariaDB")
     rig = Path(__file__).parents[1] / "rig/slurm_accounting.sh"
     (tmp_path / "slurm").mkdir()
-    cluster = subprocess.Popen(["sh", rig, tmp_path / "slurm", "sh", "-c", WORK, "sh", *site.command,
-                                "--slurm", "--slurm-period", "0.5", "--slurm-history", "1.5"],
+    server = [*site.command, "--slurm", "--slurm-period", "0.5", "--slurm-history", "1.5"]
+    cluster = subprocess.Popen(["sh", rig, tmp_path / "slurm", "sh", "-c", WORK, "sh", *server],
                                cwd=tmp_path, env={**site.env, "TZ": "Asia/Tokyo"})
     try:
         eventually(lambda: cluster.poll() is not None or sorted(

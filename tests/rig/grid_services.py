@@ -1,4 +1,4 @@
-"""RTE, Electricity Maps, WattTime and the UK Carbon Intensity API on loopback, with their limits."""
+"""RTE, Electricity Maps, WattTime and the UK Carbon Intensity API on loopback."""
 
 import base64
 import contextlib

@@ -39,11 +39,11 @@ static int try_read(const char *text, const char *columns)
                       &(struct sacct_visitor){keep_job, keep_problem}, NULL);
 }
 
-#define READ(text, columns, jobs, bad)              \
-    do {                                            \
+#define READ(text, columns, jobs, bad)                \
+    do {                                              \
         assert_int_equal(try_read(text, columns), 0); \
-        assert_int_equal(found.count, jobs);        \
-        assert_int_equal(found.problems, bad);      \
+        assert_int_equal(found.count, jobs);          \
+        assert_int_equal(found.problems, bad);        \
     } while (0)
 
 static const struct sacct_job *const first = found.jobs, *const second = found.jobs + 1;
@@ -93,11 +93,14 @@ static void energy_comes_from_the_step_that_spans_the_job(void **state)
     } cases[] = {
         {"1|2|" T "00" T "20\n1.batch|1|300" T "00" T "20\n1.extern|2|620" T "00" T "20\n", 620},
         {"1|1|3019" T "00" T "20\n1.batch|1|2436" T "00" T "20\n1.0|1|1519" T "00" T "15\n"
-         "1.1|1|1500" T "05" T "20\n", 2436},
+         "1.1|1|1500" T "05" T "20\n",
+         2436},
         {"1|2|3019" T "00" T "20\n1.batch|1|1200" T "00" T "20\n1.0|2|1519" T "00" T "15\n"
-         "1.1|2|1500" T "05" T "20\n", 3019, true},
+         "1.1|2|1500" T "05" T "20\n",
+         3019, true},
         {"1|2|" T "00" T "20\n1.batch|1|1200" T "00" T "20\n1.0|2|900" T "00" T "10\n"
-         "1.1|2|1100" T "10" T "20\n", 2000},
+         "1.1|2|1100" T "10" T "20\n",
+         2000},
         {"1|2|" T "00" T "20\n1.batch|1|1200" T "00" T "20\n", 1200, true},
         {"1|1|0" T "00" T "20\n", SACCT_UNKNOWN},
         {"1|1|18446744073709551614" T "00" T "20\n", SACCT_UNKNOWN},
@@ -143,9 +146,10 @@ static void any_delimiter_reads_alike(void **state)
     for (size_t i = 0; i < 4 * ARRAY_LENGTH(delimiters); i++) {
         const char *d = delimiters[i / 4], *last = i & 1 ? d : "";
         char text[512];
-        int header = snprintf(text, sizeof text, "JobID%sAllocTRES%sUser%sJobName%s\n", d, d, d, last);
-        snprintf(text + header, sizeof text - (size_t)header, "5%scpu=2,mem=1G,node=1%sann%sx y%s\n",
-                 d, d, d, last);
+        int header =
+            snprintf(text, sizeof text, "JobID%sAllocTRES%sUser%sJobName%s\n", d, d, d, last);
+        snprintf(text + header, sizeof text - (size_t)header,
+                 "5%scpu=2,mem=1G,node=1%sann%sx y%s\n", d, d, d, last);
         if (i & 2 && d[0] == ' ')
             continue;
         READ(i & 2 ? text + header : text, i & 2 ? "jobid%20,AllocTRES,user,JobName" : NULL, 1, 0);
@@ -183,8 +187,13 @@ static void a_bad_row_costs_no_other(void **state)
 {
     (void)state;
     static const char *const bad[] = {
-        "2|cut", "2|x|2025-13-45T00:00:00|1", "2|x|1762074000|-4", "two|x|1762074000|1",
-        "sacct: error: something", "9.batch|batch|1762074000|1", "2|x|1762074000",
+        "2|cut",
+        "2|x|2025-13-45T00:00:00|1",
+        "2|x|1762074000|-4",
+        "two|x|1762074000|1",
+        "sacct: error: something",
+        "9.batch|batch|1762074000|1",
+        "2|x|1762074000",
     };
     for (size_t i = 0; i < ARRAY_LENGTH(bad); i++) {
         char text[256];
@@ -224,18 +233,26 @@ static void peaks_are_those_of_one_node_and_one_gpu(void **state)
 
 static const char later_json[] =
     "{\"meta\": {\"jobs\": 1}, \"jobs\": [\n"
-    "{\"job_id\": 13, \"name\": \"x|\\ny\", \"association\": {\"user\": \"ann\"}, \"restart_cnt\": 2,"
+    "{\"job_id\": 13, \"name\": \"x|\\ny\", \"association\": {\"user\": \"ann\"}, \"restart_cnt\": "
+    "2,"
     " \"array\": {\"job_id\": 0, \"task_id\": " UNSET "},"
-    " \"het\": {\"job_id\": 12, \"job_offset\": " SET(1) "}, \"state\": {\"current\": [\"FAILED\"]},"
-    " \"exit_code\": {\"return_code\": " UNSET ", \"signal\": {\"id\": " SET(9) "}},"
-    " \"time\": {\"start\": 1762074000, \"end\": 1762074100, \"elapsed\": 100},"
-    " \"tres\": {\"allocated\": [{\"type\": \"mem\", \"name\": \"\", \"count\": 64000},"
-    "  {\"type\": \"energy\", \"name\": \"\", \"count\": -2}]},"
-    " \"steps\": [{\"step\": {\"id\": \"13.extern\"}, \"state\": [\"COMPLETED\"],"
-    "  \"time\": {\"start\": " SET(1762074000) ", \"total\": {\"seconds\": 61, \"microseconds\": 5000}},"
-    "  \"statistics\": {\"energy\": {\"consumed\": " SET(4200) "}},"
-    "  \"tres\": {\"consumed\": {\"total\": [{\"type\": \"energy\", \"count\": 42}]}}}]},\n"
-    "{\"job_id\": \"x\"},\n{\"job_id\": 14}], \"errors\": []}";
+    " \"het\": {\"job_id\": 12, \"job_offset\": " SET(
+        1) "}, \"state\": {\"current\": [\"FAILED\"]},"
+           " \"exit_code\": {\"return_code\": " UNSET ", \"signal\": {\"id\": " SET(
+               9) "}},"
+                  " \"time\": {\"start\": 1762074000, \"end\": 1762074100, \"elapsed\": 100},"
+                  " \"tres\": {\"allocated\": [{\"type\": \"mem\", \"name\": \"\", \"count\": "
+                  "64000},"
+                  "  {\"type\": \"energy\", \"name\": \"\", \"count\": -2}]},"
+                  " \"steps\": [{\"step\": {\"id\": \"13.extern\"}, \"state\": [\"COMPLETED\"],"
+                  "  \"time\": {\"start\": " SET(
+                      1762074000) ", \"total\": {\"seconds\": 61, \"microseconds\": 5000}},"
+                                  "  \"statistics\": {\"energy\": {\"consumed\": " SET(
+                                      4200) "}},"
+                                            "  \"tres\": {\"consumed\": {\"total\": [{\"type\": "
+                                            "\"energy\", \"count\": 42}]}}}]},\n"
+                                            "{\"job_id\": \"x\"},\n{\"job_id\": 14}], \"errors\": "
+                                            "[]}";
 
 static void json_of_later_versions(void **state)
 {
@@ -284,7 +301,8 @@ static void damage_to_one_row_spares_the_rest(void **state)
         try_read(json, NULL);
         snprintf(text, sizeof text,
                  "JobID|JobName|State|Start|Elapsed|AllocTRES|WorkDir|MaxRSS\n%s\n"
-                 "3|last|FAILED|1762074000|00:01||/y|1K\n", row);
+                 "3|last|FAILED|1762074000|00:01||/y|1K\n",
+                 row);
         assert_int_equal(try_read(text, NULL), 0);
         assert_true(found.count > 0 && found.count + found.problems > 1);
         assert_string_equal(found.jobs[found.count - 1].name, "last");

@@ -67,7 +67,8 @@ static bool accepts(const struct search *search, size_t column, size_t first, si
     /* Lists of hosts and resources have commas, and no other delimiter. */
     if (first != last && field != FIELD_FOLDER && strcmp(search->layout->delimiter, ",") != 0)
         return false;
-    return sacct_field_accepts(field, search->buffer) && sacct_field_is_usual(field, search->buffer);
+    return sacct_field_accepts(field, search->buffer) &&
+           sacct_field_is_usual(field, search->buffer);
 }
 
 /* open[c][s]: the columns from c on can take the rest, if those before took s surplus cells. */
@@ -76,7 +77,8 @@ typedef bool ways[SACCT_MOST_COLUMNS + 1][SACCT_MOST_SURPLUS + 1];
 /* The least or the most surplus that can be gone after this column; -1 if there is no way. */
 static int step(const struct search *search, ways open, size_t column, size_t taken, bool most)
 {
-    size_t room = sacct_field_stretches(search->layout->fields[column]) ? search->surplus - taken : 0;
+    size_t room =
+        sacct_field_stretches(search->layout->fields[column]) ? search->surplus - taken : 0;
     for (size_t i = 0; i <= room; i++) {
         size_t after = taken + (most ? room - i : i);
         if (open[column + 1][after] && accepts(search, column, column + taken, column + after))

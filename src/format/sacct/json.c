@@ -28,26 +28,18 @@ struct place {
 
 /* Of two places for one field, the first that has a value counts. */
 static const struct place shared_places[] = {
-    {FIELD_START, "time/start"},         {FIELD_END, "time/end"},
-    {FIELD_ELAPSED_RAW, "time/elapsed"}, {FIELD_STATE, "state/current"},
-    {FIELD_STATE, "state"},
+    {FIELD_START, "time/start"},    {FIELD_END, "time/end"}, {FIELD_ELAPSED_RAW, "time/elapsed"},
+    {FIELD_STATE, "state/current"}, {FIELD_STATE, "state"},
 };
 
 static const struct place job_places[] = {
-    {FIELD_JOB_ID_RAW, "job_id"},
-    {FIELD_NAME, "name"},
-    {FIELD_CLUSTER, "cluster"},
-    {FIELD_USER, "user"},
-    {FIELD_USER, "association/user"},
-    {FIELD_GROUP, "group"},
-    {FIELD_ACCOUNT, "account"},
-    {FIELD_ACCOUNT, "association/account"},
-    {FIELD_PARTITION, "partition"},
-    {FIELD_QOS, "qos"},
-    {FIELD_NODE_LIST, "nodes"},
-    {FIELD_FOLDER, "working_directory"},
-    {FIELD_RESTARTS, "restart_cnt"},
-    {FIELD_SUBMIT, "time/submission"},
+    {FIELD_JOB_ID_RAW, "job_id"},      {FIELD_NAME, "name"},
+    {FIELD_CLUSTER, "cluster"},        {FIELD_USER, "user"},
+    {FIELD_USER, "association/user"},  {FIELD_GROUP, "group"},
+    {FIELD_ACCOUNT, "account"},        {FIELD_ACCOUNT, "association/account"},
+    {FIELD_PARTITION, "partition"},    {FIELD_QOS, "qos"},
+    {FIELD_NODE_LIST, "nodes"},        {FIELD_FOLDER, "working_directory"},
+    {FIELD_RESTARTS, "restart_cnt"},   {FIELD_SUBMIT, "time/submission"},
     {FIELD_NODES, "allocation_nodes"},
 };
 
@@ -71,8 +63,8 @@ static struct json_object *find(struct json_object *json, const char *path)
         char key[32];
         size_t length = strcspn(path, "/");
         *(char *)mempcpy(key, path, length) = '\0';
-        json = json_object_is_type(json, json_type_object) ? json_object_object_get(json, key)
-                                                           : NULL;
+        json =
+            json_object_is_type(json, json_type_object) ? json_object_object_get(json, key) : NULL;
         path += length + (path[length] == '/');
     }
     return json;
@@ -104,7 +96,7 @@ static int64_t count_at(struct json_object *json, const char *path)
     return value;
 }
 
-#define PUT(reader, field, ...)                                                       \
+#define PUT(reader, field, ...)                                                   \
     (snprintf((reader)->texts[field], sizeof(reader)->texts[field], __VA_ARGS__), \
      (reader)->row.cells[field] = (reader)->texts[field])
 
@@ -160,7 +152,7 @@ static int add_row(struct reader *reader, struct json_object *json, bool *added,
     return sacct_rows_add(reader->rows, &reader->row, err);
 }
 
-static void take_names(struct reader *reader, struct json_object *job)
+static void take_alias(struct reader *reader, struct json_object *job)
 {
     int64_t array = count_at(job, "array/job_id"), task = count_at(job, "array/task_id");
     int64_t leader = count_at(job, "het/job_id"), offset = count_at(job, "het/job_offset");
@@ -168,7 +160,18 @@ static void take_names(struct reader *reader, struct json_object *job)
         PUT(reader, FIELD_JOB_ID, "%" PRId64 "_%" PRId64, array, task);
     else if (leader > 0 && offset >= 0)
         PUT(reader, FIELD_JOB_ID, "%" PRId64 "+%" PRId64, leader, offset);
+}
 
+static void take_exit_code(struct reader *reader, struct json_object *job)
+{
+    /* 22.05 gives 0 for a job that failed; its batch step has the true one. */
+    struct json_object *steps = find(job, "steps");
+    bool is_wrong = count_at(job, "exit_code/return_code") == 0 &&
+                    strcmp(text_at(job, "state/current"), "FAILED") == 0;
+    for (size_t i = 0; is_wrong && i < length_of(steps); i++) {
+        if (strcmp(text_at(json_object_array_get_idx(steps, i), "step/id"), "batch") == 0)
+            job = json_object_array_get_idx(steps, i);
+    }
     int64_t code = count_at(job, "exit_code/return_code");
     int64_t signal = count_at(job, "exit_code/signal/id");
     signal = signal < 0 ? count_at(job, "exit_code/signal/signal_id") : signal;
@@ -201,7 +204,8 @@ static int add_job(struct reader *reader, struct json_object *job, struct error 
     bool added = take(reader, job, job_places, ARRAY_LENGTH(job_places));
     if (!added)
         return 0;
-    take_names(reader, job);
+    take_alias(reader, job);
+    take_exit_code(reader, job);
     int rc = add_row(reader, job, &added, err);
     struct json_object *steps = find(job, "steps");
     for (size_t i = 0; rc == 0 && added && i < length_of(steps); i++)

@@ -107,8 +107,8 @@ int layout_from_names(struct layout *layout, const struct sacct_options *options
 {
     static const char *const usual[] = {"\037", "^|^", "|", "\t", ";", ","};
     const char *names = options->columns;
-    struct layout list = {","};
-    list.delimiter[0] = strchr(names, ',') ? ',' : strchr(names, '|') ? '|' : ' ';
+    struct layout list;
+    set_delimiter(&list, strchr(names, ',') ? "," : strchr(names, '|') ? "|" : " ", 1);
     if (!read_names(layout, &list, names, names + strlen(names)) || !has_id(layout))
         return error_set(err, -EINVAL, "--columns needs JobID or JobIDRaw, among at most %d names",
                          SACCT_MOST_COLUMNS - 1);

@@ -11,8 +11,8 @@ int sacct_read(const char *text, const struct sacct_options *options,
     const char *start = text;
     while (text_after(start += strspn(start, " \t\n"), "sacct: "))
         start += strcspn(start, "\n");
-    bool is_json = *start && strchr("{[", *start) &&
-                   strchr("{\"]}", start[1 + strspn(start + 1, " \t\n")]);
+    bool is_json =
+        *start && strchr("{[", *start) && strchr("{\"]}", start[1 + strspn(start + 1, " \t\n")]);
     int rc = is_json ? sacct_read_json(text, start, &rows, err)
                      : sacct_read_text(text, options, &rows, err);
     if (rc == 0)

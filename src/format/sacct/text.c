@@ -57,7 +57,8 @@ static bool fit_long(struct reader *reader)
 static bool starts_like_row(struct reader *reader)
 {
     const struct layout *layout = &reader->layout;
-    if (reader->cells.count < layout->count || reader->cells.count > ARRAY_LENGTH(reader->cells.items))
+    if (reader->cells.count < layout->count ||
+        reader->cells.count > ARRAY_LENGTH(reader->cells.items))
         return false;
     for (size_t i = 0; i < layout->count && !sacct_field_stretches(layout->fields[i]); i++) {
         cells_copy(&reader->cells, layout, i, i, reader->buffer);

@@ -133,7 +133,8 @@ static int sweep(struct feed *feed, struct store *store, struct error *err)
             rc = fetch_and_store(feed, store, from_s, to_s, err);
         if (rc == -EACCES || rc == -ENOENT) {
             if (strcmp(feed->refusal.text, err->text) != 0)
-                server_log("%s: older values are not filled in: %s", feed->service->name, err->text);
+                server_log("%s: older values are not filled in: %s", feed->service->name,
+                           err->text);
             feed->refusal = *err;
             feed->swept_to_s = 0;
             return 0;
@@ -149,8 +150,8 @@ static int sweep(struct feed *feed, struct store *store, struct error *err)
 
 static double pause_after(struct feed *feed, int rc)
 {
-    double pause_s = rc == -EAGAIN || rc == -EACCES ? feed->period_s
-                                                     : fmin(FIRST_RETRY_S, feed->period_s);
+    double pause_s =
+        rc == -EAGAIN || rc == -EACCES ? feed->period_s : fmin(FIRST_RETRY_S, feed->period_s);
     pause_s = fmin(ldexp(pause_s, (int)fmin(feed->failures++, 16)), 4 * feed->period_s);
     return fmax(pause_s, fmin(feed->web.retry_after_s, DAY_S));
 }

@@ -39,8 +39,8 @@ struct feed {
     bool out_of_memory;
 
     int64_t recent_due_ns, sweep_due_ns;
-    int64_t swept_to_s; /* the sweep for older values runs backwards, and has come so far */
-    unsigned failures;  /* in a row */
+    int64_t swept_to_s;   /* the sweep for older values runs backwards, and has come so far */
+    unsigned failures;    /* in a row */
     struct error refusal; /* of older values, as last logged */
 };
 

@@ -46,7 +46,8 @@ static int fetch_set(struct feed *feed, const char *set, int64_t step_s, int64_t
     return error_set(err, -EBADMSG, "the reply has over %d pages", MOST_PAGES);
 }
 
-/* The real-time set holds the last months by quarter hour, the consolidated one the years before. */
+/* The real-time set holds the last months by quarter hour, the consolidated one the years before.
+ */
 static int fetch(struct feed *feed, int64_t from_s, int64_t to_s, struct error *err)
 {
     int64_t first_s = to_s;

@@ -1,4 +1,5 @@
-/* Asks a provider's web service for JSON. No error quotes a reply or a URL, so none holds a secret. */
+/* Asks a provider's web service for JSON. No error quotes a reply or a URL, so none holds a secret.
+ */
 #pragma once
 
 #include <json-c/json.h>

@@ -80,7 +80,8 @@ int command_import_sacct(const struct module_setup *setup, char **operands)
     struct error err;
     char *text;
     size_t length;
-    int rc = textfile_read(piped ? "/dev/stdin" : operands[0], MOST_FILE_BYTES, &text, &length, &err);
+    int rc =
+        textfile_read(piped ? "/dev/stdin" : operands[0], MOST_FILE_BYTES, &text, &length, &err);
     if (rc == 0)
         rc = store_open(setup->data, &import.intake.store, &err);
     if (rc == 0)

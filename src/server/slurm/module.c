@@ -28,12 +28,14 @@ static const struct option_spec options[SLURM_OPTION_COUNT] = {
                        "as given to sacct's --format, if the file has no header"},
     [SLURM_DELIMITER] = {"delimiter", OPTION_TEXT, FOR_IMPORT, "TEXT", NULL,
                          "as given to sacct, if it is not found by itself", .max = 31},
-    [SLURM_NO_ENERGY] = {"no_slurm_energy", OPTION_SWITCH, FOR_BOTH, NULL, "no",
-                         "pass over Slurm's energy, which is the whole node's even if jobs share it"},
+    [SLURM_NO_ENERGY] =
+        {"no_slurm_energy", OPTION_SWITCH, FOR_BOTH, NULL, "no",
+         "pass over Slurm's energy, which is the whole node's even if jobs share it"},
     [SLURM_NO_MODEL] = {"no_model", OPTION_SWITCH, FOR_BOTH, NULL, "no",
                         "do not estimate the energy of jobs that nothing measured"},
     [SLURM_CPU_WATTS] = {"cpu_watts", OPTION_NUMBER, FOR_BOTH, "WATTS", "3.5",
-                         "for the model: the power of one of Slurm's CPUs at full load", 0.01, 1000},
+                         "for the model: the power of one of Slurm's CPUs at full load", 0.01,
+                         1000},
     [SLURM_GPU_WATTS] = {"gpu_watts", OPTION_NUMBER, FOR_BOTH, "WATTS", "250",
                          "for the model: the mean power of a GPU that a job holds", 0.1, 10000},
 };

@@ -59,14 +59,22 @@ static int read_window(struct slurm_poll *poll, struct task_run *run, int64_t fr
     if (settings[SLURM_CLUSTERS].text)
         snprintf(clusters, sizeof clusters, "--clusters=%s", settings[SLURM_CLUSTERS].text);
     const char *format = FORMAT;
-    const char *argv[] = {settings[SLURM_SACCT].text, "--allusers", "--duplicates", "--parsable2",
-                          "--noconvert", delimiter_flag, from, to, format,
-                          clusters[0] ? clusters : NULL, NULL};
+    const char *argv[] = {settings[SLURM_SACCT].text,
+                          "--allusers",
+                          "--duplicates",
+                          "--parsable2",
+                          "--noconvert",
+                          delimiter_flag,
+                          from,
+                          to,
+                          format,
+                          clusters[0] ? clusters : NULL,
+                          NULL};
     char *text;
     int rc = client_run(argv, settings[SLURM_TIMEOUT].number, run->stopping, &text, err);
     if (rc < 0)
         return rc;
-    struct intake intake = {run->store, &poll->setup, run->stopping, .skips_waiting = true,
+    struct intake intake = {run->store,          &poll->setup, run->stopping, .skips_waiting = true,
                             .problem = log_once, .self = poll};
     rc = intake_read(&intake, text, &(struct sacct_options){NULL, delimiter}, err);
     free(text);

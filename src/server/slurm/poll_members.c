@@ -18,12 +18,19 @@ struct members {
 typedef int row_fn(char **cells, void *self);
 
 /* One odd line fails it all: a list with a gap would take rights away, or give them. */
-static int list(const struct slurm_poll *poll, const struct task_run *run, const char *const what[3],
-                size_t columns, row_fn *take, void *self, struct error *err)
+static int list(const struct slurm_poll *poll, const struct task_run *run,
+                const char *const what[3], size_t columns, row_fn *take, void *self,
+                struct error *err)
 {
     const struct setting *settings = poll->setup.settings;
-    const char *argv[] = {settings[SLURM_SACCTMGR].text, "--parsable2", "--readonly", "list",
-                          what[0], what[1], what[2], NULL};
+    const char *argv[] = {settings[SLURM_SACCTMGR].text,
+                          "--parsable2",
+                          "--readonly",
+                          "list",
+                          what[0],
+                          what[1],
+                          what[2],
+                          NULL};
     char *text;
     int rc = client_run(argv, settings[SLURM_TIMEOUT].number, run->stopping, &text, err);
     if (rc < 0)
@@ -36,7 +43,8 @@ static int list(const struct slurm_poll *poll, const struct task_run *run, const
         for (size_t i = 0; i < columns; i++)
             cells[i] = strsep(&line, "|");
         if (line || !cells[columns - 1])
-            rc = error_set(err, -EBADMSG, "%s printed an odd line for \"%.60s\"", argv[0], cells[0]);
+            rc =
+                error_set(err, -EBADMSG, "%s printed an odd line for \"%.60s\"", argv[0], cells[0]);
         else if (take(cells, self) < 0)
             rc = error_no_memory(err);
     }
