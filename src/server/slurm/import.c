@@ -14,7 +14,7 @@
 #define MOST_PROBLEMS 100
 
 struct import {
-    struct intake intake;
+    struct slurm_intake intake;
     const char *name;
     struct text_list remarks;
 };
@@ -40,7 +40,7 @@ static void print_part(size_t jobs, const char *what, double joules)
 
 static void print_summary(const struct import *import)
 {
-    const struct intake *intake = &import->intake;
+    const struct slurm_intake *intake = &import->intake;
     size_t without = intake->jobs - intake->measured - intake->modelled;
     printf("Imported %zu job%s.\n", intake->jobs, intake->jobs == 1 ? "" : "s");
     print_part(intake->measured, "Slurm's energy", intake->measured_j);
@@ -58,7 +58,7 @@ static int import_text(struct import *import, const char *text, struct error *er
     if (options.delimiter && strcmp(options.delimiter, "\\t") == 0)
         options.delimiter = "\t";
     struct error cause;
-    int rc = intake_read(&import->intake, text, &options, &cause);
+    int rc = slurm_intake_read(&import->intake, text, &options, &cause);
     if (import->intake.problems > MOST_PROBLEMS)
         server_log("%s: and %zu more such lines", import->name,
                    import->intake.problems - MOST_PROBLEMS);

@@ -13,7 +13,7 @@
 #define MOST_UJ 1e19
 
 struct batch {
-    struct intake *intake;
+    struct slurm_intake *intake;
     size_t jobs;
     int64_t began_ns;
     struct told_step steps[MOST_STEPS];
@@ -118,21 +118,21 @@ static size_t list_steps(struct batch *batch, const struct sacct_job *job)
 
 static void take_problem(void *self, uint32_t line, const char *text)
 {
-    struct intake *intake = ((struct batch *)self)->intake;
+    struct slurm_intake *intake = ((struct batch *)self)->intake;
     intake->problems++;
     intake->problem(intake->self, line, text);
 }
 
 static void take_remark(void *self, const char *text)
 {
-    const struct intake *intake = ((struct batch *)self)->intake;
+    const struct slurm_intake *intake = ((struct batch *)self)->intake;
     if (intake->remark)
         intake->remark(intake->self, text);
 }
 
 static void put_job(struct batch *batch, const struct sacct_job *job)
 {
-    struct intake *intake = batch->intake;
+    struct slurm_intake *intake = batch->intake;
     struct job_facts facts = job_no_facts;
     facts_of(job, intake->setup->cluster, &facts);
     struct told_usage used = usage_of(&job->use, intake->setup->settings);
@@ -157,7 +157,7 @@ static void put_job(struct batch *batch, const struct sacct_job *job)
 static int take_job(void *self, const struct sacct_job *job, struct error *err)
 {
     struct batch *batch = self;
-    struct intake *intake = batch->intake;
+    struct slurm_intake *intake = batch->intake;
     if (intake->stopping && *intake->stopping)
         return error_set(err, -ECANCELED, "the server is stopping");
     if (intake->skips_waiting && job->use.start_s < 0 && job->use.end_s < 0)
@@ -173,8 +173,8 @@ static int take_job(void *self, const struct sacct_job *job, struct error *err)
     return store_commit(intake->store, err);
 }
 
-int intake_read(struct intake *intake, const char *text, const struct sacct_options *options,
-                struct error *err)
+int slurm_intake_read(struct slurm_intake *intake, const char *text,
+                      const struct sacct_options *options, struct error *err)
 {
     struct batch *batch = calloc(1, sizeof *batch);
     if (!batch)

@@ -4,7 +4,7 @@
 #include "format/sacct/sacct.h"
 #include "server/slurm/settings.h"
 
-struct intake {
+struct slurm_intake {
     struct store *store;
     const struct module_setup *setup;
     const atomic_bool *stopping; /* may be NULL */
@@ -18,5 +18,5 @@ struct intake {
 };
 
 /* Commits as it goes, and leaves no transaction open. */
-int intake_read(struct intake *intake, const char *text, const struct sacct_options *options,
-                struct error *err);
+int slurm_intake_read(struct slurm_intake *intake, const char *text,
+                      const struct sacct_options *options, struct error *err);

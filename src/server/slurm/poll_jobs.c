@@ -74,9 +74,10 @@ static int read_window(struct slurm_poll *poll, struct task_run *run, int64_t fr
     int rc = client_run(argv, settings[SLURM_TIMEOUT].number, run->stopping, &text, err);
     if (rc < 0)
         return rc;
-    struct intake intake = {run->store,          &poll->setup, run->stopping, .skips_waiting = true,
-                            .problem = log_once, .self = poll};
-    rc = intake_read(&intake, text, &(struct sacct_options){NULL, delimiter}, err);
+    struct slurm_intake intake = {run->store,          &poll->setup,
+                                  run->stopping,       .skips_waiting = true,
+                                  .problem = log_once, .self = poll};
+    rc = slurm_intake_read(&intake, text, &(struct sacct_options){NULL, delimiter}, err);
     free(text);
     return rc == -EBADMSG ? error_set(err, rc, "%s printed no header", argv[0]) : rc;
 }
