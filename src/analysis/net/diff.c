@@ -14,12 +14,13 @@
 struct pair {
     const struct snapshot_nic *before, *after;
     double stamped_s; /* by the wall clock; NAN if unknown */
+    bool stepped;     /* that time is not to be believed */
     size_t rises, falls, lonely;
 };
 
 /* What all the NICs together suggest. */
 struct evidence {
-    size_t rises, falls, restarted, strangers, backwards, stepped;
+    size_t rises, falls, strangers, backwards, stepped;
 };
 
 /* One of a Cassini's internal paths is idle, busy or stalled in every cycle. NAN if unknown. */
@@ -36,17 +37,17 @@ static double clock_count_s(const struct snapshot_nic *nic)
 }
 
 /* The wall clock can be stepped, so the kernel's or the NIC's own clock is believed before it. */
-static double seconds_between(const struct pair *pair, bool same_boot, struct evidence *evidence)
+static double seconds_between(struct pair *pair, bool same_boot, bool restarted)
 {
     if (same_boot && pair->before->monotonic_ns && pair->after->monotonic_ns &&
         pair->after->monotonic_ns > pair->before->monotonic_ns)
         return clock_seconds(pair->after->monotonic_ns - pair->before->monotonic_ns);
-    double counted_s = clock_count_s(pair->after) - clock_count_s(pair->before);
+    double counted_s = restarted ? NAN : clock_count_s(pair->after) - clock_count_s(pair->before);
     if (counted_s > 0 && !(fabs(counted_s - pair->stamped_s) <= 0.1 + 0.02 * counted_s)) {
-        evidence->stepped += !isnan(pair->stamped_s);
+        pair->stepped = !isnan(pair->stamped_s);
         return counted_s;
     }
-    evidence->stepped += pair->stamped_s < 0;
+    pair->stepped = pair->stamped_s < 0;
     return pair->stamped_s > 0 ? pair->stamped_s : NAN;
 }
 
@@ -104,21 +105,31 @@ static void forget_growth(struct nic_result *nic)
     }
 }
 
-/* A sum is unknown if a term is spoilt, or only one snapshot has it. */
-static double amount_of(const struct pair *pair, const struct nic_result *nic, enum metric metric)
+/*
+ * A sum is unknown if a term is spoilt, or only one snapshot has it. But errors that drove a
+ * counter to its limit are the worst kind, and must not go untold: they give a lower bound.
+ */
+static double amount_of(const struct pair *pair, const struct nic_result *nic, enum metric metric,
+                        bool *partial)
 {
+    bool is_error = metric >= METRIC_RETRIES && metric <= METRIC_LINK_DOWNS;
     struct nic_recipe recipe;
     nic_recipe_for(&nic->link, metric, &recipe);
     double sum = NAN;
     for (size_t i = 0; i < recipe.term_count; i++) {
         const char *name = recipe.terms[i];
         const struct counter_change *change = nic_counter(nic, name);
+        if (is_error && change && change->kind == CHANGE_SATURATED && !has_restarted(pair)) {
+            figure_add(&sum, (double)(change->after - change->before));
+            *partial = true;
+            continue;
+        }
         if (change ? change->kind != CHANGE_COUNTED
                    : snapshot_find(pair->before, name) || snapshot_find(pair->after, name))
             return NAN;
         figure_add(&sum, change ? (double)change->growth : NAN);
     }
-    return sum * (double)recipe.scale_num / (double)recipe.scale_den;
+    return *partial && sum == 0 ? NAN : sum * (double)recipe.scale_num / (double)recipe.scale_den;
 }
 
 static void warn_of_kind(const struct nic_result *nic, enum change_kind kind, const char *fate,
@@ -166,17 +177,22 @@ static int add_nic(struct pair *pair, bool same_boot, struct network_result *net
     nic->has_counters = true;
     pair->stamped_s =
         before->unix_ns && after->unix_ns ? clock_seconds(after->unix_ns - before->unix_ns) : NAN;
-    nic->seconds = seconds_between(pair, same_boot, evidence);
+    nic->seconds = seconds_between(pair, same_boot, false);
     if (join_counters(pair, nic) < 0)
         return -ENOMEM;
-    if (has_restarted(pair))
+    if (has_restarted(pair)) {
         forget_growth(nic);
-    for (int i = 0; i < NIC_METRICS; i++)
-        nic->amounts[i] = amount_of(pair, nic, METRIC_TX_BYTES + i);
+        nic->seconds = seconds_between(pair, same_boot, true);
+    }
+    for (int i = 0; i < NIC_METRICS; i++) {
+        bool partial = false;
+        nic->amounts[i] = amount_of(pair, nic, METRIC_TX_BYTES + i, &partial);
+        nic->at_least |= (uint64_t)(partial && !isnan(nic->amounts[i])) << i;
+    }
     warn_of_nic(pair, nic, warnings);
     evidence->rises += pair->rises;
     evidence->falls += pair->falls;
-    evidence->restarted += has_restarted(pair);
+    evidence->stepped += pair->stepped;
     /* After a reset, the NIC's clock could show no more than the time between the snapshots. */
     evidence->strangers += has_restarted(pair) && clock_count_s(after) > 1 + 1.2 * pair->stamped_s;
     evidence->backwards += pair->stamped_s < 0;
@@ -198,7 +214,13 @@ static void warn_of_lonely(const struct snapshot *one, const struct snapshot *ot
                            struct text_list *warnings)
 {
     for (size_t i = 0; i < one->count; i++) {
-        if (!counterpart(other, &one->nics[i]))
+        if (counterpart(other, &one->nics[i]))
+            continue;
+        /* A dump that was cut between two NICs looks whole by itself. */
+        if (other->from_dump && one->nics[i].link.family == NIC_CASSINI)
+            text_list_addf(warnings, "%s is in %s only, and left out: %s may be truncated.",
+                           one->nics[i].name, one->origin, other->origin);
+        else
             text_list_addf(warnings, "%s is in %s only, and left out.", one->nics[i].name,
                            one->origin);
     }
@@ -230,7 +252,7 @@ static int judge(const struct snapshot *before, const struct snapshot *after,
                          "counters only fall from %s to %s: the snapshots are swapped, or the "
                          "counters were reset",
                          a, b);
-    if (evidence->strangers == network->count)
+    if (2 * evidence->strangers > network->count)
         return error_set(err, -EINVAL,
                          "%s and %s are from different nodes: %zu counters fall, and no reset "
                          "explains that",
@@ -264,6 +286,7 @@ int net_diff(const struct snapshot *before, const struct snapshot *after,
     if (evidence.stepped)
         text_list_addf(warnings,
                        "The snapshots' times disagree with their counters, as after a step of the "
-                       "clock. Rates go by the NIC's own clock where it has one.");
+                       "clock%s. Rates go by the NIC's own clock where it has one.",
+                       same_boot ? "" : ", or if they are from different nodes");
     return judge(before, after, *network, &evidence, err);
 }

@@ -23,6 +23,9 @@
 #define FEW_EVENTS 100
 #define FEW_PACKETS 1000
 #define FEW_BYTES 1e6
+/* In a long run, an idle node's chatter reaches any count. */
+#define CHATTER_PACKETS_PER_S 100
+#define CHATTER_DROPS_PER_S 10
 
 const char *const net_level_names[NET_PROBLEM + 1] = {"ok", "note", "problem"};
 
@@ -111,7 +114,7 @@ static void judge_bandwidth(const struct net_view *view, struct net_verdict *ver
         nic_bits_per_s(nic) / 1e9,
         share >= FULL_LINK_PCT   ? "the link is the limit"
         : share >= BUSY_LINK_PCT ? "bursts may have filled it"
-                                 : "there is room to spare");
+                                 : "room to spare, unless it came in bursts");
 }
 
 static void judge_sizes(const struct net_view *view, struct net_verdict *verdict)
@@ -122,7 +125,10 @@ static void judge_sizes(const struct net_view *view, struct net_verdict *verdict
     say(verdict, NET_OK, "The mean packet was %s out and %s in.", FIGURE(NET_TX_PACKET_SIZE),
         FIGURE(NET_RX_PACKET_SIZE));
     figure_raise(&size, view->values[NET_RX_PACKET_SIZE]);
-    if (size < SMALL_PACKET_BYTES && view->values[NET_TX_PACKETS] >= FEW_PACKETS)
+    const struct net_member *busiest = view->highest[NET_TX_PACKETS];
+    double packets = busiest ? nic_measure(busiest->nic, NET_TX_PACKETS) : 0;
+    if (busiest && size < SMALL_PACKET_BYTES && packets >= FEW_PACKETS &&
+        !(packets < CHATTER_PACKETS_PER_S * busiest->nic->seconds))
         say(verdict, NET_NOTE,
             "With packets so small, latency counts for more than bandwidth; fewer and larger "
             "messages would help.");
@@ -146,7 +152,8 @@ static void judge_pause(const struct net_view *view, enum direction direction,
     say(verdict, level, "%s was paused for %s of the time on %s, in traffic class %d%s.", action,
         FIGURE(measure), where(view, measure), worst,
         !level              ? ", which is harmless"
-        : direction == SENT ? ": the network could not take the data as fast as it came"
+        : direction == SENT ? ": the network could not take the data as fast as it came. Many "
+                              "senders to one receiver do that, and so can other jobs' traffic"
                             : ": this node could not take the data as fast as it came");
 }
 
@@ -221,22 +228,41 @@ static bool tell_count(const struct net_view *view, enum net_measure measure, co
     return true;
 }
 
-static enum net_level loss_level(const struct net_view *view, enum net_measure measure)
+static bool loses_much(const struct nic_result *nic, enum net_measure measure)
+{
+    double count = nic_measure(nic, measure);
+    /* Linux counts as dropped the switch's own frames, which nothing on the node listens for. */
+    if (nic->link.family == NIC_ETHERNET && count < CHATTER_DROPS_PER_S * nic->seconds)
+        return false;
+    double packets = nic_amount(nic, METRIC_TX_PACKETS) + nic_amount(nic, METRIC_RX_PACKETS);
+    return count >= FEW_EVENTS && !(count < MUCH_LOSS * packets);
+}
+
+/* The NIC that loses the largest part need not be the one that loses most. */
+static bool tell_losses(const struct net_view *view, enum net_measure measure, const char *what,
+                        struct net_verdict *verdict)
 {
     const struct net_member *worst = view->highest[measure];
-    if (!worst)
-        return NET_OK;
-    double count = nic_measure(worst->nic, measure);
-    double packets =
-        nic_amount(worst->nic, METRIC_TX_PACKETS) + nic_amount(worst->nic, METRIC_RX_PACKETS);
-    return count >= FEW_EVENTS && !(count < MUCH_LOSS * packets) ? NET_PROBLEM : NET_NOTE;
+    if (!tell_count(view, measure, what, NET_NOTE, verdict))
+        return false;
+    if (loses_much(worst->nic, measure)) {
+        verdict->level = NET_PROBLEM;
+        return true;
+    }
+    for (worst = view->members; worst < view->members + view->count; worst++) {
+        if (loses_much(worst->nic, measure)) {
+            say(verdict, NET_PROBLEM, "%s had %.0f, in less traffic.", worst->label,
+                nic_measure(worst->nic, measure));
+            break;
+        }
+    }
+    return true;
 }
 
 static void judge_retries(const struct net_view *view, struct net_verdict *verdict)
 {
-    bool any =
-        tell_count(view, NET_RETRIES, "retransmission", loss_level(view, NET_RETRIES), verdict);
-    any |= tell_count(view, NET_REFUSALS, "refusal", loss_level(view, NET_REFUSALS), verdict);
+    bool any = tell_losses(view, NET_RETRIES, "retransmission", verdict);
+    any |= tell_losses(view, NET_REFUSALS, "refusal", verdict);
     if (any)
         say(verdict, NET_NOTE, "%s",
             verdict->level == NET_PROBLEM
@@ -256,7 +282,7 @@ static void judge_timeouts(const struct net_view *view, struct net_verdict *verd
 
 static void judge_drops(const struct net_view *view, struct net_verdict *verdict)
 {
-    if (tell_count(view, NET_DROPS, "dropped packet", loss_level(view, NET_DROPS), verdict))
+    if (tell_losses(view, NET_DROPS, "dropped packet", verdict))
         say(verdict, NET_NOTE, "%s",
             verdict->level == NET_PROBLEM ? "That is many: a queue overflowed, or a link was down."
                                           : "So few cost little.");

@@ -134,8 +134,7 @@ static double traffic_of(const struct nic_result *nic)
     return nic_amount(nic, METRIC_TX_BYTES) + nic_amount(nic, METRIC_RX_BYTES);
 }
 
-/* Among the working NICs of the busiest one's kind. A node's Ethernet ports serve different ends.
- */
+/* Among the working NICs of the busiest one's kind. Ethernet ports serve different ends. */
 static void find_imbalance(struct net_view *view)
 {
     const struct net_member *end = view->members + view->count, *busiest = NULL;

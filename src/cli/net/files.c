@@ -69,6 +69,12 @@ static int read_dump(const char *text, const char *path, const struct config *co
     int rc = find_names(path, config, &names, warnings, err);
     if (rc == 0)
         rc = snapshot_from_dump(text, path, &names, snapshot, err);
+    if (rc == 0 && snapshot->count > 10)
+        text_list_addf(warnings,
+                       "%s has lines for %zu NICs of %zu names each. If the node has fewer, names "
+                       "are missing. If not, mind that they are numbered in the dump's order, and "
+                       "a shell puts cxi10 before cxi2.",
+                       path, snapshot->count, names.count);
     snapshot->from_dump = true;
     text_list_clear(&names);
     return rc;

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,11 +46,21 @@ const char *net_json_text(json_object *object, const char *key)
     return value ? json_object_get_string(value) : "";
 }
 
+/* A table library writes 3 as 3.0, which is exact below 2^53. json-c clamps what is too large. */
+static bool is_whole(json_object *value)
+{
+    int64_t whole = json_object_get_int64(value);
+    if (json_object_is_type(value, json_type_double))
+        return (double)whole == json_object_get_double(value) && fabs((double)whole) < 0x1p53;
+    return json_object_is_type(value, json_type_int) && whole < INT64_MAX;
+}
+
 /* 0 if it is missing or negative. */
 static int64_t get_whole(json_object *object, const char *key)
 {
-    int64_t value = json_object_get_int64(net_json_get(object, key, json_type_int));
-    return value > 0 ? value : 0;
+    json_object *value = json_object_object_get(object, key);
+    int64_t whole = is_whole(value) ? json_object_get_int64(value) : 0;
+    return whole > 0 ? whole : 0;
 }
 
 static int too_large(const struct snapshot *snapshot, struct error *err)
@@ -61,7 +72,7 @@ static int too_large(const struct snapshot *snapshot, struct error *err)
 static int add_value(struct snapshot *snapshot, struct snapshot_nic *nic, const char *name,
                      json_object *value, int64_t unix_ns, struct error *err)
 {
-    if (!json_object_is_type(value, json_type_int) ||
+    if (!is_whole(value) ||
         (json_object_get_int64(value) < 0 && !nic_counter_is_gauge(nic->link.family, name)))
         return error_set(err, -EINVAL, "%s: the value of %.80s on %s is not a count",
                          snapshot->origin, name, nic->name);
@@ -102,9 +113,10 @@ static int read_entry(json_object *entry, struct snapshot *snapshot, struct erro
     const char *name = net_json_text(entry, "counter_name");
     int64_t interface = get_whole(entry, "interface");
     if (!name[0] || !interface)
-        return error_set(err, -EINVAL,
-                         "%s is no snapshot: an entry lacks its counter_name or interface",
-                         snapshot->origin);
+        return error_set(
+            err, -EINVAL,
+            "%s is no snapshot: an entry lacks a counter_name, or a number for its interface",
+            snapshot->origin);
     char nic_name[32];
     snprintf(nic_name, sizeof nic_name, "cxi%lld", (long long)interface - 1);
     struct snapshot_nic *nic = snapshot_nic(snapshot, nic_name, NIC_CASSINI);
@@ -146,8 +158,7 @@ static int read_root(json_object *root, struct snapshot *snapshot, struct error 
     return rc < 0 ? rc : read_each(entries, read_entry, snapshot, err);
 }
 
-/* Reads the elements of an array, from just after its "[". Returns its "]", or NULL on any doubt.
- */
+/* Reads an array's elements, from just after its "[". Returns its "]", or NULL on any doubt. */
 static const char *read_entries(const char *at, const char *end, struct snapshot *snapshot)
 {
     json_tokener *tokener = json_tokener_new();

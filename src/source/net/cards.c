@@ -206,6 +206,8 @@ ON_TICK bool card_read_counter(int fd, uint64_t *value, int64_t *unix_ns)
     char text[96];
     const char *cursor = text;
     *unix_ns = 0;
+    /* All ones is a 64-bit counter that is stuck, or a card that no longer answers. */
     return sysroot_pread_text(fd, text, sizeof text) > 0 &&
-           (nic_scan_stamped(&cursor, value, unix_ns) || text_to_u64(text, value));
+           (nic_scan_stamped(&cursor, value, unix_ns) || text_to_u64(text, value)) &&
+           *value != UINT64_MAX;
 }

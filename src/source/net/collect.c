@@ -41,7 +41,7 @@ static int read_folder(struct collecting *collecting, struct snapshot_nic *nic, 
         }
         uint64_t value;
         int64_t unix_ns;
-        if (card_read_counter(fd, &value, &unix_ns) && value <= INT64_MAX &&
+        if (card_read_counter(fd, &value, &unix_ns) && value < INT64_MAX &&
             !snapshot_add(nic, name, value, unix_ns))
             rc = -ENOMEM;
         close(fd);
