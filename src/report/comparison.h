@@ -26,7 +26,7 @@ struct change change_between(struct spread before, struct spread after);
 bool change_exceeds(const struct change *change, double threshold_pct);
 
 /* A row is a label, the two values, and then these cells. */
-struct table change_table(const char *heading);
+struct table change_table(const char *heading, bool with_noise);
 void change_add_cells(struct table *table, const struct change *change);
 
 void change_put_json(json_object *parent, const char *key, const struct change *change);

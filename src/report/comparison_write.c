@@ -8,12 +8,12 @@
 
 static const char *const verdict_names[] = {NULL, "unknown", "within", "beyond"};
 
-struct table change_table(const char *heading)
+struct table change_table(const char *heading, bool with_noise)
 {
     static const char *const headings[] = {"Before", "After", "Change", "Noise"};
-    struct table table = {.columns = 5, .left_columns = 1};
+    struct table table = {.columns = with_noise ? 5 : 4, .left_columns = 1};
     table_add(&table, "%s", heading);
-    for (int i = 0; i < 4; i++)
+    for (size_t i = 0; i + 1 < table.columns; i++)
         table_add(&table, "%s", headings[i]);
     return table;
 }
@@ -24,7 +24,8 @@ void change_add_cells(struct table *table, const struct change *change)
         table_add(table, "%+.1f%%", change->percent);
     else
         table_add(table, "-");
-    table_add(table, "%s", change->verdict ? verdict_names[change->verdict] : "-");
+    if (table->columns == 5)
+        table_add(table, "%s", change->verdict ? verdict_names[change->verdict] : "-");
 }
 
 static void add_change(struct table *table, const char *label, const char *suffix,
@@ -54,7 +55,7 @@ static bool print_regions(const struct comparison *comparison, FILE *out)
     bool interpolated = false;
     if (!comparison->region_count)
         return false;
-    struct table table = change_table("Region");
+    struct table table = change_table("Region", true);
     for (size_t i = 0; i < comparison->region_count; i++) {
         const struct region_change *region = &comparison->regions[i];
         add_change(&table, region->name, ": runtime", &region->runtime_s, units_duration);
@@ -73,7 +74,7 @@ void comparison_write_text(const struct comparison *comparison, FILE *out)
     print_run("Before", comparison->before, comparison->runtime_s.before.count, out);
     print_run("After", comparison->after, comparison->runtime_s.after.count, out);
     fputc('\n', out);
-    struct table table = change_table("Per round");
+    struct table table = change_table("Per round", true);
     add_change(&table, "Runtime", "", &comparison->runtime_s, units_duration);
     add_change(&table, "Energy", "", &comparison->energy_j, units_energy);
     for (int i = 0; i < COMPONENT_COUNT; i++)

@@ -197,25 +197,32 @@ static void print_ranks(const struct region_result *regions, size_t count, enum 
 static void print_traffic(const struct region_result *regions, size_t count, enum markup markup,
                           FILE *out)
 {
-    struct table table = start_table((const char *[]){"Nodes' network", "Sent", "Received",
-                                                      "Packets", "Errors", "Paused", NULL});
+    struct table table = start_table((const char *[]){
+        "Nodes' network", "Sent", "Received", "Rate out", "Packets", "Errors", "Paused", NULL});
     char text[UNITS_TEXT];
+    bool paused = false;
     for (const struct region_result *region = regions; region < regions + count; region++) {
         const double *traffic = region->traffic;
         if (!(traffic[TRAFFIC_TX_BYTES] >= NOTABLE_BYTES ||
               traffic[TRAFFIC_RX_BYTES] >= NOTABLE_BYTES))
             continue;
-        table_add(&table, "%s", region->name);
+        table_add(&table, "%s%s", region->name, region->interpolated ? " *" : "");
         table_add(&table, "%s", units_bytes(text, traffic[TRAFFIC_TX_BYTES]));
         table_add(&table, "%s", units_bytes(text, traffic[TRAFFIC_RX_BYTES]));
+        table_add(
+            &table, "%s",
+            net_quantity(text, traffic[TRAFFIC_TX_BYTES] / region->runtime_s, NET_BYTES_PER_S));
         table_add(&table, "%s",
                   net_quantity(text, traffic[TRAFFIC_TX_PACKETS] + traffic[TRAFFIC_RX_PACKETS],
                                NET_COUNT));
         table_add(&table, "%s", net_quantity(text, traffic[TRAFFIC_ERRORS], NET_COUNT));
         table_add(&table, "%s",
                   call_time(text, traffic[TRAFFIC_TX_PAUSED] + traffic[TRAFFIC_RX_PAUSED]));
+        paused |= traffic[TRAFFIC_TX_PAUSED] + traffic[TRAFFIC_RX_PAUSED] > 0;
     }
     end_table(&table, markup, out);
+    if (paused)
+        markup_note(markup, out, "Pauses are summed over NICs, traffic classes and directions.");
 }
 
 static int compare_use(const void *left, const void *right)

@@ -280,6 +280,7 @@ def test_pages_stand_alone_and_names_stay_text(jobwatt):
     rows = csv.DictReader(io.StringIO(jobwatt("net", "diff", "a", "b", "--format", "csv").stdout))
     deltas = {row["counter"]: row["delta"] for row in rows if row["nic"] == "cxi0"}
     assert (deltas["'=<b>x"], deltas["tx_bytes"]) == ("3", str(5 << 30))
+    assert float(deltas["elapsed_s"]) == 10
 
 
 def test_compare_two_experiments(jobwatt):
@@ -296,3 +297,87 @@ def test_compare_two_experiments(jobwatt):
     assert re.search(r"Time-outs +0 +40", jobwatt("compare", "b.json", "c.json").stdout)
     jobwatt("net", "collect", "a", "-o", "a.json")
     assert_refused(jobwatt("compare", "a.json", "b.json"), "net diff")
+
+
+def clock(seconds):
+    return {**dict.fromkeys(nics.CLOCK, 0), nics.CLOCK[0]: seconds * 10**9}
+
+
+def test_most_nics_being_strangers_is_enough(jobwatt):
+    for number in range(4):
+        cassini(jobwatt.folder / "a", number, **clock(5000))
+        cassini(jobwatt.folder / "one", number, 10, base=1000 if number else 7,
+                **clock(5010 if number else 9000))
+        cassini(jobwatt.folder / "most", number, 10, base=7 if number else 1000, **clock(9000))
+    assert_refused(jobwatt("net", "diff", "a", "most"), "different nodes")
+    # The clock of a NIC that is not believed must not set the time for the others.
+    report = diff(jobwatt, "a", "one")
+    assert (report["elapsed_s"], len(report["warnings"])) == (10, 1)
+    assert "different nodes" in diff(jobwatt, "a/cxi0", "most/cxi0")["warnings"][-1]
+
+
+def test_errors_that_saturate_a_counter_are_a_problem(jobwatt):
+    port(jobwatt.folder / "a", symbol_error=35, link_downed=255)
+    port(jobwatt.folder / "b", symbol_error=65535, link_downed=255, port_rcv_errors=2)
+    report = diff(jobwatt, "a", "b")
+    nic, = report["nics"]
+    assert (nic["link_errors"], nic["link_downs"], nic["lower_bounds"]) == (65502, None, True)
+    assert levels(report)["link_errors"] == "problem"
+    assert "At least 65502 link errors" in jobwatt("net", "diff", "a", "b").stdout
+
+
+def test_a_quiet_nic_s_losses_do_not_hide_behind_a_busy_one_s(jobwatt):
+    pair(jobwatt, 2, pct_retry_srb_requests=900, hni_pkts_sent_by_tc_0=10**9)
+    cassini(jobwatt.folder / "b", 1, 10, pct_retry_srb_requests=500, hni_pkts_sent_by_tc_0=1000)
+    verdict, = (v for v in diff(jobwatt, "a", "b")["network"]["verdicts"] if v["topic"] == "retries")
+    assert verdict["level"] == "problem" and "cxi1 had 500" in verdict["text"]
+
+
+@pytest.mark.parametrize("seconds, expected", [(3600, ["ok", "note"]), (10, ["note", "problem"])])
+def test_an_idle_node_s_chatter_is_no_problem(jobwatt, seconds, expected):
+    for name, on in ("a", 0), ("b", 1):
+        counters = dict(tx_bytes=on * 300_000, tx_packets=on * 3000, rx_packets=on * 3000,
+                        rx_dropped=on * 1800)
+        (jobwatt.folder / name).write_text(json.dumps(dict(net_snapshot=1, nics=[dict(
+            name="eno1", unix_ns=(nics.STAMP + on * seconds) * 10**9, counters=counters)])))
+    found = levels(diff(jobwatt, "a", "b"))
+    assert [found["packet_sizes"], found["drops"]] == expected
+
+
+def test_dumps_that_look_whole_but_may_not_be(jobwatt):
+    pair(jobwatt, 11)
+    (jobwatt.folder / "list").write_text("\n".join(nics.CASSINI))
+    dump = write_dump(jobwatt, "b", nics.CASSINI)
+    assert "cxi10 before cxi2" in diff(jobwatt, "a", dump, "--names", "list")["warnings"][0]
+    dump.write_text("".join(dump.read_text().splitlines(True)[:-len(nics.CASSINI)]))
+    warning, = diff(jobwatt, "a", dump, "--names", "list")["warnings"]
+    assert "cxi10 is in a only" in warning and "b.txt may be truncated" in warning
+
+
+def test_numbers_in_json_are_exact_or_refused(jobwatt):
+    def save(name, value):
+        entry = dict(interface=1.0, counter_name="n", value=value)
+        (jobwatt.folder / name).write_text(json.dumps([entry]))
+    save("a", 3.0)
+    save("b", 2**56 - 1)
+    assert diff(jobwatt, "a", "b")["nics"][0]["counters"] == {"n": 2**56 - 4}
+    for value in 3.5, 2.0**55, 2**63 + 5, float("nan"):
+        save("b", value)
+        assert_refused(jobwatt("net", "diff", "a", "b"), "not a count")
+
+
+def test_compare_takes_nothing_unknown_for_0(jobwatt):
+    pair(jobwatt, before=dict(only_here=0), only_here=10**6, atu_at_stall_ccp=500,
+         atu_ats_inval_cntr=70, hni_sts_tx_ok_octets=9)
+    cassini(jobwatt.folder / "c", 0, 20, atu_at_stall_ccp=-1, hni_sts_tx_ok_octets=9)
+    for after in "bc":
+        report = diff(jobwatt, "a", after)
+        report["network"]["rx_bytes"] = "n/a"
+        (jobwatt.folder / f"{after}.json").write_text(json.dumps(report, indent=4, sort_keys=True))
+    both = json.loads(jobwatt("compare", "--format", "json", "b.json", "c.json").stdout)
+    assert both["network"]["counters"] == [dict(name="atu_ats_inval_cntr", before=70, after=0)]
+    assert both["network"]["rx_bytes"]["change"] is None
+    assert both["warnings"][0].startswith("c.json: On cxi0, atu_at_stall_ccp fell")
+    text = jobwatt("compare", "b.json", "c.json").stdout
+    assert "b.json, over 10.0 s" in text and "c.json, over 20.0 s" in text
+    assert "Warning: c.json" in text and "Noise" not in text

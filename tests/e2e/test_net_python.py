@@ -82,6 +82,19 @@ except ValueError as error:
     assert "&lt;idle&gt;" in both and "<idle>" not in both and "Sending paused" in both
 
 
+def test_a_reset_is_not_left_out_in_silence(jobwatt, script, trees):
+    cassini(jobwatt.folder / "c", 0, 10, atu_at_stall_ccp=-1)
+    script("""
+import net_prof, warnings
+with warnings.catch_warnings(record=True) as caught:
+    whole = net_prof.summarize("a", "b")
+    assert not caught
+    net_prof.compare(whole, net_prof.summarize("a", "c"), "both.html", label_b="Later")
+assert "atu_at_stall_ccp fell" in str(caught[0].message)
+assert "After: Later, over 10.00 s\\n  Warning: On cxi0" in open("both.html").read()
+""")
+
+
 def test_the_name_is_taken_only_on_request(jobwatt, script, trees):
     script("import jobwatt.net, sys; assert 'net_prof' not in sys.modules", paths=())
     # A dump's names come from a net-prof that is installed too.
@@ -117,11 +130,13 @@ from net_prof import *
 collect("a", "a.json")
 summary = summarize("a.json", "b")
 generate_iface_barchart(summary, 2, "bars.svg", color="red")
+from net_prof.visualize import iface2_barchart
+iface2_barchart(summary, "second.svg")
 non_zero_bar_chart(summary, "counts.svg")
 group_barchart(summary, "groups.svg")
 unit_barchart(summary, "units.svg")
 heat_map(summary, output_path="heat.svg")
 """)
     for name, label in dict(bars="hni_tx_paused_0", counts="Interface 4", groups="CxiCongestion",
-                            units="cycles", heat="spt_in_use").items():
+                            units="cycles", heat="spt_in_use", second="interface 2").items():
         assert label in (jobwatt.folder / f"{name}.svg").read_text()

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -99,10 +100,22 @@ def test_regions_problems_and_the_chart(jobwatt, node):
     assert [region[key] for key in ("tx_bytes", "rx_bytes", "rx_packets", "net_errors",
                                     "tx_paused_s", "tx_wait_ticks")] == [
         8 << 20, 0, 30, 2, pytest.approx(0.001), None]
+    rate, = re.findall(r"^reduce +8.00 MiB +0 B +([\d.]+) MB/s", report["text"], re.M)
+    assert float(rate) == pytest.approx((8 << 20) / region["runtime_s"] / 1e6, rel=0.01)
     assert "Time-outs: 3 time-outs on cxi0" in report["text"]
     assert "Bandwidth over time" in jobwatt("report", "--format", "html").stdout
     rows = csv.DictReader(io.StringIO(jobwatt("series").stdout))
     assert sum(float(row["value"] or 0) for row in rows if row["metric"] == "tx") == 111 + (8 << 20)
+
+
+def test_a_busy_link_is_told_without_asking(jobwatt, node):
+    telemetry = cassini(node.sys / "class/cxi")
+    port(node.sys / "class/infiniband", port_xmit_data=2**64 - 1)
+    step = grow(telemetry, hni_sts_tx_ok_octets=10**11, pct_retry_srb_requests=3)
+    report = jobwatt.measure(node, *acts(step, pause=0))
+    assert "  Bandwidth: " in report["text"] and "  Retries: 3 " in report["text"]
+    assert "Time-outs" not in report["text"]
+    assert by_name(report)["mlx5_0"]["tx_bytes"] is None
 
 
 def test_full_snapshots_in_each_round_and_their_comparison(jobwatt, node):
@@ -126,10 +139,11 @@ def test_full_snapshots_in_each_round_and_their_comparison(jobwatt, node):
 
 def test_full_on_every_node_of_a_parallel_job(jobwatt):
     ranks = []
+    hosts = [f"x4306c7s{rank}b0n0" for rank in range(2)]
     for rank in range(2):
         node = Node(jobwatt.folder / f"node{rank}")
-        file = cassini(node.sys / "class/cxi") / "hni_sts_tx_ok_octets"
-        command = [jobwatt.program, "run", *node.flags, "--host", f"n{rank}", "--net", "full", "--",
+        file, *_ = (cassini(node.sys / "class/cxi", n) / "hni_sts_tx_ok_octets" for n in range(4))
+        command = [jobwatt.program, "run", *node.flags, "--host", hosts[rank], "--net", "full", "--",
                    "sh", "-c", node.put(file, stamped(1000 + 10**rank, 1))]
         ranks += [":", "-n", "1", *command]
     if not shutil.which("mpirun.mpich"):
@@ -140,6 +154,11 @@ def test_full_on_every_node_of_a_parallel_job(jobwatt):
     assert [host["nics"][0]["counters"] for host in report["hosts"]] == [
         {"hni_sts_tx_ok_octets": 1}, {"hni_sts_tx_ok_octets": 10}]
     assert report["network"]["tx_bytes"] == 11
+    text = jobwatt("report").stdout
+    assert re.search(rf"^{hosts[1]}/cxi0 +10 B ", text, re.M)
+    assert f"hni_sts_tx_ok_octets  11  91% on {hosts[1]}/cxi0\n" in text
+    page = jobwatt("report", "--format", "html").stdout
+    assert f"<td>11<td>10<td>{hosts[1]}/cxi0" in page and f"<b>5</b> {hosts[1]}/cxi0" in page
 
 
 def test_full_never_fails_the_job(jobwatt, node):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import json
 import tempfile
 from pathlib import Path
 from typing import Any, Iterable, Sequence
@@ -74,7 +75,7 @@ def dump_html(summary: Summary, output_file: PathLike) -> None:
         parts.append(f"<details><summary>{title}</summary>{table}</details>")
     page = summary.get("jobwatt", {}).get("html") or PLAIN_PAGE.format(title="Network")
     _save(page, "\n".join(parts) + "</section>\n", output_file)
-    print(f"HTML report saved to: {output_file}")
+    print(f"Wrote the report to {output_file}")
 
 
 def _in_ids_of(summary: Summary, names: dict[int, str]) -> dict[tuple[int, int], int]:
@@ -101,7 +102,14 @@ def _figures(summaries: Sequence[Summary], labels: Sequence[str]) -> str:
         for path, summary in zip(paths, summaries):
             path.write_text(summary["jobwatt"]["json"], encoding="utf-8")
         tables = call("compare", "--format=text", "--", *paths).partition("\n\n")[2]
-    text = f"Before: {labels[0]}\nAfter: {labels[1]}\n\n{tables}"
+    lines = []
+    for side, label, summary in zip(["Before", "After"], labels, summaries):
+        report = json.loads(summary["jobwatt"]["json"])
+        seconds = report["elapsed_s"]
+        lines.append(f"{side}: {label}" + (f", over {seconds:.2f} s" if seconds else ""))
+        lines += [f"  Warning: {warning}" for warning in report["warnings"]]
+    # The program's own warnings name the temporary files.
+    text = "\n".join([*lines, "", tables.partition("Warning: ")[0]])
     return f"<h2>Figures</h2><pre>{html.escape(text)}</pre>"
 
 
@@ -130,5 +138,5 @@ def compare(summary_a: Summary, summary_b: Summary, output_file: PathLike, *,
                 for (iface, number), one in ranked))]
     _save(PLAIN_PAGE.format(title=html.escape(f"{label_a} and {label_b}")), "\n".join(parts),
           output_file)
-    print(f"Compare report saved to: {output_file}")
+    print(f"Wrote the comparison to {output_file}")
     return dict(delta_non_zero_per_iface=deltas, changed_metrics=changed)

@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from typing import Any, Dict, Iterable, Union
 
@@ -87,8 +88,8 @@ def _number(listed: list[str], present: Iterable[str]) -> dict[int, str]:
 
 def _meta(content: dict[str, Any] | None) -> dict[str, Any]:
     head = (content or {}).get("meta", content) or {}
-    return {key: head[key] for key in ("input_path", "started_at", "finished_at", "duration_s")
-            if key in head}
+    return {key: value for key, value in head.items()
+            if key not in ("net_snapshot", "host", "boot_id", "nics", "counters")}
 
 
 def _tabulate(names: dict[int, str], nics: dict[int, dict[str, int]]) -> Summary:
@@ -113,7 +114,8 @@ def summarize(before_path: PathLike, after_path: PathLike,
     """What changed between two snapshots: JSON files, text dumps or telemetry folders.
 
     Beside net-prof's keys, "metric_names" maps ids to names, and "jobwatt" holds the report as
-    "json", "text" and "html", so that the files may be overwritten afterwards.
+    "json", "text" and "html", so that the files may be overwritten afterwards. What
+    limits the result, such as a counter that was reset, raises a RuntimeWarning.
     """
     before, after = _read_json(before_path), _read_json(after_path)
     is_dump = before is None and not os.path.isdir(before_path)
@@ -121,8 +123,11 @@ def summarize(before_path: PathLike, after_path: PathLike,
     flags = [f"--names={os.fspath(names_path)}"] if names_path else []
     reports = {form: call("net", "diff", f"--format={form}", "-o", "-", *flags, "--", before_path,
                           after_path) for form in ("json", "text", "html")}
+    report = json.loads(reports["json"])
+    for warning in report["warnings"]:
+        warnings.warn(warning, RuntimeWarning, stacklevel=2)
     nics = {int(nic["name"][len("cxi"):]) + 1: _differences(nic)
-            for nic in json.loads(reports["json"])["nics"] if nic["family"] == "cassini"}
+            for nic in report["nics"] if nic["family"] == "cassini"}
     # A list that the caller names also chooses the counters.
     present = [] if metrics_path else [name for diffs in nics.values() for name in diffs]
     names = _number(_read_names(names_path) if names_path else [], present)

@@ -6,7 +6,6 @@
 #include "report/net/section.h"
 
 #define MOST_ROWS 16
-#define COLUMN_LETTERS 8
 #define MOVERS_OF_ONE 10
 
 static const struct bar_part directions[DIRECTIONS] = {{"Sent", COLOUR_BLUE},
@@ -36,14 +35,17 @@ void net_draw_sizes(const struct net_view *view, FILE *out)
     const char *names[NIC_SIZE_BINS];
     if (!net_view_sizes(view, packets))
         return;
-    memcpy(values, packets, sizeof values);
+    size_t count = 0;
     for (int bin = 0; bin < NIC_SIZE_BINS; bin++) {
+        if (!count && packets[bin][SENT] + packets[bin][RECEIVED] == 0)
+            continue;
         snprintf(labels[bin], sizeof labels[bin], "%s B", net_size_labels[bin]);
-        names[bin] = labels[bin];
+        memcpy(&values[count * DIRECTIONS], packets[bin], sizeof packets[bin]);
+        names[count++] = labels[bin];
     }
     html_figure_begin(out);
-    html_bars(out, &(struct bar_chart){"Packets", HTML_COUNT, NIC_SIZE_BINS, names, directions,
-                                       DIRECTIONS, values});
+    html_bars(out, &(struct bar_chart){"Packets", HTML_COUNT, count, names, directions, DIRECTIONS,
+                                       values});
     html_figure_end(out, "Packet sizes. Acknowledgements are among the smallest.");
 }
 
@@ -61,7 +63,7 @@ static void draw_heat_map(const struct net_shown *shown, const struct net_row *m
     double values[MOST_ROWS * NET_MOST_SHOWN];
     bool numbered = false;
     for (size_t i = 0; i < shown->count; i++)
-        numbered |= strlen(shown->members[i]->label) > COLUMN_LETTERS;
+        numbered |= strlen(shown->members[i]->label) > NET_COLUMN_LETTERS;
     for (size_t i = 0; i < shown->count; i++) {
         snprintf(numbers[i], sizeof numbers[i], "%zu", i + 1);
         columns[i] = numbered ? numbers[i] : shown->members[i]->label;
@@ -74,8 +76,16 @@ static void draw_heat_map(const struct net_shown *shown, const struct net_row *m
     html_figure_begin(out);
     html_heat_map(out, &(struct heat_map){"Growth, of the row's largest", HTML_PERCENT, count,
                                           shown->count, names, values, .column_names = columns});
-    html_figure_end(out, "The largest movers by NIC%s. A blank cell did not grow, or is not known.",
-                    numbered ? ", numbered in the order of the table of NICs" : "");
+    html_figure_end(out, "The largest movers by NIC. A blank cell did not grow, or is not known.");
+    if (!numbered)
+        return;
+    fputs("<p class=\"key note\">", out);
+    for (size_t i = 0; i < shown->count; i++) {
+        fprintf(out, "<span><b>%zu</b> ", i + 1);
+        html_text(out, shown->members[i]->label);
+        fputs("</span>", out);
+    }
+    fputs("</p>\n", out);
 }
 
 static void draw_own_movers(const struct net_member *member, FILE *out)

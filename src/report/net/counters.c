@@ -1,5 +1,6 @@
 /* Tables of single counters. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/net/glossary.h"
 #include "report/html/page.h"
@@ -8,11 +9,15 @@
 #define MOVERS 15
 #define MEANING_BYTES 160
 #define MOST_NIC_COLUMNS 8
+#define NAME_WIDTH 38
+#define TOTAL_WIDTH 15
+#define WHERE_LETTERS 13 /* of a NIC's name, that fit in a line beside those */
 
 struct listing {
     const struct net_view *view;
     enum markup markup;
     FILE *out;
+    size_t longest_label;
 };
 
 static void write_heading(const struct listing *listing, const char *heading)
@@ -28,7 +33,7 @@ static void write_heading(const struct listing *listing, const char *heading)
 
 static const char *explain(const struct net_entry *entry, char text[MEANING_BYTES])
 {
-    if (!entry->unit)
+    if (!entry->unit || strcasestr(entry->meaning, entry->unit))
         return entry->meaning;
     snprintf(text, MEANING_BYTES, "%s (%s)", entry->meaning, entry->unit);
     return text;
@@ -37,6 +42,13 @@ static const char *explain(const struct net_entry *entry, char text[MEANING_BYTE
 /* Rows that follow each other and mean the same share one explanation, below them. */
 static void print_rows(const struct listing *listing, const struct net_row *rows, size_t count)
 {
+    bool tight = listing->view->count > 1 && listing->longest_label > WHERE_LETTERS;
+    int name_width = tight ? 0 : NAME_WIDTH, total_width = tight ? 0 : TOTAL_WIDTH;
+    for (const struct net_row *row = rows; row < rows + count; row++) {
+        int letters = (int)strlen(row->name), digits = snprintf(NULL, 0, " %.0f", row->total);
+        name_width = letters > name_width ? letters : name_width;
+        total_width = digits > total_width ? digits : total_width;
+    }
     for (const struct net_row *row = rows; row < rows + count; row++) {
         const struct net_entry *entry = net_entry_for(row->name);
         char where[160] = "";
@@ -46,17 +58,29 @@ static void print_rows(const struct listing *listing, const struct net_row *rows
             snprintf(where, sizeof where, "%.0f%% on %s",
                      figure_clamp(100 * row->most / row->total, 0, 99), row->busiest->label);
         char line[320];
-        snprintf(line, sizeof line, "%-38s %15.0f  %s", row->name, row->total, where);
+        snprintf(line, sizeof line, "%-*s %*.0f  %s", name_width, row->name, total_width,
+                 row->total, where);
         paragraph_print(listing->out, 6, "  %s", text_trim(line));
         if (entry->meaning[0] && (row + 1 == rows + count || net_entry_for(row[1].name) != entry))
             paragraph_print(listing->out, 6, "      %s.", explain(entry, line));
     }
 }
 
-static void put_cells(const struct net_view *view, const struct net_row *row, FILE *out)
+/* Where there is no room for a column for each NIC, a row names only its busiest. */
+static bool is_crowded(const struct listing *listing)
 {
+    size_t count = listing->view->count;
+    return count > MOST_NIC_COLUMNS ||
+           (count > 1 &&
+            count * listing->longest_label > (size_t)MOST_NIC_COLUMNS * NET_COLUMN_LETTERS);
+}
+
+static void put_cells(const struct listing *listing, const struct net_row *row)
+{
+    const struct net_view *view = listing->view;
+    FILE *out = listing->out;
     fprintf(out, "<td>%.0f", row->total);
-    if (view->count > MOST_NIC_COLUMNS) {
+    if (is_crowded(listing)) {
         fprintf(out, "<td>%.0f<td>", row->most);
         html_text(out, row->busiest->label);
         return;
@@ -80,9 +104,9 @@ static void write_rows(const struct listing *listing, const struct net_row *rows
         return;
     }
     fputs("<div class=\"table\"><table><thead><tr><th class=\"l\">Counter<th>Total", out);
-    if (view->count > MOST_NIC_COLUMNS)
+    if (is_crowded(listing))
         fputs("<th>Most<th>on", out);
-    for (size_t i = 0; view->count > 1 && view->count <= MOST_NIC_COLUMNS && i < view->count; i++) {
+    for (size_t i = 0; view->count > 1 && !is_crowded(listing) && i < view->count; i++) {
         fputs("<th>", out);
         html_text(out, view->members[i].label);
     }
@@ -94,7 +118,7 @@ static void write_rows(const struct listing *listing, const struct net_row *rows
         fputs("<div class=\"note\">", out);
         html_text(out, explain(net_entry_for(row->name), meaning));
         fputs("</div>", out);
-        put_cells(view, row, out);
+        put_cells(listing, row);
     }
     fputs("</table></div>\n", out);
 }
@@ -103,17 +127,14 @@ static void write_group(const struct listing *listing, const struct net_group *g
                         const struct net_row *rows, size_t count)
 {
     char title[160];
-    snprintf(title, sizeof title, "%s: %s%s", group->name, group->subject,
-             count ? "" : "; none changed");
+    snprintf(title, sizeof title, "%s: %s", group->name, group->subject);
     if (listing->markup == MARKUP_TEXT) {
         fprintf(listing->out, "%s\n", title);
         write_rows(listing, rows, count);
-    } else if (count) {
+    } else {
         html_details_begin(listing->out, title);
         write_rows(listing, rows, count);
         html_details_end(listing->out);
-    } else {
-        html_note(listing->out, "%s", title);
     }
 }
 
@@ -126,14 +147,22 @@ static void write_groups(const struct listing *listing, const struct net_row *ro
     if (!has_cassini)
         return;
     write_heading(listing, "HPE's counter groups: what changed");
+    char still[NET_GROUPS * 100] = "";
     for (int group = 0; group < NET_GROUPS; group++) {
         size_t members = 0;
         for (size_t i = 0; i < count; i++) {
             if (net_entry_for(rows[i].name)->groups >> group & 1)
                 chosen[members++] = rows[i];
         }
-        write_group(listing, &net_groups[group], chosen, members);
+        size_t used = strlen(still);
+        if (members)
+            write_group(listing, &net_groups[group], chosen, members);
+        else
+            snprintf(still + used, sizeof still - used, "%s%s (%s)", used ? ", " : "",
+                     net_groups[group].name, net_groups[group].subject);
     }
+    if (still[0])
+        markup_note(listing->markup, listing->out, "No growth was seen in %s.", still);
 }
 
 static void write_movers(const struct listing *listing, const struct net_row *rows, size_t count)
@@ -182,7 +211,7 @@ static void write_all(const struct listing *listing, const struct net_member *me
 
 void net_write_counters(const struct net_view *view, enum markup markup, FILE *out)
 {
-    const struct listing listing = {view, markup, out};
+    const struct listing listing = {view, markup, out, net_longest_label(view)};
     struct net_row *rows, *chosen = NULL;
     size_t count;
     if (net_view_rows(view, &rows, &count) == 0 && (chosen = calloc(count + 1, sizeof *chosen))) {

@@ -65,7 +65,7 @@ void net_diff_write_text(const struct net_report *report, FILE *out)
 void net_diff_write_html(const struct net_report *report, FILE *out)
 {
     static const enum net_measure headlines[] = {NET_TX_BYTES, NET_RX_BYTES, NET_TX_RATE,
-                                                 NET_LINK_SHARE};
+                                                 NET_RX_RATE, NET_LINK_SHARE};
     const struct net_view *view = report->view;
     char title[400], subtitle[1400], before[640], after[640], text[320];
     snprintf(title, sizeof title, "Network: %s", title_of(report, text, sizeof text));
@@ -151,6 +151,11 @@ void net_diff_write_csv(const struct net_report *report, FILE *out)
     fputs("nic,counter,kind,delta,before,after,unit,groups,description\n", out);
     for (size_t i = 0; i < report->view->count; i++) {
         const struct nic_result *nic = report->view->members[i].nic;
+        if (nic->seconds > 0) {
+            csv_cell_write(out, nic->name);
+            fprintf(out, ",elapsed_s,figure,%s,,,,,Time between the snapshots\n",
+                    number_for_programs(text, nic->seconds, false));
+        }
         for (int measure = 0; measure < NET_MEASURES; measure++) {
             const struct net_measure_info *info = &net_measures[measure];
             double value = nic_measure(nic, measure);

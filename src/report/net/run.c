@@ -1,11 +1,14 @@
 #include "report/net/run.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "report/html/chart.h"
 #include "report/html/page.h"
 #include "report/net/section.h"
 
 #define CHART_STEPS 400
+#define NOTABLE_LINK_PCT 10
 #define WHOSE "NICs count for the whole node, so other jobs' and the system's traffic is included."
 
 /* False if there is no NIC. */
@@ -35,14 +38,17 @@ void net_put_run_json(const struct report *report, json_object *root)
     net_view_clear(&view);
 }
 
-static void print_problems(const struct net_view *view, FILE *out)
+/* Problems; and where the job leant on the network, also its bandwidth and what is worth a note. */
+static void print_findings(const struct net_view *view, FILE *out)
 {
     struct net_verdict verdicts[NET_MOST_VERDICTS];
-    bool any = false;
+    bool any = false, busy = view->values[NET_LINK_SHARE] >= NOTABLE_LINK_PCT;
     for (size_t i = 0, count = net_verdicts(view, verdicts); i < count; i++) {
-        if (verdicts[i].level == NET_PROBLEM)
+        bool told = verdicts[i].level >= (busy ? NET_NOTE : NET_PROBLEM) ||
+                    (busy && strcmp(verdicts[i].key, "bandwidth") == 0);
+        if (told)
             paragraph_print(out, 4, "  %s: %s", verdicts[i].topic, verdicts[i].text);
-        any |= verdicts[i].level == NET_PROBLEM;
+        any |= told;
     }
     if (any)
         fputs("  \"jobwatt report --all-counters\" shows each NIC.\n", out);
@@ -68,7 +74,7 @@ void net_print_run_text(const struct report *report, FILE *out)
         net_write_details(&view, MARKUP_TEXT, out);
         fputc('\n', out);
     } else {
-        print_problems(&view, out);
+        print_findings(&view, out);
     }
     net_view_clear(&view);
 }

@@ -1,7 +1,11 @@
 #include "report/net/section.h"
 
+#include <string.h>
+
 #include "base/array.h"
 #include "report/html/page.h"
+
+#define ROOMY_LETTERS 12
 
 static double traffic_of(const struct net_member *member)
 {
@@ -9,6 +13,16 @@ static double traffic_of(const struct net_member *member)
     figure_add(&bytes, nic_amount(member->nic, METRIC_TX_BYTES));
     figure_add(&bytes, nic_amount(member->nic, METRIC_RX_BYTES));
     return bytes;
+}
+
+size_t net_longest_label(const struct net_view *view)
+{
+    size_t longest = 0;
+    for (size_t i = 0; i < view->count; i++) {
+        size_t length = strlen(view->members[i].label);
+        longest = length > longest ? length : longest;
+    }
+    return longest;
 }
 
 struct net_shown net_choose_shown(const struct net_view *view)
@@ -96,24 +110,27 @@ void net_write_nics(const struct net_view *view, enum markup markup, FILE *out)
                    {NET_TX_RATE, "Rate out"},   {NET_RX_RATE, "Rate in"},
                    {NET_LINK_SHARE, "Of link"}, {NET_TX_PACKET_SIZE, "Packet"}};
     struct net_shown shown = net_choose_shown(view);
-    struct table table = {.columns = 1 + ARRAY_LENGTH(columns) + view->has_counters,
-                          .left_columns = 1};
+    /* Hosts' names differ in the middle, which a table that is too wide cuts out. */
+    bool narrow = markup == MARKUP_TEXT && net_longest_label(view) > ROOMY_LETTERS;
+    bool with_changed = view->has_counters && !narrow;
+    size_t column_count = ARRAY_LENGTH(columns) - narrow;
+    struct table table = {.columns = 1 + column_count + with_changed, .left_columns = 1};
     char text[UNITS_TEXT];
     table_add(&table, "NIC");
-    for (size_t k = 0; k < ARRAY_LENGTH(columns); k++)
+    for (size_t k = 0; k < column_count; k++)
         table_add(&table, "%s", columns[k].heading);
-    if (view->has_counters)
+    if (with_changed)
         table_add(&table, "Changed");
     for (size_t i = 0; i < shown.count; i++) {
         const struct nic_result *nic = shown.members[i]->nic;
         table_add(&table, "%s%s", shown.members[i]->label, nic->link.down ? " (down)" : "");
-        for (size_t k = 0; k < ARRAY_LENGTH(columns); k++) {
+        for (size_t k = 0; k < column_count; k++) {
             const struct net_measure_info *info = &net_measures[columns[k].measure];
             bool partial = info->combined <= NET_PER_SECOND && nic_is_partial(nic, info->metric);
             table_add(&table, "%s%s", partial ? ">" : "",
                       net_quantity(text, nic_measure(nic, columns[k].measure), info->unit));
         }
-        if (view->has_counters)
+        if (with_changed)
             table_add(
                 &table, "%s",
                 net_quantity(text, nic->has_counters ? (double)nic->changed : NAN, NET_COUNT));

@@ -6,12 +6,16 @@
 #include "report/markup.h"
 
 #define NET_MOST_SHOWN 16
+#define NET_COLUMN_LETTERS 8
 
 /* The NICs that tables and charts have room for: all in their order, or else the busiest. */
 struct net_shown {
     const struct net_member *members[NET_MOST_SHOWN];
     size_t count;
 };
+
+/* In bytes. With their hosts, names can be too long for a column each. */
+size_t net_longest_label(const struct net_view *view);
 
 struct net_shown net_choose_shown(const struct net_view *view);
 

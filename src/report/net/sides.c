@@ -14,42 +14,52 @@
 
 static struct net_total *find(const struct net_side *side, const char *name)
 {
-    for (size_t i = 0; i < side->counter_count; i++) {
-        if (strcmp(side->counters[i].name, name) == 0)
-            return &side->counters[i];
-    }
-    return NULL;
+    return side->counter_count ? bsearch(name, side->counters, side->counter_count,
+                                         sizeof *side->counters, nic_compare_names)
+                               : NULL;
 }
 
 int net_side_add_counter(struct net_side *side, const char *name, double growth)
 {
-    if (!(growth > 0) || net_counter_is_background(name))
+    if (strlen(name) >= NIC_NAME_SIZE || net_counter_is_background(name))
         return 0;
     struct net_total *total = find(side, name);
     if (!total && side->counter_count == SNAPSHOT_MOST_COUNTERS)
         return 0;
-    if (!total && !(total = ARRAY_ADD(side->counters, side->counter_count)))
-        return -ENOMEM;
-    TEXT_COPY(total->name, name);
+    if (!total) {
+        if (!(total = ARRAY_ADD(side->counters, side->counter_count)))
+            return -ENOMEM;
+        for (; total > side->counters && strcmp(total[-1].name, name) > 0; total--)
+            total[0] = total[-1];
+        *total = (struct net_total){0};
+        TEXT_COPY(total->name, name);
+    }
     total->growth += growth;
     return 0;
+}
+
+static int add_counters(struct net_side *side, const struct nic_result *nic)
+{
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < nic->counter_count; i++) {
+        const struct counter_change *change = &nic->counters[i];
+        if (change->kind != CHANGE_GAUGE)
+            rc = net_side_add_counter(
+                side, change->name, change->kind == CHANGE_COUNTED ? (double)change->growth : NAN);
+    }
+    return rc;
 }
 
 int net_side_add_round(struct net_side *side, const struct host_result *hosts, size_t count,
                        double seconds)
 {
     struct net_view view;
-    struct net_row *rows = NULL;
-    size_t row_count = 0;
     int rc = net_view_make(hosts, count, seconds, &view);
     for (int measure = 0; rc == 0 && measure < NET_MEASURES; measure++)
         spread_add(&side->measures[measure], view.values[measure]);
-    if (rc == 0)
-        rc = net_view_rows(&view, &rows, &row_count);
-    for (size_t i = 0; rc == 0 && i < row_count; i++)
-        rc = net_side_add_counter(side, rows[i].name, rows[i].total);
+    for (size_t i = 0; rc == 0 && i < view.count; i++)
+        rc = add_counters(side, view.members[i].nic);
     side->rounds_with_counters += view.has_counters;
-    free(rows);
     net_view_clear(&view);
     return rc;
 }
@@ -71,7 +81,9 @@ static struct contrast contrast_of(const struct net_side sides[2], const char *n
     struct contrast contrast = {name};
     for (int i = 0; i < 2; i++) {
         const struct net_total *total = find(&sides[i], name);
-        contrast.growths[i] = total ? total->growth / sides[i].rounds_with_counters : 0;
+        contrast.growths[i] = total                ? total->growth / sides[i].rounds_with_counters
+                              : sides[i].lists_all ? NAN
+                                                   : 0;
     }
     double ratio = (contrast.growths[1] + 10) / (contrast.growths[0] + 10);
     contrast.score = ratio < 1 ? 1 / ratio : ratio;
@@ -86,7 +98,7 @@ static size_t find_contrasts(const struct net_side sides[2],
          side++) {
         for (size_t i = 0; i < sides[side].counter_count; i++) {
             struct contrast contrast = contrast_of(sides, sides[side].counters[i].name);
-            if (contrast.score == 1 || (side && contrast.growths[0] > 0))
+            if (!(contrast.score > 1) || (side && find(&sides[0], contrast.name)))
                 continue;
             size_t place = count;
             for (; place && best[place - 1].score < contrast.score; place--)
@@ -129,7 +141,8 @@ void net_sides_write_text(const struct net_side sides[2], FILE *out)
 {
     if (!has_nics(sides))
         return;
-    struct table table = change_table("Network, of whole nodes");
+    /* Snapshots have no rounds, and so no noise to judge by. */
+    struct table table = change_table("Network, of whole nodes", !sides[0].lists_all);
     char text[UNITS_TEXT];
     for (int measure = 0; measure < NET_MEASURES; measure++) {
         const struct net_measure_info *info = &net_measures[measure];

@@ -6,15 +6,16 @@
 
 struct net_total {
     char name[NIC_NAME_SIZE];
-    double growth;
+    double growth; /* NAN if it is not known on some NIC */
 };
 
 /* All zero when empty. */
 struct net_side {
     struct spread measures[NET_MEASURES]; /* over its rounds */
-    struct net_total *counters;           /* summed over NICs and rounds */
+    struct net_total *counters;           /* summed over NICs and rounds; in order of name */
     size_t counter_count;
     unsigned rounds_with_counters;
+    bool lists_all; /* a counter that is not listed is absent, rather than unchanged */
 };
 
 /* These fail only for want of memory. */
