@@ -162,6 +162,7 @@ int series_times_read(struct table *table, const struct series_options *options,
     *times = (struct series_times){.end_texts = calloc(table->row_count, sizeof(char *))};
     if (!times->end_texts)
         return error_no_memory(err);
+    table->needs_dates = true;
     size_t begin, end, range = find_column(table, time_is_range);
     series_find_bounds(table, &begin, &end);
     if (range != NO_COLUMN) {

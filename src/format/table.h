@@ -22,6 +22,7 @@ struct table_row {
 struct table {
     const char *path;        /* the caller's */
     const char *time_option; /* that names the time column, for messages; NULL for the usual */
+    bool needs_dates;        /* elapsed times are of no use to the reader */
     char separator;
     uint32_t header_line;
     struct table_column *columns;

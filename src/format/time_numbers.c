@@ -101,7 +101,7 @@ static int find_unit(struct number_column *numbers, struct time_column *times, i
     }
     bool may_be_days = typical.value >= FIRST_SERIAL && typical.value < LAST_SERIAL &&
                        (!named_ns || named_ns == DAY_NS);
-    if (may_be_days && (named_ns || typical.step < 0.0009 ||
+    if (may_be_days && (named_ns || table->needs_dates || typical.step < 0.0009 ||
                         words_have(&column->words, "date|datetime|datum|day"))) {
         *unit_ns = DAY_NS;
         times->local = true;

@@ -225,6 +225,11 @@ def test_central_european_ranges_when_the_clocks_change(grid, day, step_h, spans
     assert (report["cost"], report["warnings"]) == (approx(sum(held) * step_h / 1000), [])
 
 
+def test_a_spreadsheets_day_numbers_are_dates(grid):
+    text = "time,intensity\n45371,100\n45371.125,500\n"
+    assert grid.report("carbon", text)["co2e_g"] == approx(3 * 100 + 500)
+
+
 def test_an_offset_is_no_range(grid):
     text = "time,intensity\n" + "".join(f"2024-03-19 {19 + n}:00-05:00,{n}0\n" for n in range(4))
     assert grid.report("carbon", text)["co2e_g"] == approx(60)
