@@ -50,8 +50,9 @@ static void print_round_rows(const struct report *report, const char *host, enum
     struct rows rows = {usage_columns, markup};
     for (size_t i = 0; i < report->round_count; i++)
         rows_add(&rows, &report->rounds[i].usage, "%u", report->rounds[i].number + 1);
-    rows_print(&rows, (const char *[]){host, "Round"}, &report->usage,
-               row_limit(report, MOST_HOST_ROWS), "rounds", out);
+    bool one_line = markup == MARKUP_HTML && *host;
+    rows_print(&rows, (const char *[]){one_line ? "Round on" : host, one_line ? host : "Round"},
+               &report->usage, row_limit(report, MOST_HOST_ROWS), "rounds", out);
 }
 
 static void add_spread(struct table *table, const char *label, const struct spread *spread,

@@ -58,6 +58,23 @@ def gpus(count, watts=300):
             for index in range(count)]
 
 
+def test_the_wall_model_is_a_line_over_the_stack(jobwatt, browser):
+    """The model takes no notice of the DRAM, and one host ends early."""
+    (jobwatt.folder / "m").write_text("jobwatt_model=1\nconstant_w=300\nslope=1.2\ncomponents=cpu gpu")
+    folder = write_run(jobwatt, "run", dict(host="a", seconds=1000), dict(host="b", seconds=600),
+                       watts=200, dram=100, gpu=gpus(1), level=[(0, 400, 0.5)])
+    assert "dashed line is the modelled power" in show(jobwatt, browser, folder, "--model", "m")
+    power = find_chart(browser, "Power", "Power")
+    assert [power.at(t) for t in (200, 500, 800)] == approx([1200, 1800, 900], rel=CLOSE)
+    assert sum(power.areas()) == approx(600 * 1200, rel=CLOSE) and "At the wall" in power.texts
+
+
+def test_tables_leave_out_what_was_never_measured(jobwatt, browser):
+    show(jobwatt, browser, write_run(jobwatt, "run", dict(host="a"), dict(host="b", dram=10)))
+    assert browser("[...document.querySelectorAll('th')].map(th => th.innerText)") == [
+        "Host", "Runtime", "Energy", "CPU power", "DRAM power"]
+
+
 def test_the_stack_holds_each_components_energy(jobwatt, browser):
     folder = write_run(jobwatt, "run", dict(seconds=1000, watts=200, dram=100, gpu=gpus(2),
                                             node=1200, level=[(0, 400, 0.5)]))

@@ -35,6 +35,17 @@ static double track_value(const struct plot *plot, struct track track, size_t i)
     return sum;
 }
 
+static bool is_layer(const struct chart *chart, size_t s)
+{
+    return chart->stacked && !chart->series[s].apart;
+}
+
+static struct track top_of(const struct chart *chart, size_t s)
+{
+    return is_layer(chart, s) ? (struct track){NULL, s + 1}
+                              : (struct track){chart->series[s].values};
+}
+
 static double edge_s(const struct chart *chart, size_t i)
 {
     return chart->edges_s ? chart->edges_s[i] : chart->span_s * (double)i / (double)chart->count;
@@ -104,15 +115,18 @@ static void put_data(const struct plot *plot)
     /* Each layer reaches down to the axis and is painted over, which leaves no seams. */
     for (size_t s = plot->series_count; s--;) {
         const struct chart_series *series = &chart->series[s];
-        struct track track =
-            chart->stacked ? (struct track){NULL, s + 1} : (struct track){series->values};
-        if (chart->stacked)
+        struct track track = top_of(chart, s);
+        if (is_layer(chart, s))
             put_path(plot, "area", series, track, &(struct track){0});
         else if (series->high)
             put_path(plot, "range", series, (struct track){series->high},
                      &(struct track){series->low ? series->low : series->values});
-        if (!chart->stacked || series->modelled)
+        if (!series->apart && (!chart->stacked || series->modelled))
             put_path(plot, "line", series, track, NULL);
+    }
+    for (size_t s = 0; s < plot->series_count; s++) {
+        if (chart->series[s].apart)
+            put_path(plot, "line", &chart->series[s], top_of(chart, s), NULL);
     }
     fputs("</svg>\n", plot->out);
 }
@@ -164,7 +178,7 @@ static void put_peak(const struct plot *plot)
             x, y, x > 50 ? " end" : "", x, y, x > 50 ? -4 : 4);
     bool modelled = false;
     for (size_t s = 0; s < plot->series_count; s++)
-        modelled |= chart->series[s].modelled;
+        modelled |= chart->series[s].modelled && !chart->series[s].apart;
     html_textf(plot->out, "peak %s%s", modelled ? "~" : "",
                html_quantity(text, chart->peaks[best], chart->unit));
     fputs("</text>\n", plot->out);
@@ -189,17 +203,21 @@ static double name_px(const struct plot *plot, size_t s)
         to--;
     size_t from = to - (to + 19) / 20;
     double value = mean_over(plot, own, from, to);
-    if (chart->stacked)
-        value = mean_over(plot, (struct track){NULL, s + 1}, from, to) - value / 2;
+    if (is_layer(chart, s))
+        value = mean_over(plot, top_of(chart, s), from, to) - value / 2;
     return (1 - axis_place(&plot->y, value)) * plot->height_px;
 }
 
 static void put_name(FILE *out, const struct chart_series *series, double y_px)
 {
-    fprintf(out,
-            "<rect class=\"area c%d%s\" x=\"5\" y=\"%.0f\" width=\"9\" height=\"9\"/>"
-            "<text class=\"name\" x=\"18\" y=\"%.0f\">",
-            series->colour, series->modelled ? " model" : "", y_px - 5, y_px + 4);
+    const char *model = series->modelled ? " model" : "";
+    if (series->apart)
+        fprintf(out, "<line class=\"line c%d%s\" x1=\"4\" x2=\"15\" y1=\"%.0f\" y2=\"%.0f\"/>",
+                series->colour, model, y_px, y_px);
+    else
+        fprintf(out, "<rect class=\"area c%d%s\" x=\"5\" y=\"%.0f\" width=\"9\" height=\"9\"/>",
+                series->colour, model, y_px - 5);
+    fprintf(out, "<text class=\"name\" x=\"18\" y=\"%.0f\">", y_px + 4);
     html_text(out, series->name);
     fputs("</text>", out);
     if (series->modelled)
@@ -309,8 +327,7 @@ static struct axis value_axis(const struct plot *plot)
         figure_raise(&top, chart->peaks ? chart->peaks[i] * (1 + 16.0 / plot->height_px) : NAN);
         for (size_t s = 0; s < plot->series_count; s++) {
             const struct chart_series *series = &chart->series[s];
-            figure_raise(&top, chart->stacked ? track_value(plot, (struct track){NULL, s + 1}, i)
-                                              : series->values[i]);
+            figure_raise(&top, track_value(plot, top_of(chart, s), i));
             figure_raise(&top, series->high ? series->high[i] : NAN);
             figure_raise(&depth, -(series->low ? series->low[i] : series->values[i]));
         }

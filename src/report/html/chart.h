@@ -22,6 +22,7 @@ struct chart_series {
     const double *low, *high; /* each interval's extremes, as a band round a line; may be NULL */
     enum html_colour colour;
     bool modelled; /* drawn pale or dashed, and labelled so */
+    bool apart;    /* a line over a stack, and no layer of it; such series come last */
 };
 
 /* Time is cut into `count` intervals, each drawn as a step. A step takes about 7 bytes. */

@@ -2,6 +2,10 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* Spread over the page, so few would be hard to read across. */
+#define FEW_COLUMNS 3
 
 void html_text(FILE *out, const char *text)
 {
@@ -115,14 +119,33 @@ void html_callout(FILE *out, const char *heading, const struct text_list *lines)
     fputs("</ul></aside>\n", out);
 }
 
+static bool has_figures(const struct table *table, size_t column)
+{
+    for (size_t i = table->columns + column; i < table->cells.count; i += table->columns) {
+        if (strcmp(table->cells.items[i], "-") != 0)
+            return true;
+    }
+    return false;
+}
+
 void html_table(FILE *out, struct table *table)
 {
     size_t rows = table->columns ? table->cells.count / table->columns : 0;
-    fputs("<div class=\"table\"><table>", out);
+    uint64_t blank = 0; /* a bit for each column to leave out */
+    size_t shown = table->columns;
+    for (size_t column = table->left_columns; column < table->columns && column < 64; column++) {
+        if (!has_figures(table, column)) {
+            blank |= UINT64_C(1) << column;
+            shown--;
+        }
+    }
+    fprintf(out, "<div class=\"table%s\"><table>", shown <= FEW_COLUMNS ? " few" : "");
     for (size_t row = 0; row < rows; row++) {
         const char *tag = row ? "td" : "th";
         fputs(row ? "<tr>" : "<thead><tr>", out);
         for (size_t column = 0; column < table->columns; column++) {
+            if (column < 64 && blank >> column & 1)
+                continue;
             fprintf(out, "<%s%s>", tag, column < table->left_columns ? " class=\"l\"" : "");
             html_text(out, table->cells.items[row * table->columns + column]);
         }

@@ -30,7 +30,8 @@ void html_note(FILE *out, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A marked box of lines. Nothing for an empty list. */
 void html_callout(FILE *out, const char *heading, const struct text_list *lines);
 
-/* The first row is the header. Frees the cells, as table_print does. */
+/* The first row is the header. Leaves out columns of only "-". Frees the cells, like table_print.
+ */
 void html_table(FILE *out, struct table *table);
 
 /* Folded until clicked. */

@@ -21,6 +21,25 @@ static bool is_thinned(const struct run_page *page)
     return false;
 }
 
+/* False unless the model applies to every host, since the line would then lie below the stack. */
+static bool find_wall(const struct run_page *page, const struct fold *components, struct fold *wall)
+{
+    const struct wall_model *model = &page->report->factors.model;
+    const struct lanes *hosts = &page->hosts;
+    float constant_w = (float)model->constant_w;
+    fold_start(wall, &page->grid, FOLD_SUM);
+    for (const struct leg *leg = hosts->legs; leg < hosts->legs + hosts->leg_count; leg++) {
+        if (!leg->host->usage.wall.basis)
+            return false;
+        fold_add(wall, &(struct course){&constant_w, 1, hosts->step_s}, leg, hosts->step_s);
+    }
+    for (int part = 0; part < COMPONENT_COUNT; part++) {
+        for (size_t i = 0; model->node.parts >> part & 1 && i < page->grid.count; i++)
+            figure_add(&wall->values[i], model->slope * components[part].values[i]);
+    }
+    return true;
+}
+
 static void explain_stack(const struct run_page *page, const struct chart *chart)
 {
     struct energy total = page->report->usage.total;
@@ -43,15 +62,18 @@ static void explain_stack(const struct run_page *page, const struct chart *chart
                          : chart->break_count
                              ? " Rounds follow each other, parted by vertical lines."
                              : " Rounds follow each other.";
-    html_figure_end(page->out, "Power by component%s%s. The area is the energy, %s%s.%s%s%s%s",
+    const char *wall = chart->series[chart->series_count - 1].apart
+                           ? " The dashed line is the modelled power at the wall."
+                           : "";
+    html_figure_end(page->out, "Power by component%s%s. The area is the energy, %s%s.%s%s%s%s%s",
                     hosts, steps, text_mark(total), units_energy(text, energy_joules(total)), peaks,
-                    model, gaps, rounds);
+                    model, wall, gaps, rounds);
 }
 
 void run_write_power(const struct run_page *page)
 {
-    struct fold folds[COMPONENT_COUNT], peaks;
-    struct chart_series series[COMPONENT_COUNT];
+    struct fold folds[COMPONENT_COUNT], peaks, wall;
+    struct chart_series series[COMPONENT_COUNT + 1];
     bool gaps[GRID_MAX_STEPS];
     struct chart chart = run_chart(page, "Power", HTML_WATTS);
     for (int i = 0; i < COMPONENT_COUNT; i++) {
@@ -62,6 +84,9 @@ void run_write_power(const struct run_page *page)
     }
     html_section_begin(page->out, "Power");
     if (chart.series_count) {
+        if (find_wall(page, folds, &wall))
+            series[chart.series_count++] = (struct chart_series){
+                "At the wall", wall.values, .colour = COLOUR_GREY, .modelled = true, .apart = true};
         chart.series = series;
         chart.stacked = true;
         chart.height_px = 260;

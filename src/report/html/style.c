@@ -39,6 +39,7 @@ const char html_style[] =
     ".table{overflow-x:auto;margin:14px 0}\n"
     "table{border-collapse:collapse;width:100%;font-size:13px;border:solid var(--ink);"
     "border-width:1px 0}\n"
+    ".few table{width:auto;min-width:50%}\n"
     "th,td{padding:3px 8px;text-align:right;white-space:nowrap;vertical-align:top}\n"
     "th{border-bottom:1px solid var(--rule);white-space:normal;overflow-wrap:normal;"
     "vertical-align:bottom}\n"
