@@ -67,6 +67,24 @@ def test_histories_are_filled_side_by_side_back_to_the_first_job(site, services)
     assert services.logins == 1
 
 
+def test_a_query_chooses_the_provider_and_late_factors_correct_a_job(site, services):
+    start = NOW - 4 * HOUR
+    services.known_until = start - HOUR
+    use_energy_at(site, start)
+
+    def grams(provider):
+        return site.ask(f"jobs/{start}?provider={provider}")["co2e_g"]
+
+    with site.serving(*services.flags, "--rte", *PROVIDERS["emaps"], "--country", "FR",
+                      "--carbon-intensity", 400):
+        await_values(site, "emaps", {start: 50})
+        assert [grams(name) for name in ("country", "fixed", "rte", "emaps")] == pytest.approx(
+            [44.18, 400, 400, 50], abs=0.005)
+        services.known_until = NOW
+        mean = sum(truth(start + 900 * quarter) for quarter in range(4)) / 4
+        eventually(lambda: [grams("rte"), grams("emaps")] == pytest.approx([mean, truth(start)]))
+
+
 def test_what_is_stored_is_not_asked_for_again(site, services):
     use_energy_at(site, NOW - 20 * DAY)
     with site.serving(*services.flags, "--rte"):

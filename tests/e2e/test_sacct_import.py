@@ -39,7 +39,8 @@ def test_real_output(site, name):
     assert [job for job in jobs if job[3] > 0] == [job for job in CAPTURED if job[2] != left_out]
     assert [(job[0], job[2]) for job in jobs if job[3] <= 0] == [
         ("22", "PENDING"), ("23", "CANCELLED")]
-    assert ("21", "a|b `dq` 'sq' \\x", "3:0", 2) in site.jobs("id", "name", "exit_code", "gpus")
+    code = "" if name.endswith(".json") else "3:0"  # this JSON has 0 for every job
+    assert ("21", "a|b `dq` 'sq' \\x", code, 2) in site.jobs("id", "name", "exit_code", "gpus")
 
 
 def test_real_output_of_two_nodes_with_comments(site):
@@ -111,8 +112,15 @@ def test_the_model_stands_in_where_slurm_measured_nothing(site, flags, joules, s
     assert [energy for energy, in site.jobs("energy_j")] == pytest.approx(joules, rel=1e-9)
 
 
-def test_no_model(site):
+def test_modelled_energy_is_marked_and_can_be_left_unknown(site):
     assert "1 with no energy" in site.load(HOURLY, "--no-model").stdout
+    with site.serving():
+        assert site.ask("jobs/1")["energy_j"]["total"] is None
+        site.load(HOURLY)
+        modelled, measured = site.ask("jobs/1"), site.ask("jobs/2")
+    assert modelled["basis"] == {"cpu": "modelled", "dram": "modelled", "gpu": "modelled",
+                                 "other": None}
+    assert (measured["energy_j"]["total"], measured["total_basis"]) == (101630, "counter")
 
 
 def test_bad_rows_are_named_and_the_rest_is_kept(site):

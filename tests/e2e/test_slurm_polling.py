@@ -121,7 +121,10 @@ def test_members_follow_slurm_and_outlast_its_failures(site, slurm):
             eventually(lambda: cause in site.log)
             assert site.members() == expected
         slurm.set(associations=["a|phys|", "a|phys|ann"], accounts=["phys|"])
-        eventually(lambda: site.members() == {("a", "phys", "ann", 0)})
+        site.ask("members?cluster=pbs", {"members": [{"account": "geo", "user": "di"}]})
+        eventually(lambda: site.members() == {("a", "phys", "ann", 0), ("pbs", "geo", "di", 0)})
+        slurm.set(associations=["a|phys|bob"])
+        eventually(lambda: site.members() == {("a", "phys", "bob", 0), ("pbs", "geo", "di", 0)})
 
 
 WORK = """

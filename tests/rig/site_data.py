@@ -1,11 +1,14 @@
 """A server's data folder: what import-sacct and the background tasks have put in it."""
 
 import contextlib
+import json
 import math
+import re
 import sqlite3
 import struct
 import subprocess
 import time
+import urllib.request
 
 
 def eventually(check, seconds=60):
@@ -57,6 +60,17 @@ class Site:
     @property
     def log(self):
         return (self.folder / "log").read_text()
+
+    def ask(self, route, body=None):
+        """The API's answer to an admin; with a body, to a PUT."""
+        url = eventually(lambda: re.findall(r"listening on (\S+)\n", self.log))[0]
+        request = urllib.request.Request(
+            f"{url}/api/v1/{route}", body and json.dumps(body).encode(),
+            {"Authorization": "Bearer " + (self.data / "admin.token").read_text().strip(),
+             "Content-Type": "application/json"}, method="PUT" if body else "GET")
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(request, timeout=60) as reply:
+            return json.loads(reply.read() or "null")
 
     def rows(self, query, *values):
         address = f"file:{self.data}/jobwatt.db?mode=ro"

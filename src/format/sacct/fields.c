@@ -144,6 +144,9 @@ bool sacct_scan_amount(const char *text, double base, double bare, int64_t *valu
     *value = SACCT_UNKNOWN;
     if (!strspn(text, DIGITS))
         return is_absent(text);
+    const char *point = text + strspn(text, DIGITS);
+    if (*point == '.' && strlen(point) == 4 && strspn(point + 1, DIGITS) == 3)
+        return false; /* not sacct's own; a spreadsheet may have grouped thousands so */
     double number = scan_decimal(&text), scale = bare;
     const char *prefix = *text ? strchr(prefixes, *text) : NULL;
     if (prefix) {

@@ -164,20 +164,14 @@ static void take_alias(struct reader *reader, struct json_object *job)
 
 static void take_exit_code(struct reader *reader, struct json_object *job)
 {
-    /* 22.05 gives 0 for a job that failed; its batch step has the true one. */
-    struct json_object *steps = find(job, "steps");
-    bool is_wrong = count_at(job, "exit_code/return_code") == 0 &&
-                    strcmp(text_at(job, "state/current"), "FAILED") == 0;
-    for (size_t i = 0; is_wrong && i < length_of(steps); i++) {
-        if (strcmp(text_at(json_object_array_get_idx(steps, i), "step/id"), "batch") == 0)
-            job = json_object_array_get_idx(steps, i);
-    }
     int64_t code = count_at(job, "exit_code/return_code");
     int64_t signal = count_at(job, "exit_code/signal/id");
     signal = signal < 0 ? count_at(job, "exit_code/signal/signal_id") : signal;
     /* Some versions give the status as wait() has it. */
     code = code > 255 ? code >> 8 & 255 : code;
-    if (code >= 0 || signal >= 0)
+    /* 22.05 can give 0 for a job that failed. */
+    bool failed = strcmp(text_at(job, "state/current"), "FAILED") == 0;
+    if (code > 0 || signal > 0 || (code == 0 && !failed))
         PUT(reader, FIELD_EXIT_CODE, "%" PRId64 ":%" PRId64, code < 0 ? 0 : code,
             signal < 0 ? 0 : signal);
 }

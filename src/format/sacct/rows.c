@@ -201,6 +201,7 @@ static void start_job(struct sacct_rows *rows, const struct sacct_row *row)
     rows->without_raw_id += strpbrk(job->id, "_+") != NULL;
     TEXT_COPY(job->cluster, cell(row, FIELD_CLUSTER));
     TEXT_COPY(job->user, cell(row, FIELD_USER));
+    rows->without_user += !job->user[0];
     TEXT_COPY(job->group, cell(row, FIELD_GROUP));
     TEXT_COPY(job->account, cell(row, FIELD_ACCOUNT));
     TEXT_COPY(job->partition, cell(row, FIELD_PARTITION));

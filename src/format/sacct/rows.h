@@ -14,7 +14,7 @@ struct sacct_rows {
     const struct sacct_visitor *visitor;
     struct sacct_job job;
     bool has_job, has_ended;
-    size_t without_raw_id, in_doubt;
+    size_t without_raw_id, without_user, in_doubt;
     char stray[64]; /* the last job whose steps came without it */
 };
 

@@ -18,6 +18,10 @@ int sacct_read(const char *text, const struct sacct_options *options,
     if (rc == 0)
         rc = sacct_rows_flush(&rows, err);
     free(rows.job.steps);
+    if (rows.without_user)
+        sacct_remark(&rows,
+                     "No user is named for %zu of the jobs, so their owners cannot see them.",
+                     rows.without_user);
     if (rows.without_raw_id)
         sacct_remark(&rows,
                      "Without JobIDRaw, array tasks and heterogeneous jobs (%zu here) cannot be "

@@ -174,8 +174,6 @@ static void remark_on_columns(const struct reader *reader)
     if (reader->long_rows)
         sacct_remark(reader->rows, "Rows with more columns than were named: %zu.",
                      reader->long_rows);
-    if (!layout_has(layout, FIELD_USER))
-        sacct_remark(reader->rows, "There is no User column, so only admins can see these jobs.");
     if (!layout_has(layout, FIELD_START) && !layout_has(layout, FIELD_END))
         sacct_remark(reader->rows, "There is no Start or End column, so these jobs have no date.");
 }

@@ -92,13 +92,24 @@ static int by_cluster(const void *a, const void *b)
     return strcmp(((const struct member *)a)->cluster, ((const struct member *)b)->cluster);
 }
 
+static const char *mark_of(const char *cluster, char name[STORE_NAME_BYTES + 16])
+{
+    stpcpy(stpcpy(name, "sacctmgr/"), cluster);
+    return name;
+}
+
+/* Clusters that Slurm has never listed have their members from elsewhere, and keep them. */
 static void replace_all(struct store *store, struct members *members)
 {
     struct member *old;
+    char mark[STORE_NAME_BYTES + 16];
     size_t count = store_find_members(store, NULL, &old);
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 || by_cluster(&old[i - 1], &old[i]) != 0)
-            store_replace_members(store, old[i].cluster, NULL, 0);
+        if ((i > 0 && by_cluster(&old[i - 1], &old[i]) == 0) ||
+            !store_get_number(store, mark_of(old[i].cluster, mark), 0))
+            continue;
+        store_replace_members(store, old[i].cluster, NULL, 0);
+        store_set_number(store, mark, 0);
     }
     free(old);
     qsort(members->items, members->count, sizeof *members->items, by_cluster);
@@ -107,6 +118,7 @@ static void replace_all(struct store *store, struct members *members)
         if (next < members->count && by_cluster(&items[first], &items[next]) == 0)
             continue;
         store_replace_members(store, items[first].cluster, &items[first], next - first);
+        store_set_number(store, mark_of(items[first].cluster, mark), 1);
         first = next;
     }
 }
