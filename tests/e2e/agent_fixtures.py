@@ -9,7 +9,12 @@ def agent_fixture(jobwatt, node):
     agent = Agent(jobwatt, node)
     if not (jobwatt.build / "bin/jobwatt-agent").exists():
         pytest.skip("the agent was left out of the build")
-    jobwatt.env.update(gpus.nvidia(jobwatt.folder, jobwatt.build, [], init_error=gpus.DRIVER_NOT_LOADED))
+    jobwatt.env.update(
+        gpus.nvidia(
+            jobwatt.folder,
+            jobwatt.build,
+            [],
+            init_error=gpus.DRIVER_NOT_LOADED))
     yield agent
     agent.stop()
 

@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 import urllib.request
 from pathlib import Path
 
@@ -46,8 +45,15 @@ def test_kill_9_loses_nothing_and_counts_nothing_twice(agent, node, ingest):
     agent.stop()
     books, [job] = merge(ingest.taken())
     assert total(books, "meter_uj", 0) == total(job["quarters"], "energy_uj", 0) == 400_000_000
-    assert (job["user"], total(job["quarters"], "cpu_ns")) == ("u1", 4_000_000_000) and job["end_ms"]
-    assert {(path, headers["Authorization"]) for _, path, headers, *_ in ingest.requests} == {("/api/v1/ingest", "Bearer secret")}
+    assert (
+        job["user"],
+        total(
+            job["quarters"],
+            "cpu_ns")) == (
+        "u1",
+        4_000_000_000) and job["end_ms"]
+    assert {(path, headers["Authorization"]) for _, path, headers, *
+            _ in ingest.requests} == {("/api/v1/ingest", "Bearer secret")}
 
 
 def test_a_damaged_state_starts_a_new_epoch(agent):
@@ -57,13 +63,38 @@ def test_a_damaged_state_starts_a_new_epoch(agent):
     assert "counting starts afresh" in agent.said()
 
 
+def test_a_commit_that_was_cut_short_is_finished_or_undone(agent):
+    agent.start().stop()
+    last = max(agent.state.glob("spool/*"))
+    ahead = last.with_name(f"{last.name.split('-')[0]}-0000000099.final.new")
+    shutil.copy(last, ahead)
+    last.rename(f"{last}.new")
+    agent.start()
+    assert last.exists() and not list(agent.state.glob("spool/*99.final*"))
+
+
+def test_the_node_is_counted_while_no_job_runs(agent, node):
+    def show(sent, core_uj):
+        put(node.proc / "net/dev", f"-\n-\n eth0: 7 1 0 0 0 0 0 0 {sent} 1 0 0 0 0 0 0")
+        put(node.sys / "class/hwmon/hwmon0/energy1_input", core_uj)
+    node.hwmon(0, "amd_energy", energy1_label="Ecore000")
+    put(node.sys / "class/net/eth0/device/vendor", "0x8086")
+    show(1000, 5_000_000)
+    agent.start().tick()
+    show(4000, 9_000_000)
+    metrics = agent.tick()
+    assert metrics("nic_bytes_total", nic="eth0", direction="tx") == 3000
+    assert metrics.select("core_energy_joules_total") == [({"cpu": "0", "basis": "measured"}, 4)]
+
+
 def test_only_a_2xx_drops_a_message(agent, ingest):
     answers = [(503, {"Retry-After": 1}), (401, {}), (400, {}), (500, {})]
     ingest.answer = lambda _: answers.pop(0) if answers else (200, {})
     pushing(agent, ingest, "--push-period", 0.2)
     until(lambda: {2, 3, 4} <= {message["sequence"] for message in ingest.taken()})
     assert ingest.requests[1][0] - ingest.requests[0][0] >= 1
-    assert [json.loads(request[3])["sequence"] for request in ingest.requests[:5]] == [1, 1, 1, 2, 3]
+    assert [json.loads(request[3])["sequence"]
+            for request in ingest.requests[:5]] == [1, 1, 1, 2, 3]
     assert len(list(agent.state.glob("spool/*.refused"))) == 1
 
 
@@ -90,7 +121,9 @@ def test_munge_signs_the_whole_message(agent, ingest):
             try:
                 agent.start("--server", ingest.url, "--munge-socket", f"{folder}/s")
                 _, _, headers, body, _ = until(lambda: ingest.requests)[0]
-                said = subprocess.check_output(["unmunge", "-S", f"{folder}/s", "-k", "UID"], input=body).decode()
+                said = subprocess.check_output(
+                    ["unmunge", "-S", f"{folder}/s", "-k", "UID"],
+                    input=body).decode()
             finally:
                 munged.terminate()
     assert headers["Content-Type"] == "application/x-munge" and f"({os.geteuid()})" in said
@@ -112,7 +145,8 @@ def test_hooks_never_fail_the_job(agent):
 
 def test_bad_clients_cost_only_themselves(agent):
     host, port = agent.start().address.split(":")
-    stalled = [agent.connect() for _ in range(20)] + [socket.create_connection((host, port)) for _ in range(20)]
+    stalled = [agent.connect() for _ in range(20)] + [socket.create_connection((host, port))
+                                                      for _ in range(20)]
     assert "another version" in agent.ask("jobwatt 2 node")["reason"]
     assert "too long" in agent.ask("jobwatt 1 node\n" + "x" * 9000)["reason"]
     agent.hook("job-start", 1)
@@ -155,16 +189,24 @@ def test_a_user_gets_their_own_jobs_share_and_no_more(agent, jobwatt):
 
         def run(job):
             env = {**agent.env, "HOME": name, "SLURM_JOB_ID": job, "SLURM_CPUS_ON_NODE": "1"}
-            options = {"cwd": folder, "env": env, "user": NOBODY, "check": True, "capture_output": True}
-            subprocess.run([copy, "run", *node.flags, "--socket", agent.socket, "--no-model", "--", "sleep", "2"], **options)
-            return json.loads(subprocess.run([copy, "report", "--format", "json"], **options).stdout)
+            options = {
+                "cwd": folder,
+                "env": env,
+                "user": NOBODY,
+                "check": True,
+                "capture_output": True}
+            subprocess.run([copy, "run", *node.flags, "--socket", agent.socket,
+                           "--no-model", "--", "sleep", "2"], **options)
+            return json.loads(subprocess.run(
+                [copy, "report", "--format", "json"], **options).stdout)
 
         with node:
             agent.start("--idle-power", 2000)
             agent.hook("job-start", 1, SLURM_JOB_UID=NOBODY, SLURM_JOB_CPUS_PER_NODE=1)
             agent.hook("job-start", 2, SLURM_JOB_CPUS_PER_NODE=2)
             own, others = run("1"), run("2")
-        assert own["own_energy_j"] == own["energy_j"]["cpu"] == approx(25 * own["runtime_s"], rel=0.3)
+        assert own["own_energy_j"] == own["energy_j"]["cpu"] == approx(
+            25 * own["runtime_s"], rel=0.3)
         assert others["energy_j"]["cpu"] is None
         assert "only root" in agent.hook("job-end", 1, user=NOBODY)
         assert agent.tick()("job_running") == 2
@@ -173,7 +215,11 @@ def test_a_user_gets_their_own_jobs_share_and_no_more(agent, jobwatt):
 
 def busy_node(agent, node):
     node.hwmon(0, "amd_hsmp_hwmon", power1_input=100_000_000)
-    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia(energy_error=gpus.NOT_SUPPORTED)]))
+    agent.env.update(
+        gpus.nvidia(
+            agent.folder, agent.jobwatt.build, [
+                gpus.Nvidia(
+                    energy_error=gpus.NOT_SUPPORTED)]))
     cgroup(node, f"{SCOPE}/job_1", 4, cpuset_cpus="0", memory_current=GIB)
 
 
@@ -183,9 +229,11 @@ def test_prometheus_scrapes_it(agent, node):
     busy_node(agent, node)
     agent.start().hook("job-start", 1, SLURM_JOB_GPUS=0, SLURM_JOB_USER='a"\\\n')
     subprocess.run(["promtool", "check", "metrics"], input=agent.tick().text.encode(), check=True)
-    put(agent.folder / "p.yml", json.dumps({"scrape_configs": [{
-        "job_name": "agent", "scrape_interval": "200ms", "static_configs": [{"targets": [agent.address]}],
-        "authorization": {"credentials_file": str(agent.state / "metrics.token")}}]}))
+    put(agent.folder / "p.yml",
+        json.dumps({"scrape_configs": [{ "job_name": "agent",
+                                         "scrape_interval": "200ms",
+                                         "static_configs": [{"targets": [agent.address]}],
+                                         "authorization": {"credentials_file": str(agent.state / "metrics.token")}}]}))
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
 
@@ -210,16 +258,24 @@ def test_ceems_names(agent, node):
     agent.start("--ceems-metrics")
     agent.hook("job-start", 1, SLURM_JOB_GPUS=0)
     metrics = agent.tick()
-    assert metrics("ceems_compute_unit_cpu_user_seconds_total", uuid=1, manager="slurm", hostname="n1") == 4
+    assert metrics("ceems_compute_unit_cpu_user_seconds_total",
+                   uuid=1, manager="slurm", hostname="n1") == 4
     assert metrics("ceems_compute_unit_gpu_index_flag", uuid=1, gpuuuid=gpus.nvidia_uuid(0)) == 1
     assert metrics("ceems_meminfo_MemAvailable_bytes") == 56 * GIB
 
 
 def other_watts_become(agent, watts):
-    until(lambda: agent.metrics()("node_power_watts", component="other") == approx(watts, rel=0.02), f"{watts} W")
+    until(
+        lambda: agent.metrics()(
+            "node_power_watts",
+            component="other") == approx(
+            watts,
+            rel=0.02),
+        f"{watts} W")
 
 
-@pytest.mark.parametrize("watts, flags, other", [(520, [], 120), (220, [], 120), (520, ["--meter-gpus", "no"], 420)])
+@pytest.mark.parametrize("watts, flags, other",
+                         [(520, [], 120), (220, [], 120), (520, ["--meter-gpus", "no"], 420)])
 def test_a_slow_dcmi_device(agent, node, watts, flags, other):
     busy_node(agent, node)
     bmc = IpmiBmc(agent.jobwatt.build, node.dev / "ipmi0").start()
@@ -244,7 +300,14 @@ def test_a_redfish_service_that_hangs_at_first(agent, node):
     put(agent.folder / "secret", f"{redfish.USER}:{redfish.PASSWORD}")
     (agent.folder / "secret").chmod(0o600)
     try:
-        agent.start("--redfish-url", bmc.url, "--redfish-insecure", "--redfish-credentials-file", "secret", "--period", 0.2)
+        agent.start(
+            "--redfish-url",
+            bmc.url,
+            "--redfish-insecure",
+            "--redfish-credentials-file",
+            "secret",
+            "--period",
+            0.2)
         assert agent.tick().joules(1, "cpu") > 0 and agent.metrics().joules(1, "other") is None
         bmc.awake.set()
         other_watts_become(agent, 50)
@@ -268,15 +331,23 @@ def test_slurms_own_prolog_and_epilog(agent):
     agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia(watts=50.0)] * 4))
     for verb in "job-start", "job-end":
         script = (ROOT / "packaging" / f"jobwatt-{verb}").read_text()
-        put(agent.folder / verb, script.replace("jobwatt-agent " + verb, f"{agent.program} {verb} --socket {agent.folder / agent.socket}"))
+        put(agent.folder / verb, script.replace("jobwatt-agent " + verb,
+            f"{agent.program} {verb} --socket {agent.folder / agent.socket}"))
         (agent.folder / verb).chmod(0o755)
     agent.start()
     with tempfile.TemporaryDirectory() as cluster:
-        subprocess.run(["sh", ROOT / "tests/rig/slurm_cluster.sh", cluster, "sh", "-ec",
-                        'printf "Prolog=$PWD/job-start\\nEpilog=$PWD/job-end\\n" >>"$SLURM_CONF"; scontrol reconfigure;'
-                        "sleep 2; srun -w n1 -c2 --gres=gpu:2 sleep 2; sleep 2"],
-                       cwd=agent.folder, env=agent.env, check=True, timeout=180)
+        subprocess.run(
+            ["sh", ROOT / "tests/rig/slurm_cluster.sh", cluster, "sh", "-ec",
+             'printf "Prolog=$PWD/job-start\\nEpilog=$PWD/job-end\\n" >>"$SLURM_CONF"; scontrol reconfigure;'
+             "sleep 2; srun -w n1 -c2 --gres=gpu:2 sleep 2; sleep 2"],
+            cwd=agent.folder, env=agent.env, check=True, timeout=180)
     [job] = merge(agent.spooled())[1]
     assert (job["id"], job["user"], job["cluster"], job["verified"]) == ("1", "root", "test", True)
     seconds = (job["end_ms"] - job["start_ms"]) / 1000
-    assert seconds >= 2 and total(job["quarters"], "energy_uj", 2) == approx(100e6 * seconds, rel=0.05)
+    assert seconds >= 2 and total(
+        job["quarters"],
+        "energy_uj",
+        2) == approx(
+        100e6 *
+        seconds,
+        rel=0.05)

@@ -170,7 +170,8 @@ class Agent:
         """Every message that has been written, after one more."""
         before = set(self.state.glob("spool/*"))
         self.hook("job-end", "none")
-        until(lambda: {path for path in self.state.glob("spool/*") if path.suffix != ".new"} - before)
+        until(lambda: {path for path in self.state.glob(
+            "spool/*") if path.suffix != ".new"} - before)
         return [json.loads(line) for path in sorted(self.state.glob("spool/*"))
                 if path.suffix != ".new" for line in path.read_text().splitlines()]
 
@@ -182,7 +183,8 @@ def merge(messages):
         books.update({(message["epoch"], row["start_s"]): row for row in message.get("books", [])})
         for job in message.get("jobs", []):
             quarters = jobs.get((job["id"], job["start_ms"]), {}).get("quarters", {})
-            quarters.update({(message["epoch"], row["start_s"]): row for row in job.get("quarters", [])})
+            quarters.update({(message["epoch"], row["start_s"])
+                            : row for row in job.get("quarters", [])})
             jobs[job["id"], job["start_ms"]] = {**job, "quarters": quarters}
     return list(books.values()), list(jobs.values())
 

@@ -208,6 +208,11 @@ static void shares_are_true_once_idle_power_is_learned(void **state)
     assert_near(sim.books->total.system_uj[COMPONENT_CPU] / 1e6, 6 * 1000, 1);
     assert_near(sim.books->total.idle_uj[COMPONENT_GPU] / 1e6, 60 * (1030 + 30), 1e-3);
     assert_int_equal(sim_booked(&sim, 2)->total.energy[COMPONENT_GPU].basis, BASIS_NONE);
+    const struct ledger_series *power =
+        &sim_booked(&sim, 1)->holdings[0].trails[TRAIL_POWER].series;
+    assert_true(power->start_s == 1700001030 && power->step_s == 5 && power->value_count == 200);
+    assert_int_equal(power->values[100], 3000);
+    assert_int_equal(sim_booked(&sim, 1)->trails[TRAIL_UTIL].series.values[100], 400);
     sim_destroy(&sim);
 }
 

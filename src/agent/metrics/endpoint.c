@@ -195,10 +195,11 @@ int endpoint_start(struct endpoint *endpoint, struct error *err)
     int fd = open_port(endpoint);
     if (fd < 0)
         return error_set(err, -EIO, "cannot listen on %s: %s", endpoint->given, strerror(-fd));
-    if (!MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, serve, endpoint,
-                          MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
-                          MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
-                          MHD_OPTION_CONNECTION_TIMEOUT, STRANGER_TIMEOUT_S, MHD_OPTION_END)) {
+    if (!MHD_start_daemon(
+            MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO | MHD_USE_SUPPRESS_DATE_NO_CLOCK, 0, NULL,
+            NULL, serve, endpoint, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+            MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
+            MHD_OPTION_CONNECTION_TIMEOUT, STRANGER_TIMEOUT_S, MHD_OPTION_END)) {
         close(fd);
         return error_set(err, -EIO, "libmicrohttpd did not start");
     }

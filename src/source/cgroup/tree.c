@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -296,6 +297,11 @@ ON_TICK void cgroup_tree_read(struct cgroup_tree *tree, int64_t time_ns)
 {
     sweep(tree, false);
     tree->time_ns = time_ns;
+    if (!tree->mounts.folders[HIERARCHY_V2] && !tree->parents && tree->knows_past &&
+        sysroot_access(tree->mounts.root, F_OK, "/sys/fs/cgroup") < 0) {
+        tree->mark_count = 0;
+        return;
+    }
     watches_drain(&tree->watches);
     unsigned stirred = tree->watches.stirred;
     bool searches = stirred & WATCH_SEARCH ||
