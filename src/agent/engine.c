@@ -39,13 +39,12 @@ static const struct source_ops source_beat = {
 int engine_prepare(struct engine *engine, const struct config *config, struct error *err)
 {
     static const char *const needless[] = {"cpufreq", "disk", "process", "agent", NULL};
+    /* They stay in the list, since a configuration shared with jobwatt may name them. */
+    uint64_t unused = 0;
     size_t count = 0;
-    for (const struct source_ops *const *source = source_list; *source; source++) {
-        const char *const *name = needless;
-        while (*name && strcmp(*name, (*source)->name) != 0)
-            name++;
-        if (!*name)
-            engine->sources[count++] = *source;
+    for (; (engine->sources[count] = source_list[count]); count++) {
+        for (const char *const *name = needless; *name; name++)
+            unused |= (uint64_t)(strcmp(*name, source_list[count]->name) == 0) << count;
     }
     engine->sources[count++] = &source_dcmi;
     engine->sources[count++] = &source_redfish;
@@ -60,7 +59,7 @@ int engine_prepare(struct engine *engine, const struct config *config, struct er
             (uint64_t)(engine->sources[i] == &source_cpu || engine->sources[i] == &source_memory)
             << i;
     engine->sources[engine->beat = (unsigned)count] = &source_beat;
-    engine->excluded = (engine->excluded | ~included) & ~(UINT64_C(1) << count);
+    engine->excluded = (engine->excluded | unused | ~included) & ~(UINT64_C(1) << count);
     pthread_mutex_init(&engine->mutex, NULL);
     return rc;
 }

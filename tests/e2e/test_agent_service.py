@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import tempfile
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from pytest import approx
 
 import gpus
 import redfish
-from agent import SCOPE, cgroup, merge, program, put, total, until
+from agent import DIRECT, SCOPE, cgroup, merge, program, put, total, until
 from agent_fixtures import agent_fixture, ingest_fixture  # noqa: F401
 from bmcs import IpmiBmc
 from conftest import ROOT
@@ -117,7 +116,8 @@ def test_munge_signs_the_whole_message(agent, ingest):
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([program("mungekey"), "-c", "-k", f"{folder}/key"], check=True)
         files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed")]
-        with subprocess.Popen([program("munged"), "-F", "-f", f"--socket={folder}/s", *files]) as munged:
+        command = [program("munged"), "-F", "-f", f"--socket={folder}/s", *files]
+        with subprocess.Popen(command) as munged:
             try:
                 agent.start("--server", ingest.url, "--munge-socket", f"{folder}/s")
                 _, _, headers, body, _ = until(lambda: ingest.requests)[0]
@@ -169,7 +169,8 @@ def test_refusals(agent, flags, status, words):
 
 
 def test_its_section_of_the_configuration(agent, jobwatt):
-    put(agent.folder / "home/.config/jobwatt/config.ini", "pue = 1.2\n[agent]\ncluster = alpha")
+    put(agent.folder / "home/.config/jobwatt/config.ini",
+        "pue = 1.2\nexclude = disk\n[agent]\ncluster = alpha")
     put(agent.folder / "jobwatt.ini", "[agent]\ncluster = beta")
     assert agent.start().spooled()[0]["cluster"] == "alpha"
     assert jobwatt("config").returncode == 0
@@ -229,23 +230,23 @@ def test_prometheus_scrapes_it(agent, node):
     busy_node(agent, node)
     agent.start().hook("job-start", 1, SLURM_JOB_GPUS=0, SLURM_JOB_USER='a"\\\n')
     subprocess.run(["promtool", "check", "metrics"], input=agent.tick().text.encode(), check=True)
-    put(agent.folder / "p.yml",
-        json.dumps({"scrape_configs": [{ "job_name": "agent",
-                                         "scrape_interval": "200ms",
-                                         "static_configs": [{"targets": [agent.address]}],
-                                         "authorization": {"credentials_file": str(agent.state / "metrics.token")}}]}))
+    scrape = {"job_name": "agent", "scrape_interval": "200ms",
+              "static_configs": [{"targets": [agent.address]}],
+              "authorization": {"credentials_file": str(agent.state / "metrics.token")}}
+    put(agent.folder / "p.yml", json.dumps({"scrape_configs": [scrape]}))
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
 
     def query():
         try:
             url = f"http://{address}/api/v1/query?query=jobwatt_job_cpu_seconds_total"
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=9) as answer:
+            with DIRECT.open(url, timeout=9) as answer:
                 return json.load(answer)["data"]["result"]
         except OSError:
             return None
-    with subprocess.Popen(["prometheus", "--config.file=p.yml", "--storage.tsdb.path=tsdb", "--log.level=error",
-                           f"--web.listen-address={address}"], cwd=agent.folder) as prometheus:
+    command = ["prometheus", "--config.file=p.yml", "--storage.tsdb.path=tsdb",
+               "--log.level=error", f"--web.listen-address={address}"]
+    with subprocess.Popen(command, cwd=agent.folder) as prometheus:
         try:
             [series] = until(query, "a scrape")
         finally:
@@ -317,7 +318,8 @@ def test_a_redfish_service_that_hangs_at_first(agent, node):
 
 
 def test_models_stand_in_for_meters(agent):
-    put(agent.folder / "model.ini", "jobwatt_model = 1\nconstant_w = 200\nslope = 1.5\ncomponents = cpu")
+    put(agent.folder / "model.ini",
+        "jobwatt_model = 1\nconstant_w = 200\nslope = 1.5\ncomponents = cpu")
     metrics = agent.start("--rated-power", 100, "--model", "model.ini").tick()
     assert metrics("node_power_watts", component="cpu") == approx(21, rel=0.01)
     assert metrics("node_power_watts") == approx(200 + 1.5 * 21, rel=0.01)
@@ -338,8 +340,8 @@ def test_slurms_own_prolog_and_epilog(agent):
     with tempfile.TemporaryDirectory() as cluster:
         subprocess.run(
             ["sh", ROOT / "tests/rig/slurm_cluster.sh", cluster, "sh", "-ec",
-             'printf "Prolog=$PWD/job-start\\nEpilog=$PWD/job-end\\n" >>"$SLURM_CONF"; scontrol reconfigure;'
-             "sleep 2; srun -w n1 -c2 --gres=gpu:2 sleep 2; sleep 2"],
+             'printf "Prolog=$PWD/job-start\\nEpilog=$PWD/job-end\\n" >>"$SLURM_CONF";'
+             "scontrol reconfigure; sleep 2; srun -w n1 -c2 --gres=gpu:2 sleep 2; sleep 2"],
             cwd=agent.folder, env=agent.env, check=True, timeout=180)
     [job] = merge(agent.spooled())[1]
     assert (job["id"], job["user"], job["cluster"], job["verified"]) == ("1", "root", "test", True)

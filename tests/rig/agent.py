@@ -16,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 SCOPE = "system.slice/slurmstepd.scope"
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def until(look, what="it"):
@@ -63,7 +64,8 @@ class Metrics(list):
                          float(value)))
 
     def select(self, name, **wanted):
-        return [(labels, value) for found, labels, value in self if found in (name, "jobwatt_" + name)
+        return [(labels, value) for found, labels, value in self
+                if found in (name, "jobwatt_" + name)
                 and all(labels.get(key) == str(text) for key, text in wanted.items())]
 
     def __call__(self, name, **wanted):
@@ -148,7 +150,7 @@ class Agent:
         if token:
             request.add_header("Authorization", f"Bearer {token}")
         try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as answer:
+            with DIRECT.open(request, timeout=30) as answer:
                 return answer.status, answer.read().decode()
         except urllib.error.HTTPError as refusal:
             return refusal.code, refusal.read().decode()
@@ -183,8 +185,8 @@ def merge(messages):
         books.update({(message["epoch"], row["start_s"]): row for row in message.get("books", [])})
         for job in message.get("jobs", []):
             quarters = jobs.get((job["id"], job["start_ms"]), {}).get("quarters", {})
-            quarters.update({(message["epoch"], row["start_s"])
-                            : row for row in job.get("quarters", [])})
+            for row in job.get("quarters", []):
+                quarters[message["epoch"], row["start_s"]] = row
             jobs[job["id"], job["start_ms"]] = {**job, "quarters": quarters}
     return list(books.values()), list(jobs.values())
 
