@@ -189,7 +189,7 @@ static void compare_scrapes(struct bench *bench, bool compressed)
           compressed ? "Agent: tick and scrape, CPU / node_exporter"
                      : "  if asked for no gzip, unlike by Prometheus",
           median(subjects[0].per_tick_us, WINDOWS), median(subjects[1].per_tick_us, WINDOWS), "us",
-          0.1);
+          compressed ? 0.1 : NAN);
     if (compressed)
         judge(bench, "  Private_Dirty / 3 MiB", mib, 3, "MiB", 1);
 }

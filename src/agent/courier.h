@@ -15,7 +15,7 @@ struct courier_settings {
 struct courier;
 
 /* -EINVAL for an address that can never work. Make it before any thread that uses libcurl. */
-int courier_create(const struct courier_settings *settings, struct courier **courier,
+int courier_create(const struct courier_settings *settings, struct courier **result,
                    struct error *err);
 int courier_start(struct courier *courier, struct spool *spool, struct error *err);
 

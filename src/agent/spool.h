@@ -23,7 +23,7 @@ struct parcel {
 struct spool;
 
 /* Makes the folder and locks it. -EBUSY if another agent has it. */
-int spool_open(const char *path, uint64_t limit_bytes, struct spool **spool, struct error *err);
+int spool_open(const char *path, uint64_t limit_bytes, struct spool **result, struct error *err);
 int spool_folder_fd(const struct spool *spool);
 
 /* The caller frees it. NULL with errno set, to ENOENT if there is none. */
