@@ -57,7 +57,7 @@ static void put_metrics(json_object *object, const struct rates *rates, const st
 {
     const struct figures *figures = &sum->figures;
     double gpu_j = figures_joules(figures, COMPONENT_GPU);
-    double host_j = figures_joules(figures, PART_COUNT) - (isnan(gpu_j) ? 0 : gpu_j);
+    double host_j = figures_host_joules(figures);
     double pue = sum->impact.energy_j > 0 ? sum->impact.facility_j / sum->impact.energy_j : 1;
     double gpu_s = (double)figures_exact(figures, SUM_GPU_HELD_NS) / 1e9;
     const char *times = "total_time_seconds";

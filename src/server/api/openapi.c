@@ -43,12 +43,13 @@ static const struct parameter {
     {"uuid", "string[]", "Only these raw ids, at any time"},
 };
 
-#define FIGURES                                                                                  \
-    "energy_j:Energy basis:Basis total_basis:string number: unsplit_energy_j modelled_energy_j " \
-    "coverage node_s cpu_s allocated_cpu_s allocated_gpu_s cpu_util_pct mem_used_pct "           \
+#define FIGURES                                                                              \
+    "energy_j:Energy basis:Basis total_basis:string number: host_energy_j unsplit_energy_j " \
+    "modelled_energy_j "                                                                     \
+    "coverage node_s cpu_s allocated_cpu_s allocated_gpu_s cpu_util_pct mem_used_pct "       \
     "gpu_util_pct gpu_mem_used_pct read_bytes write_bytes cpu_wait_s mem_wait_s io_wait_s "
-#define IMPACT                                                                    \
-    "number: facility_energy_j co2e_g gpu_co2e_g cost provider_coverage string: " \
+#define IMPACT                                                                                \
+    "number: facility_energy_j co2e_g host_co2e_g gpu_co2e_g cost provider_coverage string: " \
     "currency provider provider_title co2e_g_by_provider:object "
 #define PEAKS "number: runtime_s mem_peak_bytes gpu_mem_peak_bytes "
 

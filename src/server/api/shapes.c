@@ -47,6 +47,7 @@ void shape_figures(json_object *object, const struct figures *figures)
         json_put_text(basis, component_names[i], basis_names[figures_basis(figures, i)]);
     }
     json_put_text(object, "total_basis", basis_names[figures_basis(figures, PART_COUNT)]);
+    json_put_number(object, "host_energy_j", figures_host_joules(figures));
     json_put_number(object, "unsplit_energy_j", figures_joules(figures, PART_UNSPLIT));
     json_put_number(object, "modelled_energy_j",
                     has_energy ? (double)figures_exact(figures, SUM_MODELLED_UJ) / 1e6 : NAN);
@@ -75,6 +76,8 @@ void shape_impact(json_object *object, const struct rates *rates, const struct f
     double known = figures_basis(figures, PART_COUNT) ? 1 : NAN;
     json_put_number(object, "facility_energy_j", known * impact->facility_j);
     json_put_number(object, "co2e_g", known * (impact->carbon[0].host_g + impact->carbon[0].gpu_g));
+    json_put_number(object, "host_co2e_g",
+                    isnan(figures_host_joules(figures)) ? NAN : impact->carbon[0].host_g);
     json_put_number(object, "gpu_co2e_g",
                     figures_basis(figures, COMPONENT_GPU) ? impact->carbon[0].gpu_g : NAN);
     json_put_number(object, "cost", known * impact->cost);

@@ -129,6 +129,14 @@ double figures_joules(const struct figures *figures, unsigned part)
     return figures_basis(figures, part) ? (double)figures_uj(figures, part) / 1e6 : NAN;
 }
 
+double figures_host_joules(const struct figures *figures)
+{
+    double joules = NAN;
+    for (unsigned i = 0; i < PART_COUNT; i++)
+        figure_add(&joules, i == COMPONENT_GPU ? NAN : figures_joules(figures, i));
+    return joules;
+}
+
 double figures_ratio(const struct figures *figures, unsigned above, unsigned below)
 {
     return figures_exact(figures, below) > 0

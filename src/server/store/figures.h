@@ -83,6 +83,9 @@ enum basis figures_basis(const struct figures *figures, unsigned part);
 wide figures_uj(const struct figures *figures, unsigned part);
 double figures_joules(const struct figures *figures, unsigned part);
 
+/* All but the GPUs' own, and so with what is not split. */
+double figures_host_joules(const struct figures *figures);
+
 /* NAN unless there is something to divide by. */
 double figures_ratio(const struct figures *figures, unsigned above, unsigned below);
 

@@ -1,0 +1,128 @@
+#include "client/sheet.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/csv_cell.h"
+#include "base/table.h"
+#include "client/values.h"
+
+static int add_columns(struct sheet *sheet, unsigned table, const char *names, struct error *err)
+{
+    for (const char *at = names; *(at += strspn(at, "+, \n")); at += strcspn(at, ", \n")) {
+        size_t length = strcspn(at, ", \n%"); /* sacct's widths, as in name%30, are not needed */
+        const struct field *field = field_find(table, at, length);
+        if (!field)
+            return error_set(err, -EINVAL, "no field \"%.*s\"; see --fields help", (int)length, at);
+        if (sheet->column_count == SHEET_MOST_COLUMNS)
+            return error_set(err, -EINVAL, "there are more than %d fields", SHEET_MOST_COLUMNS);
+        sheet->columns[sheet->column_count++] = field;
+    }
+    return 0;
+}
+
+void sheet_start_fixed(struct sheet *sheet, unsigned table, const char *columns)
+{
+    *sheet = (struct sheet){.has_header = true, .cuts_names = true};
+    add_columns(sheet, table, columns, NULL);
+}
+
+int sheet_start(struct sheet *sheet, struct client *client, unsigned table, const char *usual)
+{
+    const char *names = client->config->settings[OPT_FIELDS].text;
+    sheet_start_fixed(sheet, table, !names || names[0] == '+' ? usual : "");
+    sheet->is_csv = client->format == FORMAT_CSV;
+    sheet->has_header = client_number(client, OPT_NOHEADER) != 1;
+    sheet->cuts_names = !names;
+    if (names && strcmp(names, "help") == 0) {
+        field_print_list(table);
+        return 1;
+    }
+    int rc = add_columns(sheet, table, names ? names : "", &client->err);
+    return rc < 0 || sheet->column_count
+               ? rc
+               : error_set(&client->err, -EINVAL, "--fields names no field");
+}
+
+static void print_csv_header(const struct sheet *sheet)
+{
+    for (size_t i = 0; sheet->has_header && i < sheet->column_count; i++)
+        printf("%s%c", sheet->columns[i]->path, i + 1 < sheet->column_count ? ',' : '\n');
+}
+
+static void print_csv_row(const struct sheet *sheet, json_object *row)
+{
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        json_object *value = value_at(row, sheet->columns[i]->path);
+        if (json_object_is_type(value, json_type_string))
+            csv_cell_write(stdout, json_object_get_string(value));
+        else if (value)
+            fputs(json_object_get_string(value), stdout);
+        putchar(i + 1 < sheet->column_count ? ',' : '\n');
+    }
+}
+
+void sheet_add(struct sheet *sheet, json_object *row)
+{
+    if (sheet->is_csv && !sheet->row_count)
+        print_csv_header(sheet);
+    if (sheet->is_csv)
+        print_csv_row(sheet, row);
+    for (size_t i = 0; !sheet->is_csv && i < sheet->column_count; i++) {
+        char cell[CELL_BYTES];
+        struct field field = *sheet->columns[i];
+        field.kind = field.kind == KIND_NAME && !sheet->cuts_names ? KIND_TEXT : field.kind;
+        text_list_add(&sheet->cells, field_show(&field, row, cell));
+        sheet->has_modelled |= field.basis && cell[0] == '~';
+    }
+    sheet->row_count++;
+}
+
+static void print_cell(const struct sheet *sheet, size_t column, const char *text, size_t width)
+{
+    int spare = (int)(width - text_width(text));
+    bool is_last = column + 1 == sheet->column_count;
+    if (sheet->columns[column]->kind >= KIND_COUNT)
+        printf("%*s%s", spare, "", text);
+    else
+        printf("%s%*s", text, is_last ? 0 : spare, "");
+    fputs(is_last ? "\n" : "  ", stdout);
+}
+
+void sheet_print(struct sheet *sheet)
+{
+    size_t widths[SHEET_MOST_COLUMNS] = {0}, count = sheet->column_count;
+    if (sheet->is_csv && !sheet->row_count)
+        print_csv_header(sheet);
+    if (!count || !sheet->cells.count)
+        return;
+    for (size_t i = 0; sheet->has_header && i < count; i++)
+        widths[i] = strlen(sheet->columns[i]->title);
+    for (size_t i = 0; i < sheet->cells.count; i++) {
+        size_t width = text_width(sheet->cells.items[i]);
+        widths[i % count] = width > widths[i % count] ? width : widths[i % count];
+    }
+    for (size_t i = 0; sheet->has_header && i < count; i++)
+        print_cell(sheet, i, sheet->columns[i]->title, widths[i]);
+    for (size_t i = 0; i < sheet->cells.count; i++)
+        print_cell(sheet, i % count, sheet->cells.items[i], widths[i % count]);
+    text_list_clear(&sheet->cells);
+}
+
+void print_clean(const char *format, ...)
+{
+    char raw[2048], line[sizeof raw];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(raw, sizeof raw, format, args);
+    va_end(args);
+    TEXT_COPY(line, raw);
+    paragraph_print(stdout, 2, "%s", line);
+}
+
+void sheet_print_notes(const struct sheet *sheet, json_object *priced)
+{
+    print_clean("%sCarbon: %s. Cost in %s.",
+                sheet->has_modelled ? "~ Modelled, wholly or in part. " : "",
+                value_text(priced, "provider_title"), value_text(priced, "currency"));
+}

@@ -1,0 +1,30 @@
+/* Rows of the server's answers, printed as a table or as CSV. */
+#pragma once
+
+#include "base/text.h"
+#include "client/fields.h"
+
+#define SHEET_MOST_COLUMNS 64
+
+struct sheet {
+    const struct field *columns[SHEET_MOST_COLUMNS];
+    size_t column_count, row_count;
+    bool is_csv, has_header;
+    bool cuts_names;
+    bool has_modelled;
+    struct text_list cells; /* a table's, until it is printed */
+};
+
+/* With the columns that --fields names, or else the usual ones. 1 if it only listed them. */
+int sheet_start(struct sheet *sheet, struct client *client, unsigned table, const char *usual);
+/* A table with these columns, whatever the options. */
+void sheet_start_fixed(struct sheet *sheet, unsigned table, const char *columns);
+
+void sheet_add(struct sheet *sheet, json_object *row);
+void sheet_print(struct sheet *sheet);
+
+/* Says what "~" means if it was used, and whose factors those of the row are. */
+void sheet_print_notes(const struct sheet *sheet, json_object *priced);
+
+/* One line for a terminal: another's text cannot move the cursor. */
+void print_clean(const char *format, ...) PRINTF_LIKE(1, 2);
