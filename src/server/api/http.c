@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "ledger/message.h"
-#include "server/api/intake.h"
+#include "server/api/delivery.h"
 #include "server/api/pool.h"
 #include "server/api/routes.h"
 #include "server/log.h"
@@ -71,7 +71,7 @@ static void check_messages(void *self, struct store *store, void **items, size_t
         struct exchange *exchange = items[i];
         struct request *request = &exchange->delivery.request;
         request->store = store;
-        intake_read(&exchange->delivery);
+        delivery_read(&exchange->delivery);
         if (!request->status && pool_offer(http->writes, exchange))
             continue;
         if (!request->status)
@@ -87,7 +87,7 @@ static void write_messages(void *self, struct store *store, void **items, size_t
     struct delivery *deliveries[POOL_MOST_BATCH];
     for (size_t i = 0; i < count; i++)
         deliveries[i] = &((struct exchange *)items[i])->delivery;
-    intake_write(store, deliveries, count);
+    delivery_write(store, deliveries, count);
     for (size_t i = 0; i < count; i++)
         finish(items[i]);
 }

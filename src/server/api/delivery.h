@@ -9,7 +9,7 @@ struct delivery {
 };
 
 /* Admits the agent and reads the message, or refuses. */
-void intake_read(struct delivery *delivery);
+void delivery_read(struct delivery *delivery);
 
 /* Stores the messages and clears them. One that is not on disk afterwards is refused. */
-void intake_write(struct store *store, struct delivery **deliveries, size_t count);
+void delivery_write(struct store *store, struct delivery **deliveries, size_t count);

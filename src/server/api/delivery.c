@@ -1,4 +1,4 @@
-#include "server/api/intake.h"
+#include "server/api/delivery.h"
 
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@
 #include "server/options.h"
 #include "server/store/nodes.h"
 
-void intake_read(struct delivery *delivery)
+void delivery_read(struct delivery *delivery)
 {
     struct request *request = &delivery->request;
     struct ledger_message *message = &delivery->message;
@@ -55,7 +55,7 @@ static int write_together(struct store *store, struct delivery **deliveries, siz
     return rc;
 }
 
-void intake_write(struct store *store, struct delivery **deliveries, size_t count)
+void delivery_write(struct store *store, struct delivery **deliveries, size_t count)
 {
     struct error err;
     int together = write_together(store, deliveries, count, &err);
