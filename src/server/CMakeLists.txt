@@ -39,3 +39,6 @@ if(JOBWATT_LTO)
   target_link_options(jobwatt-server PRIVATE -flto -flto-partition=one)
 endif()
 install(TARGETS jobwatt-server)
+
+configure_file(${PROJECT_SOURCE_DIR}/packaging/jobwatt-server.service jobwatt-server.service @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jobwatt-server.service DESTINATION lib/systemd/system)

@@ -1,0 +1,143 @@
+"""Real agents with the server, and the demo."""
+
+import itertools
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from agent import SCOPE, Agent, Ingest, cgroup, put, until
+from node import Node, stat_text
+from server_fixtures import munge_fixture, server_fixture  # noqa: F401
+
+START_UJ = 1_000_000_000
+
+
+class Machine:
+    """Its meter moves only when told to, so the truth is known to the microjoule."""
+
+    def __init__(self, jobwatt, name, *flags):
+        folder = jobwatt.folder / name
+        self.node, self.name, self.used_uj, self.busy_s = Node(folder), name, 0, 0
+        self.meter = self.node.rapl("0", "package-0")
+        cgroup(self.node, f"{SCOPE}/system", 0)
+        self.agent = Agent(SimpleNamespace(build=jobwatt.build, folder=folder, env=jobwatt.env), self.node)
+        self.flags = ["--host", name, "--push-period", 0.2, "--no-model", *flags]
+
+    def begin(self, number):
+        self.job, self.job_s = number, 0
+        cgroup(self.node, f"{SCOPE}/job_{number}", 0, cpuset_cpus="0-3")
+        self.agent.hook("job-start", number, SLURM_JOB_USER="u1001", SLURM_JOB_ACCOUNT="abc")
+
+    def burn(self, uj, in_job=True):
+        with self.agent.paused():
+            self.used_uj += uj
+            put(self.meter, START_UJ + self.used_uj)
+            if in_job:
+                self.busy_s, self.job_s = self.busy_s + 1, self.job_s + 1
+                put(self.node.proc / "stat", stat_text(4, 1, self.busy_s))
+                cgroup(self.node, f"{SCOPE}/job_{self.job}", self.job_s)
+
+    def end(self):
+        self.agent.hook("job-end", self.job)
+        shutil.rmtree(self.node.sys / f"fs/cgroup/{SCOPE}/job_{self.job}")
+
+
+class Muddle(Ingest):
+    """Keeps every third message back until three more have passed, and sends each one twice."""
+
+    def __init__(self, server):
+        super().__init__()
+        self.server, self.held, self.count, self.late = server, [], 0, 0
+        self.lock, self.answer = threading.Lock(), self.relay
+
+    def relay(self, body):
+        with self.lock:
+            self.count += 1
+            if self.count % 3 == 0:
+                self.held.append(body)
+                return 200, {}
+            try:
+                self.server.push(body, body, *self.held[:-1][::-1])
+            except (OSError, AssertionError):
+                return 503, {}
+            self.late += len(self.held[:-1])
+            del self.held[:-1]
+            return 200, {}
+
+
+@pytest.fixture(name="machines")
+def machines_fixture(jobwatt):
+    if not (jobwatt.build / "bin/jobwatt-agent").exists():
+        pytest.skip("jobwatt-agent was left out of the build")
+    machines = []
+    yield machines
+    for machine in machines:
+        machine.agent.stop()
+
+
+def test_three_agents_through_a_kill_an_outage_and_a_muddle(server, jobwatt, machines, munge):
+    server.start("--munge-socket", munge)
+    muddle, token = Muddle(server), ["--token-file", server.data / "agent.token"]
+    by_munge = ["--munge-socket", munge] if os.geteuid() == 0 else token
+    machines += [Machine(jobwatt, "n1", "--server", muddle.url, *token),
+                 Machine(jobwatt, "n2", "--server", server.url, *token),
+                 Machine(jobwatt, "n3", "--server", server.url, *by_munge)]
+    for machine, number in zip(machines, (1, 1, 2)):
+        machine.agent.start(*machine.flags)
+        machine.burn(5_000_000, in_job=False)
+        machine.begin(number)
+        machine.burn(11_000_001)
+    until(lambda: server.ask("jobs/2")[1].get("energy_j", {}).get("total") == 11.000001, "first figures")
+    assert server.get("jobs/2")["state"] == "RUNNING"
+    server.stop(signal.SIGKILL)
+    for machine in machines:
+        machine.burn(13_000_003)
+    machines[2].end()
+    machines[2].begin(3)
+    machines[2].burn(7_000_007)
+    server.start("--munge-socket", munge)
+    for machine in machines:
+        machine.burn(17_000_005)
+        machine.end()
+
+    def states():
+        return [(each["state"], each["nodes"]) for each in server.get("jobs", sort="energy")["jobs"]]
+
+    until(lambda: states() == [("ENDED", 2), ("ENDED", 1), ("ENDED", 1)] and muddle.late and
+          sum(row["meter_uj"] for row in server.get("audit")["nodes"]) == sum(each.used_uj for each in machines) and
+          all(row["balanced"] for row in server.get("audit")["nodes"]), "the backlog's arrival")
+    assert {each["id"]: each["energy_j"]["total"] for each in server.json("jobs", who="u1001")} == {
+        "1": 82.000018, "2": 24.000004, "3": 24.000012}
+    assert [(row["name"], row["meter_uj"], row["jobs_uj"], row["idle_uj"] + row["system_uj"])
+            for row in server.json("audit")["nodes"]] == [
+        (each.name, each.used_uj, each.used_uj - 5_000_000, 5_000_000) for each in machines]
+    assert server.json("usage", who="u1001")["total"]["energy_j"]["total"] == 130.000034
+
+
+def test_the_demo(server, jobwatt, machines):
+    script = Path(__file__).parents[1] / "rig/demo.py"
+    with subprocess.Popen([sys.executable, script, jobwatt.build, "--listen", "127.0.0.1:0", "--days", "3",
+                           "--folder", jobwatt.folder / "demo"], env=jobwatt.env, stdout=subprocess.PIPE,
+                          encoding="utf-8") as demo:
+        try:
+            text = "".join(itertools.takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
+            assert "JOBWATT_SERVER" in text
+            env = dict(re.findall(r"(JOBWATT_\w+)=(\S+)", text))
+            for line in re.findall(r"^  jobwatt (.*?)(?:  +#.*)?$", text, re.M):
+                done = jobwatt(*line.replace("--watch", "").split(), env=env)
+                assert done.returncode == 0 and done.stdout, (line, done.stderr)
+            jobs = json.loads(jobwatt("jobs", "--all", "--format", "json", env=env).stdout)
+            assert {each["cluster"] for each in jobs} == {"simulated"}
+            assert {"RUNNING", "COMPLETED"} <= {each["state"] for each in jobs}
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0
