@@ -1,24 +1,5 @@
-jobwatt_layer(ledger jw_analysis dep::json-c)
-
-# Shared libraries, unlike jobwatt's own, so that the system's security updates reach the daemon.
-set(missing "")
-foreach(pair curl:curl/curl.h microhttpd:microhttpd.h munge:munge.h)
-  string(REPLACE ":" ";" pair ${pair})
-  list(GET pair 0 name)
-  list(GET pair 1 header)
-  find_path(${name}_INCLUDE_DIR ${header})
-  find_library(${name}_LIBRARY ${name})
-  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
-    list(APPEND missing lib${name})
-  elseif(NOT TARGET dep::${name})
-    add_library(dep::${name} UNKNOWN IMPORTED GLOBAL)
-    set_target_properties(dep::${name} PROPERTIES
-      IMPORTED_LOCATION "${${name}_LIBRARY}"
-      INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
-  endif()
-endforeach()
+jobwatt_shared_dependencies(curl:curl/curl.h microhttpd:microhttpd.h munge:munge.h)
 if(missing)
-  list(JOIN missing ", " missing)
   message(STATUS "jobwatt-agent is left out: it needs ${missing}, with headers")
   return()
 endif()
