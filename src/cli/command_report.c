@@ -9,6 +9,7 @@
 #include "cli/load.h"
 #include "cli/perun/store.h"
 #include "cli/watch.h"
+#include "format/perun/kind.h"
 
 static int check_options(const struct config *config, struct load_request *request,
                          struct error *err)
@@ -19,7 +20,8 @@ static int check_options(const struct config *config, struct load_request *reque
     return rc < 0 ? rc : options_window(config, &request->from_unix_ns, &request->to_unix_ns, err);
 }
 
-static bool would_destroy_input(const char *output, const char *input)
+/* The HDF5 writer sees to the runs in a file of perun's itself. */
+static bool would_destroy_input(const char *output, const char *input, bool as_hdf5)
 {
     struct stat a, b;
     if (stat(output, &a) < 0 || !S_ISREG(a.st_mode))
@@ -28,7 +30,8 @@ static bool would_destroy_input(const char *output, const char *input)
     bool is_recording = fd >= 0 && recording_is_one(fd);
     if (fd >= 0)
         close(fd);
-    return is_recording || (stat(input, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+    return is_recording || (!as_hdf5 && perun_is_whole(perun_kind_of(output))) ||
+           (stat(input, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
 static int write_file(const char *path, const struct report_format *format,
@@ -127,7 +130,7 @@ int command_report(const struct config *config, char **operands)
     request.detail = display.on_terminal ? DETAIL_OUTLINE : display.format->detail;
     size_t count = 0;
     for (; paths[count]; count++) {
-        if (output && would_destroy_input(output, paths[count]))
+        if (output && would_destroy_input(output, paths[count], !display.format->write))
             return complain(EXIT_USAGE, "-o %s would overwrite measurements", output);
     }
     display.inputs = paths;

@@ -13,17 +13,34 @@
 static int load_file(const char *path, const struct load_request *request, struct report *report,
                      struct error *err)
 {
-    if (perun_is_file(path))
-        return load_perun_file(path, request, report, err);
     int fd = sysroot_open_path(path);
     if (fd < 0)
         return error_set(err, fd, "cannot read %s: %s", path, strerror(-fd));
     const char *suffix = strrchr(path, '.');
-    int rc = recording_is_one(fd) || (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0)
-                 ? load_recording(&(struct recording_input){.fd = fd}, path, request, report, err)
-                 : load_power_log(path, request, report, err);
+    int rc;
+    if (recording_is_one(fd) || (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0))
+        rc = load_recording(&(struct recording_input){.fd = fd}, path, request, report, err);
+    else if (perun_kind_of(path))
+        rc = load_perun_file(path, request, report, err);
+    else
+        rc = load_power_log(path, request, report, err);
     close(fd);
     return rc;
+}
+
+/* Gives 1 for a file of perun's. A run of "jobwatt perun" that was killed has none. */
+static int find_below(const char *path, char found[PATH_MAX], struct error *err)
+{
+    char hidden[PATH_MAX];
+    struct error ignored;
+    int rc = folder_find_run(path, found, err);
+    if (rc != -ENOENT)
+        return rc;
+    if (perun_find_file(path, found))
+        return 1;
+    bool has_recordings = folder_join(hidden, path, PERUN_RECORDINGS_FOLDER) &&
+                          folder_find_run(hidden, found, &ignored) == 0;
+    return has_recordings ? 0 : rc;
 }
 
 static int load_path(const char *path, const struct load_request *request, struct report *report,
@@ -37,8 +54,8 @@ static int load_path(const char *path, const struct load_request *request, struc
     if (!S_ISDIR(status.st_mode))
         return load_power_log(path, request, report, err);
     char run[PATH_MAX];
-    int rc = folder_find_run(path, run, err);
-    if (rc == -ENOENT && perun_find_file(path, run))
+    int rc = find_below(path, run, err);
+    if (rc > 0)
         return load_perun_file(run, request, report, err);
     if (rc == 0)
         rc = load_run(run, request, report, err);
@@ -53,12 +70,11 @@ static int add_place(const char *path, struct text_list *places, struct error *e
     struct stat status;
     if (stat(path, &status) < 0)
         return error_set(err, -errno, "cannot read %s: %s", path, strerror(errno));
-    int rc = S_ISREG(status.st_mode) ? 0 : folder_find_run(path, run, err);
-    if (rc == -ENOENT && perun_find_file(path, run))
-        rc = 0;
-    if (rc == 0 && text_list_add(places, S_ISREG(status.st_mode) ? path : run) < 0)
-        rc = error_no_memory(err);
-    return rc;
+    int rc = S_ISREG(status.st_mode) ? 0 : find_below(path, run, err);
+    if (rc < 0)
+        return rc;
+    return text_list_add(places, S_ISREG(status.st_mode) ? path : run) < 0 ? error_no_memory(err)
+                                                                           : 0;
 }
 
 int load_find_places(char *const *paths, size_t count, struct text_list *places, struct error *err)

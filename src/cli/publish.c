@@ -34,7 +34,7 @@ static void publish_hdf5(struct session *session, const char *name, const struct
     char path[PATH_MAX], *folder = session->folder;
     struct error err;
     if (folder[0] && folder_join(path, folder, name) &&
-        perun_write_hdf5(&(struct text_list){&folder, 1}, report, path, &err) < 0)
+        perun_save_hdf5(folder, report, path, option_text(session->config, OPT_OUT), &err) < 0)
         complain(0, "warning: %s. The measurements are kept in %s", err.text, folder);
 }
 
@@ -102,7 +102,7 @@ void publish_run(struct session *session, bool print)
                      "later one will lack what is missing",
                      option_text(session->config, OPT_OUT), strerror(-session->save_failure));
         text_list_addf(&report.warnings, "%s.", err.text);
-        if (!print)
+        if (!print && !sequel_to_publish.call) /* a sequel gives the report's warnings itself */
             complain(0, "warning: %s", err.text);
     }
     if (session->folder[0] && factor_files_keep(session->folder, &report) < 0)

@@ -372,7 +372,50 @@ def test_the_decorator_measures_a_function(perun):
     assert perun.app("train").names == ["r", "r_1"] and perun.app().ENERGY["sum"] == 165
 
 
-def launch(perun, launcher, *arguments):
+def test_what_kill_9_leaves_is_found(perun):
+    done = perun.jobwatt("perun", "monitor", "-i", "r", perun.script("""
+        use(10)
+        time.sleep(1.5)
+        os.kill(os.getppid(), 9)
+        os._exit(0)
+        """))
+    assert done.returncode == -9 and perun.files == []
+    report = perun.jobwatt.report(perun.results)
+    assert (report["run_id"], report["complete"], report["energy_j"]["cpu"]) == ("r", False, 10)
+
+
+def test_a_live_callback_can_tidy_up(perun):
+    (perun.folder / "live.py").write_text(textwrap.dedent("""
+        import perun
+        class Logger:
+            def __call__(self):
+                return len
+            def __del__(self):
+                import colorsys
+                print("closed")
+        perun.register_live_callback(Logger(), "logger")
+        """))
+    done = perun("monitor", "--live_callback_files", "live.py", "--", perun.script(""))
+    assert (done.stdout, done.stderr) == ("closed\n", "")
+
+
+def test_a_script_may_close_every_descriptor(perun):
+    done = perun("monitor", perun.script("use(10); os.closerange(3, 100)"))
+    assert "Traceback" not in done.stderr and perun.app().ENERGY["sum"] == 10
+
+
+def test_work_that_outlives_the_script_is_named(perun):
+    done = perun("monitor", perun.script("""
+        import threading
+        from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+        pools = ProcessPoolExecutor(1), ThreadPoolExecutor(1)
+        assert [pool.submit(abs, -1).result() for pool in pools] == [1, 1]
+        threading.Thread(target=threading.main_thread().join, name="Thread-late").start()
+        """))
+    assert "what Thread-late still does is not counted" in done.stderr
+
+
+def launch(perun, launcher, *arguments, subcommand="monitor"):
     """Four ranks, two on each of two simulated hosts."""
     if not shutil.which(launcher):
         pytest.skip(f"{launcher} is not installed")
@@ -382,7 +425,7 @@ def launch(perun, launcher, *arguments):
              'JOBWATT_SYSFS=$h/sys METER=$h/sys/class/powercap/intel-rapl:0/energy_uj exec "$@"')
     flags = ["--allow-run-as-root", "--oversubscribe"] if "openmpi" in launcher else []
     return subprocess.run([launcher, *flags, "-n", "4", "sh", "-c", place, "sh",
-                           perun.jobwatt.program, "perun", "monitor", *arguments],
+                           perun.jobwatt.program, "perun", subcommand, *arguments],
                           cwd=perun.folder, env=perun.jobwatt.env, capture_output=True, text=True,
                           timeout=120)
 
@@ -431,3 +474,24 @@ def test_rounds_of_a_program_never_overlap_on_a_host(perun, launcher):
     assert done.returncode == 0, done.stderr
     run = perun.app()["r"]
     assert [run[number].ENERGY for number in run.names] == [20, 20]
+
+
+def test_sensors_and_metadata_cover_every_host(perun):
+    Node(perun.folder / "n1").rapl("0:0", "dram")
+    hosts = json.loads(launch(perun, "mpirun.openmpi", subcommand="metadata").stdout)
+    assert {name: host["backends"]["powercap_rapl"]["sensors"] for name, host in hosts.items()} == {
+        "n0": ["cpu_0_package-0"], "n1": ["cpu_0_package-0", "ram_0_dram"]}
+    table = launch(perun, "mpirun.mpich", subcommand="sensors").stdout
+    assert (table.count("cpu_0_package-0"), table.count("ram_0_dram")) == (1, 1)
+    tables = launch(perun, "mpirun.mpich", "--by_rank", subcommand="sensors").stdout
+    assert re.findall(r"RANK \d|dram", tables) == [
+        "RANK 0", "RANK 1", "RANK 2", "dram", "RANK 3", "dram"]
+    assert not list(perun.folder.glob(".*perun-*"))
+
+
+@pytest.mark.parametrize("rank", "01")
+def test_a_rank_that_meets_no_other_speaks_for_itself(perun, rank):
+    done = perun("metadata", env=dict(OMPI_COMM_WORLD_RANK=rank, OMPI_COMM_WORLD_SIZE="2",
+                                      PERUN_QUEUE_TIMEOUT="1"))
+    assert list(json.loads(done.stdout)) == ["n1"] and not list(perun.folder.glob(".*perun-*"))
+    assert ("1 of the 2 ranks" in done.stderr) == (rank == "0")

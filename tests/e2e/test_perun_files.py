@@ -248,3 +248,71 @@ def test_pickle_is_refused_with_a_pointer_to_json(jobwatt):
             "monitor", "-f", "pickle", "-b", "true"]:
         done = jobwatt("perun", *words)
         assert done.returncode == 2 and "pickle" in done.stderr and "json" in done.stderr
+
+
+def test_a_flag_overrules_a_configured_pickle(jobwatt):
+    (jobwatt.folder / ".perun.ini").write_text("[output]\nformat = pickle\n")
+    assert jobwatt("perun", "monitor", "-b", "true").returncode == 2
+    assert "format = pickle" in succeed(jobwatt("perun", "showconf", "")).stdout
+    succeed(jobwatt("perun", "monitor", "-f", "json", "-b", "true"))
+    assert (jobwatt.folder / "perun_results/true.json").exists()
+
+
+def test_runs_are_appended_to_the_applications_file(jobwatt, node):
+    meter = node.rapl("0", "package-0", start=0)
+    for name, total in ("a", 10), ("b", 40):
+        jobwatt.measure(node, "--format", "hdf5", "--name", "app", "--run-id", name, "--", "sh",
+                        "-c", f"sleep 0.1; {node.put(meter, total * 10 ** 6)}")
+    app = app_in(jobwatt.results / "app.hdf5")
+    assert [app[name].ENERGY["sum"] for name in app.names] == [10, 30] and app.ENERGY["sum"] == 40
+    assert app_in(jobwatt.results / "app/b/report.hdf5").names == ["b"]
+    assert jobwatt.report(jobwatt.results)["run_id"] == "b"
+
+
+def test_naming_a_file_with_other_runs_loses_none(jobwatt):
+    def convert(folder, **recording):
+        run = write_run(jobwatt, folder, recording)
+        return succeed(jobwatt("report", run, "--format", "hdf5", "-o", "out.hdf5")).stderr
+
+    def energy(name):
+        return app_in(jobwatt.folder / name).ENERGY["sum"]
+
+    assert convert("a") == convert("a") == ""
+    assert "run 2 is added" in convert("b", id=2, watts=200)
+    assert "out.hdf5.~1~" in convert("c", app="other", watts=400)
+    assert "out.hdf5.~2~" in convert("d", app="other", watts=800, start=500)
+    assert list(map(energy, ["out.hdf5.~1~", "out.hdf5.~2~", "out.hdf5"])) == [3000, 4000, 8000]
+    done = jobwatt("report", "a", "--format", "json", "-o", "out.hdf5")
+    assert done.returncode == 2 and "would overwrite measurements" in done.stderr
+
+
+def test_a_copied_tree_does_not_pretend_to_other_factors(jobwatt):
+    path = write(jobwatt.folder / "app.json", make_app(steady(pue="1.2")))
+    words = "report", path, "--format", "hdf5", "-o", "out.hdf5"
+    assert succeed(jobwatt(*words)).stderr == ""
+    for more in ["--pue", 2], ["--from", "2024-05-01T12:00:03Z"]:
+        assert "copied as it stands" in succeed(jobwatt(*words, *more)).stderr
+
+
+def test_each_round_has_the_intensity_and_price_of_its_time(jobwatt):
+    run = write_run(jobwatt, "run", *rounds(100, 100, watts=360))
+    for name, first, second in ("carbon", 100, 900), ("price", 0.5, -0.1):
+        (jobwatt.folder / name).write_text(f"start,end,value\n1700000000,1700001000,{first}\n"
+                                           f"1700001000,1700002000,{second}\n")
+    succeed(jobwatt("report", run, "--carbon-file", "carbon", "--price-file", "price", "--pue", 2,
+                    "--format", "hdf5", "-o", "out.hdf5"))
+    found = app_in(jobwatt.folder / "out.hdf5")["1"]
+    assert [found[number].CO2 for number in "01"] == approx([2, 18])
+    assert [found[number].MONEY for number in "01"] == approx([0.01, -0.002])
+    again = jobwatt.report("out.hdf5")
+    assert (again["co2e_g"], again["cost"]) == approx((20, 0.008))
+
+
+def test_a_wall_model_is_kept_beside_the_measured_energy(jobwatt):
+    run = write_run(jobwatt, "run", {})
+    (jobwatt.folder / "m").write_text("jobwatt_model=1\nconstant_w=250\nslope=1.1\ncomponents=cpu")
+    done = succeed(jobwatt("report", run, "--model", "m", "--format", "hdf5", "-o", "out.hdf5"))
+    assert "without the wall model" in done.stderr
+    host = app_in(jobwatt.folder / "out.hdf5")["1"]["0"]["n1"]
+    assert (host.ENERGY, float(host.attrs["jobwatt_wall_energy_j"])) == approx((1000, 3600))
+    assert jobwatt.report("out.hdf5", "--model", "m")["wall_energy_j"] == approx(3600)

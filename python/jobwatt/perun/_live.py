@@ -61,6 +61,11 @@ class LiveCallbacks:
         process.kill()
         process.wait()
 
+    def forget(self) -> None:
+        """Lets their destructors run while Python can still import."""
+        self._made.clear()
+        self._makers.clear()
+
     def _listen(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdout
         with process.stdout, open(process.stdout.fileno(), "rb", closefd=False) as lines:

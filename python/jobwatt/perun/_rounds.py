@@ -52,7 +52,7 @@ class Rounds:
         try:
             return json.loads(self._lines.readline().decode(errors="replace"))
         except (OSError, ValueError):
-            raise _program.Error("the jobwatt program has ended") from None
+            raise _program.Error("the connection to the jobwatt program is lost") from None
 
     def _next(self) -> dict[str, Any]:
         step: dict[str, Any] = self._ask(f"next {sys.version}")
@@ -131,5 +131,6 @@ class Rounds:
         if os.getpid() == self._owner:
             with contextlib.suppress(OSError):
                 self._connection.shutdown(socket.SHUT_RDWR)
-        self._lines.close()
-        self._connection.close()
+        with contextlib.suppress(OSError):  # a script may have closed every descriptor
+            self._lines.close()
+            self._connection.close()

@@ -12,7 +12,7 @@ import sys
 import types
 
 from .. import _program
-from ._rounds import Rounds, running_mpi, status_of
+from ._rounds import Rounds, live, running_mpi, status_of
 
 
 @functools.lru_cache(maxsize=None)
@@ -21,6 +21,16 @@ def _compile(path: str) -> types.CodeType:
     with open(path, "rb") as file:
         code: types.CodeType = compile(file.read(), path, "exec", dont_inherit=True)
     return code
+
+
+def _stragglers() -> list[str]:
+    """The script's own threads and processes that Python would wait for. Pools' may be idle."""
+    threading, process = map(sys.modules.get, ("threading", "multiprocessing.process"))
+    workers = [*(threading.enumerate() if threading else ()),
+               *(process.active_children() if process else ())]
+    return sorted(each.name for each in workers
+                  if not each.daemon and each.name.startswith(("Thread-", "Process-"))
+                  and not type(each).__module__.startswith("concurrent."))
 
 
 def _run_script(path: str, argv: list[str], folder: str) -> None:
@@ -36,6 +46,10 @@ def _run_script(path: str, argv: list[str], folder: str) -> None:
     except SystemExit as error:
         if status_of(error):
             raise
+    left = _stragglers()
+    if left:
+        print(f"jobwatt: warning: the script has ended, so what {', '.join(left)} still does is "
+              "not counted with it; join that first, or use -b", file=sys.stderr)
 
 
 def _run_program(argv: list[str]) -> None:
@@ -90,3 +104,4 @@ def main() -> None:
         _fail(error)
     finally:
         rounds.close()
+        live.forget()

@@ -18,13 +18,22 @@ static int show_configuration(struct perun_call *call)
     return EXIT_SUCCESS;
 }
 
+/* Only where it would be written, so that a flag can overrule an old configuration. */
+static int refuse_pickle(const struct perun_settings *settings, struct error *err)
+{
+    return strcmp(perun_setting(settings, PERUN_FORMAT), "pickle") == 0
+               ? error_set(err, -EINVAL, "format: " PERUN_NO_PICKLE)
+               : 0;
+}
+
 static int export_file(struct perun_call *call)
 {
     struct error err;
     const char *path = call->operands[0], *suffix = strrchr(path, '.');
     if (suffix && strcmp(suffix, ".pkl") == 0)
         return complain(EXIT_USAGE, "%s: " PERUN_NO_PICKLE, path);
-    if (perun_settings_set(&call->settings, PERUN_FORMAT, call->operands[1], "export", &err) < 0)
+    if (perun_settings_set(&call->settings, PERUN_FORMAT, call->operands[1], "export", &err) < 0 ||
+        refuse_pickle(&call->settings, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
     if (perun_export(path, perun_setting(&call->settings, PERUN_FORMAT), call->export_id, &err) < 0)
         return complain(EXIT_FAILURE, "%s", err.text);
@@ -44,7 +53,7 @@ static const struct subcommand {
     {"sensors", "[--all|--by_rank|--active]", "List the sensors, or those that the filters leave.",
      0, true, perun_sensors},
     {"showconf", "[--default]", "Print the settings as an INI file.", 0, false, show_configuration},
-    {"metadata", "", "Describe this host, as JSON.", 0, true, perun_metadata},
+    {"metadata", "", "Describe the hosts, as JSON.", 0, true, perun_metadata},
     {"attach", "FUNCTION", NULL, 1, true, perun_attach},
     {"live", "", NULL, 0, true, perun_live},
 };
@@ -209,6 +218,8 @@ static int parse(struct parser *parser, char *operands[3])
             rc = take_subcommand(parser);
         else if (parser->subcommand->operands < 0)
             break;
+        else if (!word[0]) /* as from an unset variable in quotes */
+            parser->at++;
         else if (count < parser->subcommand->operands)
             operands[count++] = *parser->at++;
         else
@@ -233,6 +244,8 @@ static int settle_settings(struct parser *parser)
             rc = perun_settings_set(settings, key, parser->given[key], parser->given_as[key],
                                     &parser->err);
     }
+    if (rc == 0 && (is_for(parser, "monitor") || is_for(parser, "attach")))
+        rc = refuse_pickle(settings, &parser->err);
     for (size_t i = 0; rc == 0 && !is_for(parser, "live") && i < settings->warnings.count; i++)
         perun_log(settings, PERUN_LOG_WARNING, "%s", settings->warnings.items[i]);
     return rc;
@@ -289,8 +302,7 @@ int command_perun(int argc, char **argv)
     if (runs && (rc = settle_settings(&parser)) == 0 && parser.subcommand->samples)
         rc = settle_config(&call, &parser.err);
     if (rc < 0)
-        status = complain(rc == -EINVAL || rc == -ENOTSUP ? EXIT_USAGE : EXIT_FAILURE, "%s",
-                          parser.err.text);
+        status = complain(rc == -EINVAL ? EXIT_USAGE : EXIT_FAILURE, "%s", parser.err.text);
     else if (runs)
         status = parser.subcommand->run(&call);
     else if (parser.wants_version)

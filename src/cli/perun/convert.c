@@ -105,6 +105,10 @@ static void describe_host(struct run_conversion *c, struct perun_item *node,
         note(c->tree, node, "jobwatt_modelled_energy_j", "%.9g", modelled_j);
         text_list_addf(&c->notes, "%s", PERUN_MODEL_NOTE);
     }
+    if (host->usage.wall.basis) {
+        note(c->tree, node, "jobwatt_wall_energy_j", "%.9g", energy_joules(host->usage.wall));
+        text_list_addf(&c->notes, "%s", PERUN_WALL_NOTE);
+    }
     double overhead_w = c->report->factors.overhead_w;
     perun_set_metric(c->tree, node, "POWER", perun_metric(node, "POWER") + overhead_w);
     perun_set_metric(c->tree, node, "ENERGY",
@@ -138,21 +142,22 @@ static int add_host(struct run_conversion *c, struct perun_item *round,
     return rc;
 }
 
-/* Under a series of intensities or prices, what the run came to on average. */
-static double per_kwh(const struct report *report, double amount, double fixed)
+struct rates {
+    double grams, price; /* for a kWh */
+};
+
+static double per_kwh(struct footprint footprint, double amount, double fixed)
 {
-    double mean = amount / (report->footprint.facility_j / JOULES_PER_KWH);
+    double mean = amount / (footprint.facility_j / JOULES_PER_KWH);
     return isfinite(mean) && fabs(mean - fixed) > 1e-9 * fixed ? mean : fixed;
 }
 
-static double grams_per_kwh(const struct report *report)
+/* Under a series of intensities or prices, what a round or the run came to on average. */
+static struct rates rates_of(const struct usage *usage, const struct factors *factors)
 {
-    return per_kwh(report, report->footprint.co2e_g, report->factors.carbon_g_per_kwh);
-}
-
-static double price_per_kwh(const struct report *report)
-{
-    return per_kwh(report, report->footprint.cost, report->factors.price_per_kwh);
+    struct footprint footprint = footprint_of(usage, factors);
+    return (struct rates){per_kwh(footprint, footprint.co2e_g, factors->carbon_g_per_kwh),
+                          per_kwh(footprint, footprint.cost, factors->price_per_kwh)};
 }
 
 static int add_round(struct run_conversion *c, const struct report_round *round, struct error *err)
@@ -177,9 +182,10 @@ static int add_round(struct run_conversion *c, const struct report_round *round,
     perun_conclude_regions(tree, &regions);
     perun_summarise(tree, node);
     double joules = perun_metric(node, "ENERGY") * c->report->factors.pue;
+    struct rates rates = rates_of(&round->usage, &c->report->factors);
     perun_set_metric(tree, node, "ENERGY", joules);
-    perun_set_metric(tree, node, "MONEY", joules / JOULES_PER_KWH * price_per_kwh(c->report));
-    perun_set_metric(tree, node, "CO2", joules / JOULES_PER_KWH * grams_per_kwh(c->report));
+    perun_set_metric(tree, node, "MONEY", joules / JOULES_PER_KWH * rates.price);
+    perun_set_metric(tree, node, "CO2", joules / JOULES_PER_KWH * rates.grams);
     return rc;
 }
 
@@ -201,12 +207,13 @@ static void note_number(struct run_conversion *c, enum perun_key key, double val
 static void note_settings(struct run_conversion *c)
 {
     const struct report *report = c->report;
+    struct rates rates = rates_of(&report->usage, &report->factors);
     for (int key = 0; key < PERUN_KEYS; key++)
         note_setting(c, key, perun_setting(c->settings, key));
     note_number(c, PERUN_POWER_OVERHEAD, report->factors.overhead_w);
     note_number(c, PERUN_PUE, report->factors.pue);
-    note_number(c, PERUN_EMISSIONS_FACTOR, grams_per_kwh(report));
-    note_number(c, PERUN_PRICE_FACTOR, price_per_kwh(report));
+    note_number(c, PERUN_EMISSIONS_FACTOR, rates.grams);
+    note_number(c, PERUN_PRICE_FACTOR, rates.price);
     if (!c->settings->values[PERUN_SAMPLING_PERIOD] && c->period_ns)
         note_number(c, PERUN_SAMPLING_PERIOD, clock_seconds(c->period_ns));
     if (report->planned_rounds)

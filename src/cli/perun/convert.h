@@ -18,6 +18,10 @@ int perun_convert(struct perun_tree *tree, const struct text_list *places,
     "Where no CPU meter could be read, perun's ENERGY and POWER lack the CPUs; \"jobwatt " \
     "report\" on the recordings has an estimate."
 
+#define PERUN_WALL_NOTE                                                                      \
+    "perun's ENERGY, CO2 and MONEY are from the meters, without the wall model; its figure " \
+    "is each host's jobwatt_wall_energy_j."
+
 /* Local time, as perun spells it. */
 #define PERUN_TIME_BYTES 40
 const char *perun_time(char text[PERUN_TIME_BYTES], int64_t unix_ns);

@@ -27,20 +27,6 @@ struct import {
     int64_t round_unix_ns;
 };
 
-static bool file_is(const char *path, bool (*test)(int fd))
-{
-    int fd = sysroot_open_path(path);
-    bool is = fd >= 0 && test(fd);
-    if (fd >= 0)
-        close(fd);
-    return is;
-}
-
-bool perun_is_file(const char *path)
-{
-    return file_is(path, perun_hdf5_is_one) || file_is(path, perun_json_is_one);
-}
-
 bool perun_find_file(const char *folder, char path[PATH_MAX])
 {
     struct text_list names;
@@ -63,15 +49,45 @@ bool perun_find_file(const char *folder, char path[PATH_MAX])
     return latest_ns != INT64_MIN;
 }
 
+/* APP_ID.txt, APP.pkl and the like have APP.hdf5 beside them. Both names may hold underscores. */
+static bool find_whole_file(const char *path, char whole[PATH_MAX])
+{
+    const char *name = basename(path);
+    for (const char *end = name + strlen(name); end > name; end--) {
+        if ((*end == '.' || *end == '_') &&
+            snprintf(whole, PATH_MAX, "%.*s.hdf5", (int)(end - path), path) < PATH_MAX &&
+            perun_kind_of(whole) == PERUN_IS_HDF5)
+            return true;
+    }
+    return false;
+}
+
+static int point_to_whole_file(const char *path, enum perun_kind kind, struct error *err)
+{
+    static const char *const reasons[] = {
+        [PERUN_IS_NONE] = "is neither HDF5 nor perun's JSON",
+        [PERUN_IS_CSV] = "is perun's CSV, which lacks the run's metrics and regions",
+        [PERUN_IS_TEXT] = "is perun's text report, which has no readings",
+        [PERUN_IS_BENCH] = "is a bench file, which has no readings",
+        [PERUN_IS_PICKLE] = "is a pickle file, which only Python can read",
+    };
+    char whole[PATH_MAX];
+    if (kind && find_whole_file(path, whole))
+        return error_set(err, -EINVAL, "%s %s; use %s, or its JSON", path, reasons[kind], whole);
+    return error_set(err, -EINVAL, "%s %s%s", path, reasons[kind],
+                     kind ? "; use the application's HDF5 or JSON file" : "");
+}
+
 int perun_read_file(struct perun_tree *tree, const char *path, const char *only_run,
                     struct perun_item **root, struct perun_item **app, struct error *err)
 {
     if (access(path, R_OK) < 0)
         return error_set(err, -EIO, "cannot read %s: %s", path, strerror(errno));
-    int rc = file_is(path, perun_hdf5_is_one) ? perun_hdf5_read(tree, path, only_run, root, err)
-             : file_is(path, perun_json_is_one)
-                 ? perun_json_read(tree, path, root, err)
-                 : error_set(err, -EINVAL, "%s is neither HDF5 nor perun's JSON", path);
+    enum perun_kind kind = perun_kind_of(path);
+    if (!perun_is_whole(kind))
+        return point_to_whole_file(path, kind, err);
+    int rc = kind == PERUN_IS_HDF5 ? perun_hdf5_read(tree, path, only_run, root, err)
+                                   : perun_json_read(tree, path, root, err);
     if (rc >= 0 && !(*app = perun_app_of(tree, *root)))
         rc = error_set(err, -EINVAL, "%s does not hold perun's tree", path);
     return rc;
@@ -315,10 +331,13 @@ static int read_run(struct perun_tree *tree, struct import *import, const char *
                     struct error *err)
 {
     struct perun_item *root, *app, *run;
-    int rc = perun_read_file(tree, import->path, id ? id : "", &root, &app, err);
+    enum perun_kind kind = perun_kind_of(import->path);
+    int rc = kind == PERUN_IS_CSV
+                 ? perun_csv_read(tree, import->path, &app, err)
+                 : perun_read_file(tree, import->path, id ? id : "", &root, &app, err);
     if (rc < 0 || (rc = perun_choose_run(app, id, import->path, &run, err)) < 0)
         return rc;
-    if (!id && file_is(import->path, perun_hdf5_is_one) &&
+    if (!id && kind == PERUN_IS_HDF5 &&
         ((rc = perun_read_file(tree, import->path, run->name, &root, &app, err)) < 0 ||
          (rc = perun_choose_run(app, run->name, import->path, &run, err)) < 0))
         return rc;

@@ -1,17 +1,19 @@
-/* perun's HDF5 and JSON files as input. */
+/* perun's files as input. */
 #pragma once
 
 #include <limits.h>
 
 #include "cli/load.h"
+#include "format/perun/kind.h"
 #include "format/perun/layout.h"
 
-bool perun_is_file(const char *path);
+/* Below data_out. */
+#define PERUN_RECORDINGS_FOLDER ".jobwatt"
 
 /* The folder's APP.hdf5 that was written last. */
 bool perun_find_file(const char *folder, char path[PATH_MAX]);
 
-/* Gives the file's root and its application. For only_run, see perun_hdf5_read. */
+/* Gives an HDF5 or JSON file's root and application. For only_run, see perun_hdf5_read. */
 int perun_read_file(struct perun_tree *tree, const char *path, const char *only_run,
                     struct perun_item **root, struct perun_item **app, struct error *err);
 

@@ -11,13 +11,12 @@
 #include "cli/folder.h"
 #include "cli/load.h"
 #include "cli/perun/convert.h"
+#include "cli/perun/load.h"
 #include "cli/perun/store.h"
 #include "cli/publish.h"
 #include "format/perun/formats.h"
 #include "sampler/marks.h"
 
-/* Below data_out. */
-#define RECORDINGS_FOLDER ".jobwatt"
 /* In a run's folder, once perun's files are written. It holds the id that the run has there. */
 #define SAVED_FILE ".perun"
 #define LONGEST_WAIT_S 3600
@@ -75,7 +74,10 @@ static void save(const struct report *report, void *context)
     for (size_t i = 0; report && i < report->warnings.count; i++)
         perun_log(settings, PERUN_LOG_WARNING, "%s", report->warnings.items[i]);
     if (report && report->usage.total.basis == BASIS_MODELLED)
-        perun_log(settings, PERUN_LOG_WARNING, PERUN_MODEL_NOTE);
+        perun_log(settings, PERUN_LOG_WARNING, PERUN_MODEL_NOTE " They are in %s",
+                  rounds->session.folder);
+    if (report && report->usage.wall.basis)
+        perun_log(settings, PERUN_LOG_WARNING, PERUN_WALL_NOTE);
     if (report && make_run(rounds, report, &tree, &run, &err) < 0) {
         perun_log(settings, PERUN_LOG_ERROR, "perun's files are not written: %s", err.text);
         if (rounds->session.save_failure)
@@ -96,12 +98,13 @@ static int configure(struct perun_call *call, const char *name, struct error *er
     const char *app = named(settings, PERUN_APP_NAME, "SLURM_JOB_NAME");
     double wait_s = perun_setting_number(settings, PERUN_QUEUE_TIMEOUT);
     snprintf(wait, sizeof wait, "%g", wait_s < LONGEST_WAIT_S ? wait_s : LONGEST_WAIT_S);
-    if (!folder_join(out, perun_setting(settings, PERUN_DATA_OUT), RECORDINGS_FOLDER))
+    if (!folder_join(out, perun_setting(settings, PERUN_DATA_OUT), PERUN_RECORDINGS_FOLDER))
         return error_set(err, -EINVAL, "data_out is too long");
     const char *values[OPT_COUNT] = {[OPT_OUT] = out,
                                      [OPT_NAME] = app ? app : name,
                                      [OPT_RUN_ID] = named(settings, PERUN_RUN_ID, "SLURM_JOB_ID"),
                                      [OPT_QUIET] = "yes",
+                                     [OPT_FORMAT] = "text",
                                      [OPT_WAIT] = wait};
     int rc = 0;
     for (size_t id = 0; rc == 0 && id < OPT_COUNT; id++) {

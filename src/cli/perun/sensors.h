@@ -21,9 +21,6 @@ struct perun_sensor {
     const char *metric; /* perun's, or for a meter how its metrics begin; NULL if it has none */
 };
 
-/* What a whole-node meter saw beyond all its parts. */
-#define PERUN_REST_SENSOR "other_0_node"
-
 /* False for a channel that perun has no place for. */
 bool perun_sensor_of(const struct catalog *catalog, const struct channel *channel,
                      struct perun_sensor *sensor);

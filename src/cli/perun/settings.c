@@ -50,7 +50,7 @@ const struct perun_key_spec perun_keys[PERUN_KEYS] = {
 };
 
 static const char *const levels[] = {"DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL", NULL};
-static const char *const formats[] = {"text", "json", "hdf5", "csv", "bench", NULL};
+static const char *const formats[] = {"text", "json", "hdf5", "csv", "bench", "pickle", NULL};
 
 static int find_word(const char *const *words, const char *word)
 {
@@ -188,8 +188,6 @@ int perun_settings_set(struct perun_settings *settings, enum perun_key key, cons
 {
     const struct perun_key_spec *spec = &perun_keys[key];
     char text[MOST_BYTES + 1], room[96];
-    if (key == PERUN_FORMAT && strcasecmp(value, "pickle") == 0)
-        return error_set(err, -ENOTSUP, "%s: " PERUN_NO_PICKLE, place);
     if (snprintf(text, sizeof text, "%s", value) > MOST_BYTES)
         return error_set(err, -EINVAL, "%s: %s is longer than %d bytes", place, spec->key,
                          MOST_BYTES);

@@ -65,7 +65,7 @@ struct perun_settings {
 /* -1 if there is no such key. */
 int perun_key_find(const char *key);
 
-/* Checks the value first. -EINVAL if it is bad, and -ENOTSUP for the format "pickle". */
+/* Checks the value first. -EINVAL if it is bad. */
 int perun_settings_set(struct perun_settings *settings, enum perun_key key, const char *value,
                        const char *place, struct error *err);
 

@@ -22,6 +22,7 @@
 struct document {
     struct perun_tree *tree;
     struct perun_item *root, *app, *run;
+    bool is_named; /* the user has said which file it goes to */
 };
 
 static bool is(const char *format, const char *name)
@@ -84,20 +85,54 @@ static int commit(const struct turn *turn, const char *path, struct error *err)
     return rc < 0 ? cannot_write(path, rc, err) : 0;
 }
 
-/* Replacing a file must not lose runs that only it has. */
-static int check_nothing_is_lost(const struct document *document, const char *path,
-                                 struct error *err)
+static bool has_run(const struct document *document, const struct perun_item *app,
+                    const struct perun_item *run)
+{
+    const struct perun_item *same = perun_find_run(document->app, run->name);
+    return same && is(app->name, document->app->name) &&
+           is(perun_text(same, "execution_dt", ""), perun_text(run, "execution_dt", ""));
+}
+
+/* Whether replacing the file would lose something. If so, `what` says what. */
+static bool find_loss(const struct document *document, const char *path, char *what, size_t size)
 {
     struct perun_item *root, *app;
-    if (!perun_is_file(path) || perun_read_file(document->tree, path, "", &root, &app, NULL) < 0 ||
-        !is(app->name, document->app->name))
-        return 0;
+    if (!perun_is_whole(perun_kind_of(path)))
+        return false;
+    snprintf(what, size, "what it holds");
+    if (perun_read_file(document->tree, path, "", &root, &app, NULL) < 0)
+        return true;
     PERUN_EACH_NODE (run, app) {
-        if (!perun_find_run(document->app, run->name))
-            return error_set(err, -EEXIST, "%s is left as it is, since its run %s would be lost",
-                             path, run->name);
+        snprintf(what, size, "its run %s", run->name);
+        if (!has_run(document, app, run))
+            return true;
     }
-    return 0;
+    return false;
+}
+
+/* As "cp --backup=numbered" would name it. */
+static bool keep_copy(const char *path, char copy[PATH_MAX])
+{
+    for (unsigned number = 1; snprintf(copy, PATH_MAX, "%s.~%u~", path, number) < PATH_MAX;
+         number++) {
+        if (link(path, copy) == 0)
+            return true;
+        if (errno != EEXIST)
+            break;
+    }
+    return false;
+}
+
+/* A file with other runs is left alone, or if the user has named it, kept under another name. */
+static int guard_runs(const struct document *document, const char *path, struct error *err)
+{
+    char what[320], copy[PATH_MAX];
+    if (!find_loss(document, path, what, sizeof what))
+        return 0;
+    if (document->is_named && keep_copy(path, copy))
+        return complain(0, "warning: the earlier %s is kept as %s, since %s would be lost", path,
+                        copy, what);
+    return error_set(err, -EEXIST, "%s is left as it is, since %s would be lost", path, what);
 }
 
 static int replace(const struct document *document, const char *format, const char *path,
@@ -107,9 +142,9 @@ static int replace(const struct document *document, const char *format, const ch
     int rc = turn_take(&turn, path);
     if (rc < 0)
         return cannot_write(path, rc, err);
-    if (is(format, "hdf5"))
-        rc = check_nothing_is_lost(document, path, err);
-    rc = rc < 0 ? rc : write_draft(document, format, turn.draft, path, err);
+    rc = write_draft(document, format, turn.draft, path, err);
+    if (rc == 0 && is(format, "hdf5"))
+        rc = guard_runs(document, path, err);
     rc = rc < 0 ? rc : commit(&turn, path, err);
     turn_give_up(&turn);
     return rc;
@@ -286,6 +321,58 @@ static int write_stream(const struct document *document, const char *path, struc
     return rc;
 }
 
+static int convert(struct document *document, const struct text_list *places,
+                   const struct report *report, struct error *err)
+{
+    int rc = perun_convert(document->tree, places, report, &(struct perun_settings){0},
+                           &document->run, err);
+    if (rc < 0)
+        return rc;
+    *document = document_of(document->tree, report->app, document->run);
+    if (report->usage.total.basis == BASIS_MODELLED)
+        complain(0, "warning: " PERUN_MODEL_NOTE);
+    if (report->usage.wall.basis)
+        complain(0, "warning: " PERUN_WALL_NOTE);
+    return 0;
+}
+
+static int copy_tree(struct document *document, const char *path, const struct report *report,
+                     struct error *err)
+{
+    int rc = perun_read_file(document->tree, path, NULL, &document->root, &document->app, err);
+    if (rc == 0 && (report->windowed || report->repriced))
+        complain(0,
+                 "warning: %s is copied as it stands, without --from, --to or other factors; "
+                 "they apply to the other formats",
+                 path);
+    return rc;
+}
+
+static int append_only(struct document *document, const char *path, struct error *err)
+{
+    return append_in_turn(document, &(struct perun_settings){.values[PERUN_FORMAT] = "hdf5"}, path,
+                          err);
+}
+
+/* Whether the file is this application's, and has other runs but not this one. */
+static bool lacks_run(const struct document *document, const char *path)
+{
+    struct document file = {document->tree};
+    return document->run && perun_kind_of(path) == PERUN_IS_HDF5 &&
+           perun_read_file(file.tree, path, "", &file.root, &file.app, NULL) == 0 &&
+           !is_early(&file) && is(file.app->name, document->app->name) &&
+           !perun_find_run(file.app, document->run->name);
+}
+
+static int write_named(struct document *document, const char *path, struct error *err)
+{
+    document->is_named = true;
+    if (!lacks_run(document, path))
+        return replace(document, "hdf5", path, err);
+    int rc = append_only(document, path, err);
+    return rc < 0 ? rc : complain(0, "run %s is added to those in %s", document->run->name, path);
+}
+
 int perun_write_hdf5(const struct text_list *places, const struct report *report, const char *path,
                      struct error *err)
 {
@@ -293,19 +380,31 @@ int perun_write_hdf5(const struct text_list *places, const struct report *report
     perun_tree_init(&tree, NULL);
     struct document document = {&tree};
     int rc = perun_hdf5_check(err);
-    if (rc == 0 && perun_is_file(places->items[0]))
-        rc = perun_read_file(&tree, places->items[0], NULL, &document.root, &document.app, err);
-    else if (rc == 0 && (rc = perun_convert(&tree, places, report, &(struct perun_settings){0},
-                                            &document.run, err)) == 0)
-        document = document_of(&tree, report->app, document.run);
+    if (rc == 0)
+        rc = perun_kind_of(places->items[0]) ? copy_tree(&document, places->items[0], report, err)
+                                             : convert(&document, places, report, err);
     struct stat status;
     char real[PATH_MAX];
     if (rc == 0 && (!path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))))
         rc = write_stream(&document, path, err);
     else if (rc == 0)
-        rc = replace(&document, "hdf5", realpath(path, real) ? real : path, err);
-    if (rc == 0 && report->usage.total.basis == BASIS_MODELLED)
-        complain(0, "warning: " PERUN_MODEL_NOTE);
+        rc = write_named(&document, realpath(path, real) ? real : path, err);
+    perun_tree_clear(&tree);
+    return rc;
+}
+
+int perun_save_hdf5(char *folder, const struct report *report, const char *own_path,
+                    const char *out, struct error *err)
+{
+    char path[PATH_MAX];
+    struct perun_tree tree;
+    perun_tree_init(&tree, folder);
+    struct document document = {&tree};
+    int rc = perun_hdf5_check(err);
+    rc = rc < 0 ? rc : convert(&document, &(struct text_list){&folder, 1}, report, err);
+    rc = rc < 0 ? rc : replace(&document, "hdf5", own_path, err);
+    if (rc == 0 && (rc = name_file(path, out, document.app->name, NULL, "hdf5", err)) == 0)
+        rc = append_only(&document, path, err);
     perun_tree_clear(&tree);
     return rc;
 }

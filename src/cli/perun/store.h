@@ -20,8 +20,13 @@ void perun_store_run(struct perun_tree *tree, const struct perun_item *run,
 int perun_export(const char *path, const char *format, const char *id, struct error *err);
 
 /*
- * A report's run as an HDF5 file of its own, or with no path on standard output. The places are
- * what the report was made from; if that is a file of perun's, its tree is written as it stands.
+ * A report's run as an HDF5 file, or with no path on standard output. The places are what the
+ * report was made from; if that is a file of perun's, its tree is written as it stands. Other runs
+ * at the path are added to, or else kept under another name.
  */
 int perun_write_hdf5(const struct text_list *places, const struct report *report, const char *path,
                      struct error *err);
+
+/* Writes the run in that folder as a file of its own, and adds it to OUT/APP.hdf5. */
+int perun_save_hdf5(char *folder, const struct report *report, const char *own_path,
+                    const char *out, struct error *err);

@@ -1,4 +1,4 @@
-/* The subcommands that look at this host without recording it: sensors, metadata and live. */
+/* The subcommands that look at hosts without recording them: sensors, metadata and live. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "channel/delta.h"
 #include "cli/commands.h"
+#include "cli/perun/gather.h"
 #include "cli/perun/rounds.h"
 #include "cli/perun/sensors.h"
 #include "format/perun/markdown.h"
@@ -163,50 +164,28 @@ static bool is_first_named_so(const struct survey *survey, const struct probe *p
     return first == probe;
 }
 
-int perun_sensors(struct perun_call *call)
+static const char *const headings[] = {"Sensor", "Source", "Device", "Unit"};
+
+/* A member for each sensor, holding its row of the table. */
+static void put_sensors(const struct survey *survey, json_object *sensors)
 {
-    static const char *const headings[] = {"Sensor", "Source", "Device", "Unit"};
-    struct survey *survey = prepare(call);
-    struct launcher launcher;
-    unsigned rank = launcher_find(&survey->sampling.context, &launcher) ? launcher.rank : 0;
-    bool by_rank = call->by_rank || call->active;
-    if (rank && !by_rank)
-        return EXIT_SUCCESS;
-    start(survey);
-    stop(survey);
-    struct markdown table = {headings, ARRAY_LENGTH(headings), {1, 0}};
     for (const struct probe *probe = survey->probes; probe < survey->probes + survey->count;
          probe++) {
         const struct perun_sensor *sensor = &probe->sensor;
         const char *cells[] = {sensor->name, sensor->backend, sensor->device_type,
                                sensor->unit.unit};
-        bool is_listed = is_first_named_so(survey, probe) && (probe->is_wanted || !call->active);
-        for (size_t i = 0; is_listed && i < ARRAY_LENGTH(cells); i++)
-            markdown_add(&table, "%s", cells[i]);
+        if (!is_first_named_so(survey, probe) || (survey->call->active && !probe->is_wanted))
+            continue;
+        json_object *row = json_put_object(sensors, sensor->name);
+        for (size_t i = 0; i < ARRAY_LENGTH(cells); i++)
+            json_put_text(row, headings[i], cells[i]);
     }
-    if (by_rank)
-        printf("RANK %u:\n", rank);
-    if (table.cells.count)
-        markdown_print(&table, stdout);
-    else
-        puts("No sensor data available.");
-    putchar('\n');
-    _exit(finish_output(EXIT_SUCCESS));
 }
 
-int perun_metadata(struct perun_call *call)
+static void put_host(const struct survey *survey, const char *launcher, json_object *host)
 {
-    struct survey *survey = prepare(call);
-    struct launcher launcher;
-    bool is_rank = launcher_find(&survey->sampling.context, &launcher);
-    if (is_rank && launcher.rank)
-        return EXIT_SUCCESS;
-    start(survey);
-    stop(survey);
     char platform[256];
     perun_platform(platform, sizeof platform);
-    json_object *hosts = json_object_new_object(),
-                *host = json_put_object(hosts, survey->host.name);
     json_put_text(host, "perun_version", PERUN_VERSION);
     json_put_text(host, "jobwatt_version", JOBWATT_VERSION);
     json_put_text(host, "platform", platform);
@@ -214,7 +193,7 @@ int perun_metadata(struct perun_call *call)
     json_put_text(host, "python", NULL);
     json_put_text(host, "processor", survey->host.cpu_model);
     json_put_whole(host, "core_count", survey->host.cpu_count);
-    json_put_text(host, "mpi_version", is_rank ? launcher.name : NULL);
+    json_put_text(host, "mpi_version", launcher);
     json_object *backends = json_put_object(host, "backends"), *backend;
     for (const struct probe *probe = survey->probes; probe < survey->probes + survey->count;
          probe++) {
@@ -224,7 +203,85 @@ int perun_metadata(struct perun_call *call)
             json_object_array_add(json_object_object_get(backend, "sensors"),
                                   json_object_new_string(probe->sensor.name));
     }
-    json_print(hosts, stdout);
+}
+
+/* What the ranks that this one speaks for have found: each one's rank, sensors and hosts. */
+static json_object *survey_ranks(const struct perun_call *call)
+{
+    struct survey *survey = prepare(call);
+    struct launcher launcher;
+    if (!launcher_find(&survey->sampling.context, &launcher))
+        launcher = (struct launcher){0};
+    start(survey);
+    stop(survey);
+    json_object *own = json_object_new_object();
+    json_put_whole(own, "rank", launcher.rank);
+    put_sensors(survey, json_put_object(own, "sensors"));
+    put_host(survey, launcher.name,
+             json_put_object(json_put_object(own, "hosts"), survey->host.name));
+    /* In one piece, should other ranks be printing too. */
+    static char buffer[1 << 16];
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    return perun_gather(&launcher, own, &call->settings);
+}
+
+/* The members that these ranks have under the key; of those with one name, the first. */
+static json_object *unite(json_object *ranks, size_t from, size_t to, const char *key)
+{
+    json_object *all = json_object_new_object();
+    for (size_t i = from; i < to; i++) {
+        json_object *own = json_object_object_get(json_object_array_get_idx(ranks, i), key);
+        if (!json_object_is_type(own, json_type_object))
+            continue;
+        json_object_object_foreach(own, name, value)
+        {
+            if (!json_object_object_get(all, name))
+                json_object_object_add(all, name, json_object_get(value));
+        }
+    }
+    return all;
+}
+
+static void print_sensors(json_object *ranks, size_t from, size_t to)
+{
+    struct markdown table = {headings, ARRAY_LENGTH(headings), {1, 0}};
+    json_object *sensors = unite(ranks, from, to, "sensors");
+    json_object_object_foreach(sensors, name, row)
+    {
+        for (size_t i = 0; i < ARRAY_LENGTH(headings); i++) {
+            const char *cell = json_object_get_string(json_object_object_get(row, headings[i]));
+            markdown_add(&table, !i ? name : cell ? cell : "");
+        }
+    }
+    json_object_put(sensors);
+    if (table.cells.count)
+        markdown_print(&table, stdout);
+    else
+        puts("No sensor data available.");
+    putchar('\n');
+}
+
+int perun_sensors(struct perun_call *call)
+{
+    json_object *ranks = survey_ranks(call);
+    size_t count = json_object_array_length(ranks);
+    bool by_rank = call->by_rank || call->active;
+    for (size_t i = 0; by_rank && i < count; i++) {
+        json_object *rank = json_object_object_get(json_object_array_get_idx(ranks, i), "rank");
+        printf("RANK %d:\n", json_object_get_int(rank));
+        print_sensors(ranks, i, i + 1);
+    }
+    if (count && !by_rank)
+        print_sensors(ranks, 0, count);
+    _exit(finish_output(EXIT_SUCCESS));
+}
+
+int perun_metadata(struct perun_call *call)
+{
+    json_object *ranks = survey_ranks(call);
+    size_t count = json_object_array_length(ranks);
+    if (count)
+        json_print(unite(ranks, 0, count, "hosts"), stdout);
     _exit(finish_output(EXIT_SUCCESS));
 }
 

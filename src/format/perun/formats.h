@@ -6,10 +6,12 @@
 #include "base/error.h"
 #include "format/perun/layout.h"
 
-/* Whether the file begins as JSON with perun's keys does. */
-bool perun_json_is_one(int fd);
 int perun_json_read(struct perun_tree *tree, const char *path, struct perun_item **root,
                     struct error *err);
+
+/* The application has one run, with its sensors' readings but no metrics, regions or settings. */
+int perun_csv_read(struct perun_tree *tree, const char *path, struct perun_item **app,
+                   struct error *err);
 
 /* One line, of any node and all below it. */
 void perun_json_write(struct perun_tree *tree, const struct perun_item *node, FILE *out);

@@ -21,13 +21,6 @@ struct helper {
     struct sigaction on_pipe;
 };
 
-bool perun_hdf5_is_one(int fd)
-{
-    char start[8];
-    return pread(fd, start, sizeof start, 0) == sizeof start &&
-           memcmp(start, "\211HDF\r\n\032\n", sizeof start) == 0;
-}
-
 static int find_program(char path[PATH_MAX], struct error *err)
 {
     if (program_find_beside(PERUN_HDF5_PROGRAM, path))

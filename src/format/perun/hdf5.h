@@ -9,8 +9,6 @@
 
 #define PERUN_HDF5_PROGRAM "jobwatt-hdf5"
 
-bool perun_hdf5_is_one(int fd);
-
 /* Fails as the others would for want of the program. */
 int perun_hdf5_check(struct error *err);
 

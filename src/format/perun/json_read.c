@@ -4,7 +4,6 @@
 #include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/textfile.h"
 #include "format/perun/formats.h"
@@ -202,20 +201,6 @@ static struct perun_item *take_node(struct reader *reader, struct perun_item *pa
             take_node(reader, node, lh_entry_v(entry), depth + 1);
     }
     return node;
-}
-
-bool perun_json_is_one(int fd)
-{
-    char bytes[4096], text[sizeof bytes + 1];
-    ssize_t count = pread(fd, bytes, sizeof bytes, 0);
-    size_t length = 0;
-    /* This drops byte-order marks, and the zeros of UTF-16. */
-    for (ssize_t i = 0; i < count; i++) {
-        if ((unsigned char)bytes[i] > ' ' && (unsigned char)bytes[i] < 0x7f)
-            text[length++] = bytes[i];
-    }
-    text[length] = '\0';
-    return text[0] == '{' && strstr(text, "\"id\":") && strstr(text, "\"metadata\":{");
 }
 
 static int parse(const char *path, json_object **document, struct error *err)

@@ -7,6 +7,9 @@
 /* The release whose files and interface these are. */
 #define PERUN_VERSION "0.9.1"
 
+/* What a whole-node meter saw beyond all its parts. */
+#define PERUN_REST_SENSOR "other_0_node"
+
 enum perun_level {
     PERUN_APP = 1,
     PERUN_RUN,

@@ -1,17 +1,12 @@
 #include "format/perun/markdown.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-void markdown_add(struct markdown *table, const char *format, ...)
+void markdown_add(struct markdown *table, const char *text)
 {
     char cell[512];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(cell, sizeof cell, format, args);
-    va_end(args);
-    TEXT_COPY(cell, cell);
+    TEXT_COPY(cell, text);
     text_list_add(&table->cells, cell);
 }
 

@@ -14,7 +14,7 @@ struct markdown {
     struct text_list cells; /* row after row */
 };
 
-void markdown_add(struct markdown *table, const char *format, ...) PRINTF_LIKE(2, 3);
+void markdown_add(struct markdown *table, const char *text);
 
 /* Prints it without the columns that are empty throughout, and frees its cells. */
 void markdown_print(struct markdown *table, FILE *out);

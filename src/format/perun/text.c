@@ -20,29 +20,31 @@ static void add_figure(struct markdown *table, const struct perun_item *metric)
     double value = (isnan(mean) ? perun_number(metric, "value") : mean) * magnitude;
     const char *prefix = unit[0] && strchr("WJB", unit[0]) ? perun_prefix_for(value) : "";
     double factor = perun_prefix_factor(prefix);
-    if (isnan(value))
-        markdown_add(table, "%s", "");
-    else if (isnan(mean))
-        markdown_add(table, "%.3f %s%s", value / factor, prefix, unit);
-    else
-        markdown_add(table, "%.2f \u00b1 %.2f %s%s", value / factor,
-                     perun_number(metric, "std") * magnitude / factor, prefix, unit);
+    char cell[128] = "";
+    if (!isnan(mean))
+        snprintf(cell, sizeof cell, "%.2f \u00b1 %.2f %s%s", value / factor,
+                 perun_number(metric, "std") * magnitude / factor, prefix, unit);
+    else if (!isnan(value))
+        snprintf(cell, sizeof cell, "%.3f %s%s", value / factor, prefix, unit);
+    markdown_add(table, cell);
 }
 
 static void add_host(struct markdown *table, const char *round, const char *name,
                      const struct perun_item *node)
 {
-    markdown_add(table, "%s", round);
-    markdown_add(table, "%s", name);
+    markdown_add(table, round);
+    markdown_add(table, name);
     for (size_t i = 2; i < ARRAY_LENGTH(host_headings); i++)
         add_figure(table, perun_group(perun_group(node, "metrics"), host_headings[i]));
 }
 
 static void add_region(struct markdown *table, const char *round, const struct perun_item *region)
 {
-    markdown_add(table, "%s", round);
-    markdown_add(table, "%s", perun_text(region, "id", region->name));
-    markdown_add(table, "%.9g", perun_number(perun_group(region, "N_RUNS"), "mean"));
+    markdown_add(table, round);
+    markdown_add(table, perun_text(region, "id", region->name));
+    char calls[PERUN_NUMBER_BYTES];
+    snprintf(calls, sizeof calls, "%.9g", perun_number(perun_group(region, "N_RUNS"), "mean"));
+    markdown_add(table, calls);
     for (size_t i = 0; i < ARRAY_LENGTH(region_metrics); i++)
         add_figure(table, perun_group(perun_region_metrics(region), region_metrics[i]));
 }
