@@ -20,7 +20,7 @@ def await_readings(jobwatt):
     def count():
         done = jobwatt("series")
         assert done.returncode == 0, done.stderr
-        return done.stdout.count(",energy,")
+        return done.stdout.count(",energy,") + done.stdout.count(",energy_reading,")
     enough, deadline = count() + 3, time.monotonic() + 60
     while count() < enough:
         assert time.monotonic() < deadline

@@ -27,7 +27,8 @@ def move_counter(joules):
         counter.write(str(now + joules * 1000000).ljust(24))
 
 def await_readings():
-    count = lambda: jobwatt.load().series["metric"].count("energy")
+    "A counter that has not yet moved is listed as an energy_reading."
+    count = lambda: sum(map(jobwatt.load().series["metric"].count, ("energy", "energy_reading")))
     enough = count() + 3
     while count() < enough:
         time.sleep(0.01)
