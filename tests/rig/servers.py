@@ -28,8 +28,16 @@ class Server:
 
     def start(self, *flags, **options):
         """After a stop, on the same port."""
-        command = [self.program, "--data", self.data, "--listen", self.url.split("/")[-1],
-                   "--munge-socket", "none", *map(str, flags)]
+        command = [
+            self.program,
+            "--data",
+            self.data,
+            "--listen",
+            self.url.split("/")[-1],
+            "--munge-socket",
+            "none",
+            *map(str, flags),
+        ]
         with open(self.log, "w") as log:
             self.process = subprocess.Popen(command, env=self.env, stderr=log, **options)
         until(lambda: "listening" in self.said() or self.process.poll() is not None, "the start")
@@ -51,8 +59,13 @@ class Server:
         assert not self.log.exists() or not re.search("Sanitizer|runtime error", self.said())
 
     def run(self, *arguments):
-        return subprocess.run([self.program, *map(str, arguments), "--data", self.data],
-                              env=self.env, capture_output=True, encoding="utf-8", timeout=60)
+        return subprocess.run(
+            [self.program, *map(str, arguments), "--data", self.data],
+            env=self.env,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=60,
+        )
 
     def token(self, name, *flags):
         if name not in self.tokens:
@@ -104,8 +117,10 @@ def munged():
         os.chmod(folder, 0o755)
         subprocess.run([program("mungekey"), "-c", "-k", f"{folder}/key"], check=True)
         files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed")]
-        with subprocess.Popen([program("munged"), "-F", "-f", f"--socket={folder}/s", *files],
-                              stderr=subprocess.DEVNULL) as daemon:
+        with subprocess.Popen(
+            [program("munged"), "-F", "-f", f"--socket={folder}/s", *files],
+            stderr=subprocess.DEVNULL,
+        ) as daemon:
             try:
                 until(lambda: os.path.exists(f"{folder}/pid"), "munged's start")
                 yield f"{folder}/s"
@@ -116,21 +131,46 @@ def munged():
 def quarter(start_s, cpu_uj, gpu_uj=None, seconds=900, **more):
     """Of a job that keeps half of 8 CPUs busy, and its GPU at 90%."""
     run_ns = seconds * 10**9
-    row = {"start_s": start_s, "run_ns": run_ns, "energy_uj": [cpu_uj, None, gpu_uj, None],
-           "basis": "c---" if gpu_uj is None else "c-c-", "cpu_ns": 4 * run_ns, "mem_peak": GIB}
+    row = {
+        "start_s": start_s,
+        "run_ns": run_ns,
+        "energy_uj": [cpu_uj, None, gpu_uj, None],
+        "basis": "c---" if gpu_uj is None else "c-c-",
+        "cpu_ns": 4 * run_ns,
+        "mem_peak": GIB,
+    }
     if gpu_uj is not None:
-        row["gpus"] = [{"uuid": "GPU-1", "name": "gpu0", "held_ns": run_ns, "energy_uj": gpu_uj,
-                        "basis": "c", "watched_ns": run_ns, "busy_ns": run_ns * 9 // 10,
-                        "mem_total": 80 * GIB, "mem_peak": more.pop("gpu_mem_peak", 40 * GIB)}]
+        row["gpus"] = [
+            {
+                "uuid": "GPU-1",
+                "name": "gpu0",
+                "held_ns": run_ns,
+                "energy_uj": gpu_uj,
+                "basis": "c",
+                "watched_ns": run_ns,
+                "busy_ns": run_ns * 9 // 10,
+                "mem_total": 80 * GIB,
+                "mem_peak": more.pop("gpu_mem_peak", 40 * GIB),
+            }
+        ]
     return {**row, **more}
 
 
 def job(job_id, quarters, running=False, **more):
     start_ms = quarters[0]["start_s"] * 1000
     end_ms = quarters[-1]["start_s"] * 1000 + quarters[-1]["run_ns"] // 10**6
-    return {"id": str(job_id), "start_ms": start_ms, "end_ms": None if running else end_ms,
-            "user": "u1001", "account": "abc", "partition": "gpu", "verified": True, "cpus": 8,
-            "quarters": quarters, **more}
+    return {
+        "id": str(job_id),
+        "start_ms": start_ms,
+        "end_ms": None if running else end_ms,
+        "user": "u1001",
+        "account": "abc",
+        "partition": "gpu",
+        "verified": True,
+        "cpus": 8,
+        "quarters": quarters,
+        **more,
+    }
 
 
 def message(jobs, node="n1", sequence=1, idle_uj=7, **more):
@@ -139,8 +179,24 @@ def message(jobs, node="n1", sequence=1, idle_uj=7, **more):
     for row in (row for each in jobs for row in each["quarters"]):
         used = books.setdefault(row["start_s"], [0] * 4)
         used[:] = [sum_uj + (uj or 0) for sum_uj, uj in zip(used, row["energy_uj"])]
-    return {"version": 1, "node": node, "epoch": 1, "sequence": sequence,
-            "time_ms": (max(books) + 900) * 1000, "jobs": jobs,
-            "books": [{"start_s": start_s, "run_ns": 900 * 10**9, "basis": "cccc", "jobs_uj": used,
-                       "meter_uj": [used[0] + idle_uj, *used[1:]], "idle_uj": [idle_uj, 0, 0, 0],
-                       "system_uj": [0] * 4} for start_s, used in books.items()], **more}
+    return {
+        "version": 1,
+        "node": node,
+        "epoch": 1,
+        "sequence": sequence,
+        "time_ms": (max(books) + 900) * 1000,
+        "jobs": jobs,
+        "books": [
+            {
+                "start_s": start_s,
+                "run_ns": 900 * 10**9,
+                "basis": "cccc",
+                "jobs_uj": used,
+                "meter_uj": [used[0] + idle_uj, *used[1:]],
+                "idle_uj": [idle_uj, 0, 0, 0],
+                "system_uj": [0] * 4,
+            }
+            for start_s, used in books.items()
+        ],
+        **more,
+    }

@@ -104,7 +104,7 @@ static size_t keep_wanted(struct request *request, struct job_place *places, siz
     struct text_list names = {0};
     size_t kept = 0, hosts = 0;
     request_list(request, "node", false, &names);
-    for (size_t i = 0; i < *count; i++) {
+    for (size_t i = 0; places && i < *count; i++) {
         if (!is_wanted(&names, places[i].host))
             continue;
         hosts += !kept || strcmp(places[kept - 1].host, places[i].host) != 0;
@@ -123,12 +123,12 @@ void handle_job_curves(struct request *request, json_object *reply)
         return;
     size_t count = store_find_job_places(request->store, job.key, &places), first;
     struct plot plot =
-        choose_steps(request, count ? places : NULL, job_time_ms(&job), job.last_ms, reply);
+        choose_steps(request, places, job_time_ms(&job), job.last_ms, reply);
     size_t most = plot.count < MOST_HOST_POINTS ? MOST_HOST_POINTS / plot.count : 1;
     size_t end = request_page(request, keep_wanted(request, places, &count),
                               most < USUAL_HOSTS ? most : USUAL_HOSTS, most, &first, reply);
     json_object *curves = json_put_array(reply, "curves");
-    for (size_t i = 0, host = 0; i < count && host < end; i++) {
+    for (size_t i = 0, host = 0; places && i < count && host < end; i++) {
         if (host >= first)
             store_read_curves(request->store, places[i].node, places[i].part, &plot);
         if (i + 1 == count || strcmp(places[i + 1].host, places[i].host) != 0) {

@@ -16,7 +16,7 @@ struct pool_plan {
 };
 
 /* Destroy the pool even after a failure. */
-int pool_create(const struct pool_plan *plan, const char *folder, struct pool **pool,
+int pool_create(const struct pool_plan *plan, const char *folder, struct pool **created,
                 struct error *err);
 
 /* False if the queue is full or closed. */

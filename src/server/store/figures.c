@@ -7,11 +7,9 @@ _Static_assert(FIGURE_COUNT <= 64, "each figure has a bit");
 void figures_put(struct figures *figures, unsigned figure, wide value)
 {
     wide *kept = &figures->values[figure];
-    if (!figures_have(figures, figure))
-        *kept = value;
-    else if (figure >= SUM_RUN_NS)
+    if (figures_have(figures, figure) && figure >= SUM_RUN_NS)
         *kept += value;
-    else if (value > *kept)
+    else if (!figures_have(figures, figure) || value > *kept)
         *kept = value;
     figures->known |= UINT64_C(1) << figure;
 }

@@ -53,7 +53,7 @@ struct told_step {
  * -EINVAL, with nothing changed and the transaction still good, if it has no id, ends before it
  * starts, or lasts over JOB_MOST_DAYS. Failures of the database are left to store_commit.
  */
-int store_put_attempt(struct store *store, const struct job_facts *facts,
+int store_put_attempt(struct store *store, const struct job_facts *told,
                       const struct told_usage *used, const struct told_step *steps,
                       size_t step_count, struct error *err);
 

@@ -45,12 +45,20 @@ static int64_t misfit_to_scheduler(const struct part *part, const struct job *jo
 static int64_t misfit_to_agents(struct store *store, const struct part *part, const struct job *job)
 {
     int64_t slack_ms = SLACK_MS;
-    /* A node tells of an attempt twice only if it lost its state, or if others hold the job. */
-    int64_t partial =
-        DB_NUMBER(store->db, -1, "SELECT max(partial) FROM parts WHERE job = ? AND node = ?",
+    if (part->verified && job->verified && part->uid >= 0 && job->facts.uid >= 0 &&
+        part->uid != job->facts.uid)
+        return -1;
+    /*
+     * A node tells of an attempt twice only if it lost its state; or, without a Prolog, if the job
+     * left it between two steps while other nodes held it.
+     */
+    int64_t had_prolog =
+        DB_NUMBER(store->db, -1,
+                  "SELECT max(verified) FROM parts WHERE job = ? AND node = ? GROUP BY node "
+                  "HAVING max(partial) = 0",
                   INT(job->key), INT(part->node));
-    if (partial == 0 && !part->partial) {
-        if (job->reporting == 1)
+    if (had_prolog >= 0 && !part->partial) {
+        if (job->reporting == 1 || (had_prolog && part->verified))
             return -1;
         slack_ms = 0;
     }

@@ -24,7 +24,7 @@
 struct store;
 
 /* Makes the folder and the database if need be, and brings the schema up to date. */
-int store_open(const char *folder, struct store **store, struct error *err);
+int store_open(const char *folder, struct store **opened, struct error *err);
 void store_close(struct store *store);
 
 /* Other writers wait meanwhile: do no slow work here, and commit every few hundred records. */
