@@ -38,3 +38,5 @@ function(jobwatt_shared_dependencies)
   list(JOIN missing ", " missing)
   set(missing "${missing}" PARENT_SCOPE)
 endfunction()
+
+
