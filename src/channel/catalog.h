@@ -52,9 +52,10 @@ struct device {
     uint32_t share_num, share_den;
     uint64_t mem_total_bytes; /* 0 if unknown */
     bool includes_cpu;        /* an APU, whose meter covers the CPU cores too */
-    /* How a scheduler names a GPU, or a part of one. Recordings do not keep these two. */
+    /* How a scheduler names a GPU, or a part of one. Recordings do not keep these three. */
     unsigned slurm_index; /* its place among the node's, where no gres.conf says otherwise */
     char file[16];        /* nvidia3, renderD128; empty if unknown */
+    char instance[12];    /* the number of a MIG slice's GPU instance; else empty */
     struct nic_link link; /* of a DEVICE_NIC */
 };
 

@@ -151,6 +151,7 @@ static void add_card(struct state *state, const struct nvml_card *card,
             continue;
         device = gpu_add_part(catalog, slice->number, slice->share);
         gpu_place(device, units[i].slurm_index, "nvidia", card->minor);
+        snprintf(device->instance, sizeof device->instance, "%u", slice->gpu_instance);
         if ((gpu = watch(state, catalog, device, &slice->is)))
             add_use(state, gpu, job, catalog);
     }
