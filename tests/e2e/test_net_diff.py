@@ -329,7 +329,8 @@ def test_errors_that_saturate_a_counter_are_a_problem(jobwatt):
 def test_a_quiet_nic_s_losses_do_not_hide_behind_a_busy_one_s(jobwatt):
     pair(jobwatt, 2, pct_retry_srb_requests=900, hni_pkts_sent_by_tc_0=10**9)
     cassini(jobwatt.folder / "b", 1, 10, pct_retry_srb_requests=500, hni_pkts_sent_by_tc_0=1000)
-    verdict, = (v for v in diff(jobwatt, "a", "b")["network"]["verdicts"] if v["topic"] == "retries")
+    verdicts = diff(jobwatt, "a", "b")["network"]["verdicts"]
+    verdict, = (v for v in verdicts if v["topic"] == "retries")
     assert verdict["level"] == "problem" and "cxi1 had 500" in verdict["text"]
 
 

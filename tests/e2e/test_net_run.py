@@ -214,3 +214,19 @@ def test_a_real_veth_pair(jobwatt, own_sysfs):
             for name, nic in by_name(report).items()} == dict(
         near=(5_000_000, 0, 5000), far=(0, 5_000_000, 0))
     assert "4.77 MiB sent" in jobwatt("report").stdout
+
+
+def test_trees_with_nothing_but_a_counter(jobwatt, node):
+    data = node.write(node.sys / "class/infiniband/mlx5_0/ports/1/counters/port_xmit_data", 0)
+    names = "eth0", "eno1", "eno1.7", "bond0"
+    for name in names:
+        (node.sys / "class/net" / name).mkdir(parents=True)
+    shutil.copytree(node.sys, jobwatt.folder / "before")
+    dev = node.write(node.proc / "net/dev", nics.net_dev(**dict.fromkeys(names, 100)))
+    step = {data: 1000, dev: nics.net_dev(**dict.fromkeys(names, 400))}
+    report = jobwatt.measure(node, *acts(step, pause=0))
+    assert {name: nic["tx_bytes"] for name, nic in by_name(report).items()} == dict(
+        mlx5_0=4000, eno1=300, eth0=300)
+    assert ": 4.49 KiB sent, at least 1.17 KiB received." in " ".join(report["text"].split())
+    text = " ".join(jobwatt("net", "diff", "before", node.sys).stdout.split())
+    assert "1 item changed" in text and ": 3.91 KiB sent and an unknown amount received" in text

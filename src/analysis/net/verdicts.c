@@ -1,5 +1,6 @@
 #include "analysis/net/verdicts.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -65,6 +66,17 @@ const char *net_quantity(char text[UNITS_TEXT], double value, enum net_unit unit
 #define SHOWN(value, unit) net_quantity((char[UNITS_TEXT]){0}, value, unit)
 #define FIGURE(measure) SHOWN(view->values[measure], net_measures[measure].unit)
 
+const char *net_flow(char text[NET_FLOW_TEXT], const struct net_view *view,
+                     enum net_measure measure)
+{
+    if (isnan(view->values[measure]))
+        snprintf(text, NET_FLOW_TEXT, "an unknown amount");
+    else
+        snprintf(text, NET_FLOW_TEXT, "%s%s", view->at_least[measure] ? "at least " : "",
+                 FIGURE(measure));
+    return text;
+}
+
 PRINTF_LIKE(3, 4)
 static void say(struct net_verdict *verdict, enum net_level level, const char *format, ...)
 {
@@ -93,15 +105,15 @@ static void judge_bandwidth(const struct net_view *view, struct net_verdict *ver
     const double *values = view->values;
     if (isnan(values[NET_TX_BYTES]) && isnan(values[NET_RX_BYTES]))
         return;
-    const char *bound =
-        view->at_least[NET_TX_BYTES] || view->at_least[NET_RX_BYTES] ? "At least " : "";
-    if (!(view->seconds > 0)) {
-        say(verdict, NET_OK, "%s%s sent and %s received, in a time that is not known.", bound,
-            FIGURE(NET_TX_BYTES), FIGURE(NET_RX_BYTES));
+    bool timed = view->seconds > 0;
+    char sent[NET_FLOW_TEXT], received[NET_FLOW_TEXT];
+    net_flow(sent, view, timed ? NET_TX_RATE : NET_TX_BYTES);
+    sent[0] = (char)toupper(sent[0]);
+    say(verdict, NET_OK, "%s sent and %s received, %s.", sent,
+        net_flow(received, view, timed ? NET_RX_RATE : NET_RX_BYTES),
+        timed ? "on average" : "in a time that is not known");
+    if (!timed)
         return;
-    }
-    say(verdict, NET_OK, "%s%s sent and %s received, on average.", bound, FIGURE(NET_TX_RATE),
-        FIGURE(NET_RX_RATE));
     double share = values[NET_LINK_SHARE];
     if (isnan(share)) {
         say(verdict, NET_OK, "The link's speed is not known.");

@@ -25,3 +25,9 @@ size_t net_verdicts(const struct net_view *view, struct net_verdict verdicts[NET
 
 /* For people to read. NAN gives "-". */
 const char *net_quantity(char text[UNITS_TEXT], double value, enum net_unit unit);
+
+#define NET_FLOW_TEXT (UNITS_TEXT + 16)
+
+/* Bytes or their rate, for the middle of a sentence: "at least 5 MB/s", "an unknown amount". */
+const char *net_flow(char text[NET_FLOW_TEXT], const struct net_view *view,
+                     enum net_measure measure);

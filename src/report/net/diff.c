@@ -50,8 +50,9 @@ static size_t changed_in(const struct net_view *view)
 void net_diff_write_text(const struct net_report *report, FILE *out)
 {
     char text[640];
-    paragraph_print(out, 2, "jobwatt net diff: %s; %zu items changed",
-                    title_of(report, text, sizeof text), changed_in(report->view));
+    size_t changed = changed_in(report->view);
+    paragraph_print(out, 2, "jobwatt net diff: %s; %zu item%s changed",
+                    title_of(report, text, sizeof text), changed, changed == 1 ? "" : "s");
     paragraph_print(out, 2, "Before: %s", describe(report->before, text, sizeof text));
     paragraph_print(out, 2, "After: %s", describe(report->after, text, sizeof text));
     for (size_t i = 0; i < report->warnings->count; i++)

@@ -57,16 +57,14 @@ static void print_findings(const struct net_view *view, FILE *out)
 void net_print_run_text(const struct report *report, FILE *out)
 {
     struct net_view view;
-    char sent[UNITS_TEXT], received[UNITS_TEXT];
+    char sent[NET_FLOW_TEXT], received[NET_FLOW_TEXT];
     if (!view_of(report, &view))
         return;
     if (!isnan(view.values[NET_TX_BYTES]) || !isnan(view.values[NET_RX_BYTES]))
-        paragraph_print(out, 2, "Network traffic of the whole node%s: %s%s sent, %s received.",
+        paragraph_print(out, 2, "Network traffic of the whole node%s: %s sent, %s received.",
                         report->host_count > report->round_count ? "s" : "",
-                        view.at_least[NET_TX_BYTES] || view.at_least[NET_RX_BYTES] ? "at least "
-                                                                                   : "",
-                        units_bytes(sent, view.values[NET_TX_BYTES]),
-                        units_bytes(received, view.values[NET_RX_BYTES]));
+                        net_flow(sent, &view, NET_TX_BYTES),
+                        net_flow(received, &view, NET_RX_BYTES));
     if (view.has_counters || view.all_counters) {
         fputc('\n', out);
         net_write_verdicts(&view, MARKUP_TEXT, out);

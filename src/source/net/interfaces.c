@@ -77,6 +77,9 @@ static enum place place_of(const struct sysroot *root, const char *name)
     /* A copy of the tree has folders in place of the links. */
     if (errno != EINVAL)
         return PLACE_UNKNOWN;
+    /* It may lack "device" too, but udev gives these names to hardware alone. */
+    if (text_after(name, "en") && !strchr(name, '.'))
+        return PLACE_HARDWARE;
     return sysroot_access(root, F_OK, "/sys/class/net/%s/device", name) == 0 ? PLACE_HARDWARE
                                                                              : PLACE_SOFTWARE;
 }
