@@ -143,8 +143,8 @@ def test_full_on_every_node_of_a_parallel_job(jobwatt):
     for rank in range(2):
         node = Node(jobwatt.folder / f"node{rank}")
         file, *_ = (cassini(node.sys / "class/cxi", n) / "hni_sts_tx_ok_octets" for n in range(4))
-        command = [jobwatt.program, "run", *node.flags, "--host", hosts[rank], "--net", "full", "--",
-                   "sh", "-c", node.put(file, stamped(1000 + 10**rank, 1))]
+        command = [jobwatt.program, "run", *node.flags, "--host", hosts[rank], "--net", "full",
+                   "--", "sh", "-c", node.put(file, stamped(1000 + 10**rank, 1))]
         ranks += [":", "-n", "1", *command]
     if not shutil.which("mpirun.mpich"):
         pytest.skip("MPICH is not installed")
