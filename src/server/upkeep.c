@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "format/series_file.h"
+#include "report/columns.h"
 #include "server/log.h"
 #include "server/options.h"
 #include "server/rates.h"
@@ -98,6 +99,16 @@ static int replace_history(struct store *store, const char *name, struct step_se
     return store_commit(store, err);
 }
 
+static void log_first_hole(const char *path, const struct step_series *series)
+{
+    int64_t begin_ns = series->count ? series->steps[0].begin_ns : 0, end_ns;
+    int64_t last_ns = series->count ? series->steps[series->count - 1].end_ns : 0;
+    char when[UNITS_TEXT];
+    if (step_series_next_hole(series, last_ns, &begin_ns, &end_ns))
+        server_log("%s has gaps, the first at %s; the fixed value holds there", path,
+                   time_for_programs(when, begin_ns));
+}
+
 static bool is_unchanged(const struct watched *then, const struct watched *now)
 {
     return now->read_s - then->read_s < DAY_S && now->status.st_ino == then->status.st_ino &&
@@ -119,8 +130,10 @@ static int follow(struct upkeep *upkeep, struct store *store, bool is_pue, struc
         rc = replace_history(store, is_pue ? PUE_HISTORY : PRICE_HISTORY, &file.steps, err);
     for (size_t i = 0; rc == 0 && i < warnings.count; i++)
         server_log("%s", warnings.items[i]);
-    if (rc == 0)
+    if (rc == 0) {
+        log_first_hole(path, &file.steps);
         *then = now;
+    }
     text_list_clear(&warnings);
     step_series_clear(&file.steps);
     return rc;

@@ -17,7 +17,8 @@
 
 struct rows {
     struct db *db;
-    const char *sql; /* NULL if it is not kept */
+    const char *sql; /* NULL if it is not kept, ... */
+    void *memory;    /* ... and this is then to be freed */
     sqlite3_stmt *statement;
 };
 
@@ -180,6 +181,7 @@ struct rows *db_query_once(struct db *db, const char *sql, const struct value *v
         return NULL;
     }
     rows->db = db;
+    rows->memory = rows;
     return start(rows, sql, values, count);
 }
 
@@ -205,7 +207,7 @@ void db_stop(struct rows *rows)
         sqlite3_reset(rows->statement);
     } else if (rows) {
         sqlite3_finalize(rows->statement);
-        free(rows);
+        free(rows->memory);
     }
 }
 
