@@ -245,6 +245,7 @@ def test_bad_requests_name_their_cause(site):
     ):
         got, answer = site.ask(**request)
         assert got == status and words in answer["error"], (request["path"], answer)
+    assert site.ask("me", headers={"X-Long": "x" * 40_000})[0] == 431
     assert site.get("jobs/1")["energy_j"]["total"] == 3.6e6
 
 

@@ -159,6 +159,7 @@ def test_the_demo(server, jobwatt, machines):
         ],
         env=jobwatt.env,
         stdout=subprocess.PIPE,
+        start_new_session=True,
         encoding="utf-8",
     ) as demo:
         try:
@@ -172,5 +173,5 @@ def test_the_demo(server, jobwatt, machines):
             assert {each["cluster"] for each in jobs} == {"simulated"}
             assert {"RUNNING", "COMPLETED"} <= {each["state"] for each in jobs}
         finally:
-            demo.terminate()
+            os.killpg(demo.pid, signal.SIGINT)  # as Ctrl-C does
     assert demo.returncode == 0

@@ -122,8 +122,7 @@ void handle_job_curves(struct request *request, json_object *reply)
     if (!find_attempt(request, &job, NULL))
         return;
     size_t count = store_find_job_places(request->store, job.key, &places), first;
-    struct plot plot =
-        choose_steps(request, places, job_time_ms(&job), job.last_ms, reply);
+    struct plot plot = choose_steps(request, places, job_time_ms(&job), job.last_ms, reply);
     size_t most = plot.count < MOST_HOST_POINTS ? MOST_HOST_POINTS / plot.count : 1;
     size_t end = request_page(request, keep_wanted(request, places, &count),
                               most < USUAL_HOSTS ? most : USUAL_HOSTS, most, &first, reply);
