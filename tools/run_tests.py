@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -53,16 +54,38 @@ def run_unit(program: Path) -> Counter[str]:
     return counts
 
 
-def run_pytest(build: Path, full: bool) -> Counter[str]:
+def start_pytest(build: Path, marks: str, folder: Path) -> subprocess.Popen[bytes]:
     # pytest reads its own pythonpath setting only from release 7.
     path = [str(Path("tests/rig").resolve()), *filter(None, [os.environ.get("PYTHONPATH")])]
-    with tempfile.TemporaryDirectory() as folder:
-        results = Path(folder, "results.xml")
-        status = subprocess.call(
-            [sys.executable, "-m", "pytest", "-q", "-rfEs", f"--junitxml={results}",
-             "-m", "" if full else "not full"],
-            env={**os.environ, "JW_BUILD": str(build.resolve()), "PYTHONPATH": ":".join(path)})
-        return settle(count_junit(results), status)
+    folder.mkdir()
+    with open(folder / "log", "wb") as log:
+        # In a session of its own, so that one build's tests of signals cannot reach the other's.
+        return subprocess.Popen(
+            [sys.executable, "-m", "pytest", "-q", "-rfEs", f"--junitxml={folder / 'results.xml'}",
+             "--durations=5", "-m", marks],
+            env={**os.environ, "JW_BUILD": str(build.resolve()), "PYTHONPATH": ":".join(path)},
+            stdout=log, stderr=log, start_new_session=True)
+
+
+def run_pytest(builds: list[Path], marks: str) -> Counter[str]:
+    """Side by side: these tests mostly wait, so the builds can share even a small machine."""
+    print("Running the end-to-end tests, which takes some minutes", flush=True)
+    counts: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as top:
+        folders = [Path(top, str(index)) for index in range(len(builds))]
+        runs = [start_pytest(build, marks, folder) for build, folder in zip(builds, folders)]
+        try:
+            for build, folder, run in zip(builds, folders, runs):
+                status = run.wait()
+                print(f"On {build}:", (folder / "log").read_text("utf-8", "replace"), sep="\n",
+                      flush=True)
+                counts += settle(count_junit(folder / "results.xml"), status)
+        finally:
+            for run in runs:
+                if run.poll() is None:
+                    os.killpg(run.pid, signal.SIGINT)
+                    run.wait()
+    return counts
 
 
 def main() -> int:
@@ -74,7 +97,9 @@ def main() -> int:
     for build in arguments.builds:
         for source in sorted(Path("tests/unit").glob("*_*.c")):
             counts += run_unit(build / "unit" / source.stem)
-        counts += run_pytest(build, arguments.full and build == arguments.builds[0])
+    counts += run_pytest(arguments.builds, "not full")
+    if arguments.full:
+        counts += run_pytest(arguments.builds[:1], "full")
     print(summary(counts))
     return 1 if counts["failed"] else 0
 
