@@ -1,6 +1,5 @@
 /* What a tick and a scrape cost the agent, beside node_exporter and beside the floor. */
 #include <arpa/inet.h>
-#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,8 +40,7 @@ static const char *const cgroup_files[][2] = {
 
 struct subject {
     pid_t pid;
-    int fd;          /* a connection that is kept, as Prometheus keeps its own; -1 for the floor */
-    bool compressed; /* Prometheus asks for that; the agent does not offer it */
+    int fd; /* a connection that is kept, as Prometheus keeps its own; -1 for the floor */
     double per_tick_us[WINDOWS];
 };
 
@@ -110,12 +108,13 @@ static struct subject start_agent(const struct bench *bench, const char *sysfs)
                         address);
 }
 
-/* Reads one answer: to its stated length, or to the last chunk. */
-static void scrape(int fd, bool compressed, const char *must_have)
+/*
+ * Reads one answer: to its stated length, or to the last chunk. It asks for no gzip, which would
+ * give node_exporter work that the agent does not do.
+ */
+static void scrape(int fd, const char *must_have)
 {
-    const char *request =
-        compressed ? "GET /metrics HTTP/1.1\r\nHost: bench\r\nAccept-Encoding: gzip\r\n\r\n"
-                   : "GET /metrics HTTP/1.1\r\nHost: bench\r\n\r\n";
+    const char *request = "GET /metrics HTTP/1.1\r\nHost: bench\r\n\r\n";
     static char text[1 << 20];
     size_t length = 0;
     if (send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
@@ -132,7 +131,7 @@ static void scrape(int fd, bool compressed, const char *must_have)
         else if (body)
             whole = strcmp(text + length - 5, "0\r\n\r\n") == 0;
     }
-    if (!strstr(text, "Content-Encoding: gzip") && !strstr(text, must_have))
+    if (!strstr(text, must_have))
         give_up("a scrape lacks %s", must_have);
 }
 
@@ -155,8 +154,7 @@ static void measure(struct subject *subjects, const char *const *must_have, doub
         for (int turn = 0; turn < 2 * WINDOW_TICKS * (window < 0 ? 2 : 1); turn++) {
             struct timespec due = clock_timespec(due_ns += PERIOD_NS / 2);
             if (subjects[turn % 2].fd >= 0)
-                scrape(subjects[turn % 2].fd, subjects[turn % 2].compressed,
-                       window < 0 ? "" : must_have[turn % 2]);
+                scrape(subjects[turn % 2].fd, window < 0 ? "" : must_have[turn % 2]);
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
         }
         double ticks = (double)(clock_monotonic_ns() - begin_ns) / PERIOD_NS;
@@ -172,7 +170,7 @@ static void measure(struct subject *subjects, const char *const *must_have, doub
     }
 }
 
-static void compare_scrapes(struct bench *bench, bool compressed)
+static void compare_scrapes(struct bench *bench)
 {
     char listen[32];
     struct subject subjects[2] = {start_agent(bench, "sys")};
@@ -182,16 +180,12 @@ static void compare_scrapes(struct bench *bench, bool compressed)
                                                 "--collector.cpu", "--collector.meminfo",
                                                 "--web.listen-address", listen, NULL},
                                address);
-    subjects[0].compressed = subjects[1].compressed = compressed;
     double mib;
     measure(subjects, (const char *[]){"jobwatt_node_energy", "node_rapl_package"}, &mib);
-    judge(bench,
-          compressed ? "Agent: tick and scrape, CPU / node_exporter"
-                     : "  if asked for no gzip, unlike by Prometheus",
+    judge(bench, "Agent: tick and scrape, CPU / node_exporter",
           median(subjects[0].per_tick_us, WINDOWS), median(subjects[1].per_tick_us, WINDOWS), "us",
-          compressed ? 0.1 : NAN);
-    if (compressed)
-        judge(bench, "  Private_Dirty / 3 MiB", mib, 3, "MiB", 1);
+          0.1);
+    judge(bench, "  Private_Dirty / 3 MiB", mib, 3, "MiB", 1);
 }
 
 void bench_agent_scrape(struct bench *bench)
@@ -200,8 +194,7 @@ void bench_agent_scrape(struct bench *bench)
         give_up("the reference, " NODE_EXPORTER ", is not installed");
     /* A program that has just been built has dirty pages of its own. */
     run_program((const char *[]){"sh", "-c", "sync \"$0-agent\"", bench->jobwatt, NULL});
-    compare_scrapes(bench, true);
-    compare_scrapes(bench, false);
+    compare_scrapes(bench);
 }
 
 void bench_agent_jobs(struct bench *bench)

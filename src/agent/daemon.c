@@ -22,6 +22,8 @@
 /* A new cgroup gets a moment for its first process; a storm of them gets a few ticks a second. */
 #define STIR_DELAY_NS (30 * NS_PER_MS)
 #define STIR_SPACING_NS (250 * NS_PER_MS)
+/* A job may be over before the next tick, so one whose processes are not there yet gets more. */
+#define REVISIT_NS (500 * NS_PER_MS)
 #define STOP_PATIENCE_NS (2 * NS_PER_S)
 
 struct daemon {
@@ -31,7 +33,8 @@ struct daemon {
     struct endpoint endpoint;
     char state_path[PATH_MAX];
     int signal_fd;
-    int64_t watch_ns, hurry_ns, stir_ns, stirred_ns; /* the first three are deadlines */
+    int64_t watch_ns, hurry_ns, stir_ns, revisit_ns; /* deadlines */
+    int64_t stirred_ns;
 };
 
 /* A vendor's library that crashes costs only its own readings. */
@@ -56,6 +59,7 @@ static int set_up_process(void)
     setup_raise_file_limit();
     /* One heap for all threads, from which a scrape takes its page without new page faults. */
     mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MXFAST, 0);
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
     mallopt(M_TRIM_THRESHOLD, 1 << 20);
     sigset_t signals;
@@ -153,7 +157,14 @@ static bool meet_deadlines(struct daemon *daemon, int64_t now_ns)
     if (wants_tick) {
         daemon->stirred_ns = now_ns;
         daemon->stir_ns = INT64_MAX;
+    } else if (now_ns >= daemon->revisit_ns) {
+        engine_lock(&daemon->engine);
+        wants_tick = books_await_answer(daemon->engine.books);
+        engine_unlock(&daemon->engine);
+        daemon->revisit_ns = INT64_MAX;
     }
+    if (wants_tick)
+        daemon->revisit_ns = now_ns + REVISIT_NS;
     if (now_ns >= daemon->hurry_ns) {
         daemon->hurry_ns = INT64_MAX;
         engine_hurry(&daemon->engine);
@@ -185,6 +196,7 @@ static bool turn(struct daemon *daemon)
         (struct pollfd){daemon->stir_ns == INT64_MAX ? engine->books->tree.watches.fd : -1, POLLIN};
     int64_t deadline_ns = daemon->watch_ns < daemon->hurry_ns ? daemon->watch_ns : daemon->hurry_ns;
     deadline_ns = daemon->stir_ns < deadline_ns ? daemon->stir_ns : deadline_ns;
+    deadline_ns = daemon->revisit_ns < deadline_ns ? daemon->revisit_ns : deadline_ns;
     size_t count = control_watch(&daemon->control, fds + CONTROL, &deadline_ns);
     int64_t left_ns = deadline_ns - clock_monotonic_ns();
     poll(fds, CONTROL + count, left_ns > 0 ? (int)(left_ns / NS_PER_MS) + 1 : 0);
@@ -205,7 +217,8 @@ static bool turn(struct daemon *daemon)
 
 int daemon_run(const struct config *config, struct error *err)
 {
-    static struct daemon daemon = {.hurry_ns = INT64_MAX, .stir_ns = INT64_MAX};
+    static struct daemon daemon = {
+        .hurry_ns = INT64_MAX, .stir_ns = INT64_MAX, .revisit_ns = INT64_MAX};
     daemon.signal_fd = set_up_process();
     int rc = start(&daemon, config, err);
     if (rc < 0)

@@ -244,6 +244,14 @@ static void watch_gpu(void *self, const struct gpu_process *processes, size_t co
     engine_unlock(engine);
 }
 
+static void name_chassis(void *self, const char *ids)
+{
+    struct engine *engine = self;
+    engine_lock(engine);
+    TEXT_COPY(engine->books->hardware.chassis, ids);
+    engine_unlock(engine);
+}
+
 int engine_load(struct engine *engine, struct plan *plan, struct error *err)
 {
     if (!(engine->books = books_create(&plan->books, clock_unix_ns())))
@@ -281,6 +289,8 @@ int engine_start(struct engine *engine, const struct config *config, struct plan
 {
     plan->context.base.job.watch_gpu = watch_gpu;
     plan->context.base.job.watch_self = engine;
+    plan->context.name_chassis = name_chassis;
+    plan->context.name_self = engine;
     struct sampler_config sampling = {
         .sources = engine->sources,
         .excluded = engine->excluded,
@@ -307,6 +317,7 @@ int engine_start(struct engine *engine, const struct config *config, struct plan
 void engine_ask(struct engine *engine)
 {
     engine_lock(engine);
+    watches_drain(&engine->books->tree.watches);
     engine->asked_ns = clock_monotonic_ns();
     uint64_t sources = engine->prompt | UINT64_C(1) << engine->beat;
     engine_unlock(engine);

@@ -54,9 +54,24 @@ static void run_hook(int argc, char **argv)
     config_clear(&config);
 }
 
+/* Moves job-start or job-end to the front: with the options first, it must not fail either. */
+static bool find_verb(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        char *word = argv[i];
+        if (strcmp(word, "job-start") != 0 && strcmp(word, "job-end") != 0)
+            continue;
+        for (; i > 1; i--)
+            argv[i] = argv[i - 1];
+        argv[1] = word;
+        return true;
+    }
+    return false;
+}
+
 int main(int argc, char **argv)
 {
-    if (argc > 1 && (strcmp(argv[1], "job-start") == 0 || strcmp(argv[1], "job-end") == 0)) {
+    if (find_verb(argc, argv)) {
         signal(SIGPIPE, SIG_IGN);
         run_hook(argc - 1, argv + 1);
         return EXIT_SUCCESS;

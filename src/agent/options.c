@@ -10,6 +10,7 @@
 #include "base/textfile.h"
 #include "format/wall_model_file.h"
 #include "sampler/setup.h"
+#include "source/cpu_list.h"
 #include "source/host.h"
 
 /* Shorter is finer than the kernel counts CPU time. Longer lets the smallest RAPL counters wrap. */
@@ -194,6 +195,15 @@ static char *const *bare_environment(void)
     return entries;
 }
 
+static unsigned count_threads(const struct sysroot *root)
+{
+    char list[256];
+    sysroot_read_text(root, list, sizeof list,
+                      "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list");
+    unsigned count = cpu_list_count(list);
+    return count ? count : 1;
+}
+
 int plan_make(const struct config *config, struct plan *plan, struct error *err)
 {
     int rc = 0;
@@ -210,6 +220,7 @@ int plan_make(const struct config *config, struct plan *plan, struct error *err)
     struct books_settings *books = &plan->books;
     *books = (struct books_settings){
         .root = root,
+        .threads_per_core = count_threads(root),
         .period_ns = agent_ns(config, AGENT_PERIOD),
         .push_period_ns = agent_ns(config, AGENT_PUSH_PERIOD),
         .socket_idle_w = config->settings[AGENT_IDLE_POWER].number,

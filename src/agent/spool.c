@@ -263,7 +263,7 @@ void spool_set_aside(struct spool *spool, const struct parcel *parcel)
     pthread_mutex_unlock(&spool->mutex);
 }
 
-uint64_t spool_count(struct spool *spool)
+ON_TICK uint64_t spool_count(struct spool *spool)
 {
     pthread_mutex_lock(&spool->mutex);
     uint64_t count = spool->count;

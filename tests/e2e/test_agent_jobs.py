@@ -1,5 +1,6 @@
 """How the agent finds jobs, and what it gives each of them."""
 
+import os
 import shutil
 import subprocess
 import time
@@ -84,6 +85,19 @@ def test_a_sluid_gets_its_id_from_slurmstepd_not_from_the_user(agent, node):
         "account": r'a\"b\\',
         "partition": "",
         "verified": "no"}
+
+
+@pytest.mark.parametrize("announced, seconds", [([6], [3]), ([6, 7], [0, 0])])
+def test_a_sluid_with_hidden_processes_goes_to_the_only_job_waiting(
+        agent, node, announced, seconds):
+    cgroup(node, SCOPE, 0)
+    agent.start()
+    for job in announced:
+        agent.hook("job-start", job)
+    with agent.paused():
+        cgroup(node, f"{SCOPE}/s5K1KKYAYG5D00", 3)
+        cgroup(node, SCOPE, 3)
+    assert [agent.metrics()("job_cpu_seconds_total", job_id=job) for job in announced] == seconds
 
 
 def test_other_schedulers(agent, node):
@@ -235,3 +249,57 @@ def test_a_spike_of_gpu_memory_between_ticks(agent, node):
     assert total(rows, "busy_ns") / total(rows, "watched_ns") == approx(0.97)
     steps = [step for row in job["quarters"].values() for step in row["steps"]]
     assert total(steps, "energy_uj", 2) == total(rows, "energy_uj") > 0
+
+
+def test_an_exclusive_job_holds_every_gpu_and_core(agent, node):
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia()] * 2))
+    rapl = node.rapl("0", "package-0")
+    cgroup(node, f"{SCOPE}/job_1", 0, cpuset_cpus="0")
+    assert gpu_parts(agent.start("--exclusive"), [1]) == approx([1])
+    with agent.paused():
+        put(rapl, START + 80_000_000)
+    assert agent.metrics().joules(1, "cpu") == 80
+
+
+def test_a_job_whose_processes_come_after_its_cgroup_is_asked_again(agent, node):
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia()]))
+    task = f"{SCOPE}/job_4/step_batch/user/task_0"
+    staged = cgroup(node, "staged/step_batch/user/task_0").parents[2]
+    cgroup(node, SCOPE)
+    agent.start()
+    staged.rename(node.sys / f"fs/cgroup/{SCOPE}/job_4")
+    until(lambda: agent.metrics()("job_running"))
+    process(node, 9, task, 1234, SLURM_JOB_ID=4, SLURM_JOB_GPUS=0)
+    metrics = until(lambda: (now := agent.metrics()).joules(4, "gpu") and now)
+    assert metrics("job_running", uid=1234) == 1
+    assert metrics("job_runtime_seconds_total") < 20  # the next tick is due at 25 s
+
+
+def test_an_epilog_whose_restart_count_is_ahead_ends_the_job(agent):
+    agent.start().hook("job-start", 1, SLURM_JOB_RESTART_COUNT=1)
+    agent.hook("job-end", 1, SLURM_JOB_RESTART_COUNT=0)
+    assert agent.metrics()("job_running") == 1
+    agent.hook("job-end", 1, SLURM_JOB_RESTART_COUNT=2)
+    assert agent.metrics()("job_running") == 0
+
+
+@pytest.mark.parametrize("text", ["usage_usec nine", "", f"usage_usec {1 << 53}"])
+def test_an_odd_cgroup_costs_only_itself(agent, node, text):
+    rapl = node.rapl("0", "package-0")
+    cgroup(node, SCOPE, 0)
+    agent.start("--idle-power", 0)
+    for job in 1, 2:
+        agent.hook("job-start", job)
+    with agent.paused():
+        cgroup(node, f"{SCOPE}/job_1", 3)
+        odd = cgroup(node, f"{SCOPE}/job_2", cpu_stat=text, memory_current=1 << 62,
+                     cpuset_cpus="9-x", io_stat="\0")
+        os.mkfifo(odd / "memory.stat")
+        cgroup(node, SCOPE, 4)
+        put(node.proc / "stat", stat_text(4, 1, 4))
+        put(rapl, START + 400_000_000)
+    for _ in range(5):
+        metrics = agent.tick()
+    assert [metrics.joules(job, "cpu") for job in (1, 2)] == [300, 100]
+    assert metrics("job_memory_peak_bytes") is None
+    assert agent.said().count("job_2 gives no usable CPU time") == 1

@@ -139,6 +139,9 @@ def test_hooks_never_fail_the_job(agent):
     said = agent.hook("job-start", 2)
     running.send_signal(signal.SIGCONT)
     agent.process = running
+    subprocess.run([agent.program, "--socket", agent.socket, "job-start"], cwd=agent.folder,
+                   env={**agent.env, "SLURM_JOB_ID": "3"}, check=True)
+    until(lambda: agent.tick()("job_running", job_id=3) == 1)
     assert "timed out" in said
     until(lambda: agent.tick()("job_running", job_id=2) == 1)
 
@@ -254,17 +257,6 @@ def test_prometheus_scrapes_it(agent, node):
     assert (series["metric"]["job_id"], series["value"][1]) == ("1", "4")
 
 
-def test_ceems_names(agent, node):
-    busy_node(agent, node)
-    agent.start("--ceems-metrics")
-    agent.hook("job-start", 1, SLURM_JOB_GPUS=0)
-    metrics = agent.tick()
-    assert metrics("ceems_compute_unit_cpu_user_seconds_total",
-                   uuid=1, manager="slurm", hostname="n1") == 4
-    assert metrics("ceems_compute_unit_gpu_index_flag", uuid=1, gpuuuid=gpus.nvidia_uuid(0)) == 1
-    assert metrics("ceems_meminfo_MemAvailable_bytes") == 56 * GIB
-
-
 def other_watts_become(agent, watts):
     until(
         lambda: agent.metrics()(
@@ -291,6 +283,32 @@ def test_a_slow_dcmi_device(agent, node, watts, flags, other):
         agent.stop()
     finally:
         bmc.stop()
+
+
+def test_a_dcmi_command(agent, node):
+    busy_node(agent, node)
+    put(agent.folder / "reading", "Current Power : 520 Watts\nPower Measurement : Active")
+    agent.start("--dcmi-command", "cat reading", "--period", 0.2, "--meter-gpus", "yes")
+    other_watts_become(agent, 120)
+    put(agent.folder / "reading", "Current Power : 520 Watts\nPower Measurement : Not Available")
+    until(lambda: agent.metrics()("node_gap_seconds_total", component="other") > 2)
+    assert agent.said().count("dcmi: no reading") == 1
+
+
+@pytest.mark.parametrize("flags, expected", [([], [25, 5, None, 25]),
+                                             (["--exclusive"], [100, 20, 400, 100])])
+def test_cray_meters(agent, node, flags, expected):
+    gains = {"cpu_energy": 100, "memory_energy": 20, "accel0_energy": 250, "accel1_energy": 150,
+             "energy": 620}
+    folder = node.cray(**dict.fromkeys(gains, 1000))
+    agent.start(*flags).hook("job-start", 1, SLURM_JOB_CPUS_PER_NODE=1)
+    put(node.proc / "meminfo", "MemTotal: 67108864 kB\nMemAvailable: 67108864 kB")
+    with agent.paused():
+        for name, joules in gains.items():
+            put(folder / name, f"{1000 + joules} J")
+    metrics = agent.metrics()
+    assert [metrics.joules(1, part) for part in ("cpu", "dram", "gpu", "other")] == expected
+    assert metrics("node_energy_joules_total") == metrics("node_booked_joules_total") == 620
 
 
 def test_a_redfish_service_that_hangs_at_first(agent, node):

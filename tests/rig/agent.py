@@ -59,7 +59,7 @@ def process(node, pid, group, uid=1000, title="a.out", **variables):
 class Metrics(list):
     def __init__(self, text):
         self.text = text
-        for name, labels, value in re.findall(r"^(\w+)(?:\{(.*)\})? (\S+)$", text, re.M):
+        for name, labels, value in re.findall(r"^(\w+)(?:\{(.*)\})? (\S+)(?: \d+)?$", text, re.M):
             self.append((name, dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', labels)),
                          float(value)))
 
@@ -131,16 +131,16 @@ class Agent:
             self.tick(began)
         return done.stderr
 
-    def connect(self):
+    def connect(self, folder_fd=None):
         link = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         link.settimeout(30)
-        folder = os.open(self.folder, os.O_PATH)
+        folder = os.dup(folder_fd) if folder_fd else os.open(self.folder, os.O_PATH)
         link.connect(os.path.join(f"/proc/self/fd/{folder}", self.socket))
         os.close(folder)
         return link
 
-    def ask(self, request):
-        with self.connect() as link:
+    def ask(self, request, link=None):
+        with link or self.connect() as link:
             link.send(request.encode())
             head, *lines = link.recv(8192).decode().splitlines()
         return {"": head, **dict(line.split("=", 1) for line in lines)}

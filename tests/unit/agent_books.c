@@ -236,6 +236,26 @@ static void a_job_between_two_ticks_has_its_parents_cpu_time(void **state)
     sim_destroy(&sim);
 }
 
+/* Under proctrack/linuxproc, only the Prolog tells of a job. */
+static void without_cgroups_a_job_gets_the_cpu_time_that_it_could_have_used(void **state)
+{
+    (void)state;
+    struct sim sim;
+    begin(&sim, false);
+    run(&sim, 30);
+    struct sysroot bare = {"/nonexistent", "/nonexistent", "/nonexistent"};
+    cgroup_tree_clear(&sim.books->tree);
+    cgroup_tree_init(&sim.books->tree, &bare, &sim.settings.patterns, "n1");
+    sim_begin(&sim, busy);
+    sim_advance(&sim, 1);
+    sim_tick(&sim);
+    run(&sim, 100);
+    assert_null(sim_booked(&sim, 1)->cgroup);
+    assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_CPU].uj / 1e6, (45.0 / 4 + 24) * 100,
+                1);
+    sim_destroy(&sim);
+}
+
 static void a_long_absence_keeps_the_wraps_and_a_reboot_invents_nothing(void **state)
 {
     (void)state;
@@ -274,6 +294,68 @@ static void a_long_absence_keeps_the_wraps_and_a_reboot_invents_nothing(void **s
     finish(&sim, &server);
 }
 
+static void a_counter_that_began_anew_keeps_what_it_gained_in_the_boot(void **state)
+{
+    (void)state;
+    /* For a socket that drew 45 W, 40 W over 300 s are believable, and 1.5 kW over 30 s are not. */
+    static const uint64_t shown_uj[] = {UINT64_C(12000000000), UINT64_C(45000000000)};
+    for (int too_soon = 0; too_soon < 2; too_soon++) {
+        struct sim sim;
+        struct server server = {0};
+        begin(&sim, false);
+        run(&sim, 10);
+        push(&sim, &server);
+        stop_agent(&sim);
+        memset(sim.start_uj, 0, sizeof sim.start_uj);
+        memset(sim.energy_uj, 0, sizeof sim.energy_uj);
+        sim.start_uj[SIM_SOCKET] = shown_uj[too_soon];
+        TEXT_COPY(sim.settings.boot_id, "another");
+        sim.clock_error_ns = sim.time_ns + (too_soon ? 10 : 280) * NS_PER_S;
+        sim.time_ns = 20 * NS_PER_S;
+        sim_start_agent(&sim, server.state);
+        sim_tick(&sim);
+        run(&sim, 10);
+        push(&sim, &server);
+        assert_int_equal(audit(&server, COMPONENT_CPU),
+                         UINT64_C(1800000000) + (too_soon ? 0 : shown_uj[0]));
+        finish(&sim, &server);
+    }
+}
+
+static void a_cgroup_that_was_left_behind_is_no_job(void **state)
+{
+    (void)state;
+    struct sim sim;
+    begin(&sim, false);
+    struct sim_job wanted = busy;
+    wanted.announced = false;
+    struct sim_job *jobs[] = {sim_begin(&sim, wanted), NULL};
+    wanted = (struct sim_job){2, 8, 4, -1, false, 1, 6};
+    jobs[1] = sim_begin(&sim, wanted);
+    run(&sim, 10);
+    for (unsigned i = 0; i < 2; i++) {
+        char path[PATH_MAX];
+        sim_path(&sim, path, jobs[i]->id, "cgroup.procs");
+        sim_write(path, "%s", i ? "77\n" : "");
+        jobs[i]->load = 0;
+    }
+    run(&sim, 50);
+    const struct job *first = sim_booked(&sim, 1);
+    assert_true(job_is_running(first));
+    run(&sim, 20);
+    assert_false(job_is_running(first));
+    assert_true(job_is_running(sim_booked(&sim, 2)));
+    uint64_t booked_uj = first->total.energy[COMPONENT_CPU].uj;
+    run(&sim, 30);
+    assert_true(sim_booked(&sim, 1) == first && first->total.energy[COMPONENT_CPU].uj == booked_uj);
+
+    jobs[0]->load = 1;
+    run(&sim, 10);
+    assert_true(job_is_running(sim_booked(&sim, 1)));
+    assert_int_equal(sim_booked(&sim, 1)->total.cpu_ns, 40 * NS_PER_S);
+    sim_destroy(&sim);
+}
+
 static void finds_out_whether_the_meter_has_the_gpus(void **state)
 {
     (void)state;
@@ -296,7 +378,10 @@ int main(void)
         cmocka_unit_test(books_balance_through_wraps_gaps_and_restarts),
         cmocka_unit_test(shares_are_true_once_idle_power_is_learned),
         cmocka_unit_test(a_job_between_two_ticks_has_its_parents_cpu_time),
+        cmocka_unit_test(without_cgroups_a_job_gets_the_cpu_time_that_it_could_have_used),
         cmocka_unit_test(a_long_absence_keeps_the_wraps_and_a_reboot_invents_nothing),
+        cmocka_unit_test(a_counter_that_began_anew_keeps_what_it_gained_in_the_boot),
+        cmocka_unit_test(a_cgroup_that_was_left_behind_is_no_job),
         cmocka_unit_test(finds_out_whether_the_meter_has_the_gpus),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

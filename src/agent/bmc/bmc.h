@@ -41,6 +41,10 @@ struct bmc_context {
      */
     void (*log)(void *self, const char *line);
     void *log_self;
+    /* Takes the ids of the chassis, with commas between, before their first reading. May be NULL.
+     */
+    void (*name_chassis)(void *self, const char *ids);
+    void *name_self;
     const struct clock *clock; /* spaces logins and log lines; NULL: the system's */
 };
 

@@ -37,11 +37,13 @@ static void describe_gauge(struct error *line, const char *what, const struct ga
 
 static void tell_of_meters(struct redfish *redfish)
 {
-    struct error line = {""};
+    const struct bmc_context *context = redfish->status.context;
+    struct error line = {""}, ids = {""};
     for (size_t i = 0; i < redfish->meters.count; i++) {
         const struct meter *meter = &redfish->meters.items[i];
         error_format(&line, "%s%s chassis %s", line.text, i ? "; plus" : "the node is",
                      meter->chassis.text);
+        error_format(&ids, "%s%s%s", ids.text, i ? "," : "", meter->chassis.text);
         describe_gauge(&line, "power", &meter->power);
         describe_gauge(&line, "energy", &meter->energy);
     }
@@ -49,6 +51,8 @@ static void tell_of_meters(struct redfish *redfish)
     if (hash != redfish->told_hash)
         bmc_log(&redfish->status, "%s", line.text);
     redfish->told_hash = hash;
+    if (context->name_chassis)
+        context->name_chassis(context->name_self, ids.text);
 }
 
 static int search(struct redfish *redfish, struct error *err)

@@ -9,6 +9,7 @@
 #include "ledger/message.h"
 
 #define PROBE_PATIENCE_NS (300 * NS_PER_MS)
+#define LAUNCH_NS (2 * NS_PER_S)
 
 struct books *books_create(const struct books_settings *settings, int64_t unix_ns)
 {
@@ -86,6 +87,17 @@ int books_notice(struct books *books, const struct link_packet *variables, bool 
         link = &(*link)->next;
     *link = notice;
     return 0;
+}
+
+bool books_await_answer(const struct books *books)
+{
+    for (const struct job *job = books->jobs; job; job = job->next) {
+        const struct cgroup *group = job->cgroup ? &job->cgroup->group : NULL;
+        if (group && !group->preexisting && !job->record.verified && !job->has_answered &&
+            books->settled_ns - group->found_ns < LAUNCH_NS)
+            return true;
+    }
+    return false;
 }
 
 struct job *books_find(const struct books *books, const char *id)
@@ -192,6 +204,9 @@ ON_TICK void books_settle(struct books *books, int64_t time_ns, int64_t unix_ns)
     if (time_ns - books->shown_ns < SHOWN_PERIOD_NS)
         return;
     books->shown_ns = time_ns;
-    for (struct job *job = books->jobs; job; job = job->next)
-        job->shown = job->total;
+    /* A job's first and last intervals may be shorter. */
+    for (struct job *job = books->jobs; job; job = job->next) {
+        if (job->total.run_ns - job->shown.run_ns >= SHOWN_PERIOD_NS)
+            job->shown = job->total;
+    }
 }

@@ -21,6 +21,7 @@
 struct books_settings {
     const struct sysroot *root;
     struct host_info host;
+    unsigned threads_per_core;
     char cluster[LEDGER_ID_BYTES];
     char boot_id[96];
     struct text_list patterns;
@@ -110,6 +111,9 @@ int books_notice(struct books *books, const struct link_packet *variables, bool 
  */
 void books_observe(struct books *books, int64_t time_ns);
 void books_settle(struct books *books, int64_t time_ns, int64_t unix_ns);
+
+/* Whether a job with no Prolog, found in the last seconds, has yet to show whose it is. */
+bool books_await_answer(const struct books *books);
 
 /* The latest job with that id, or NULL. */
 struct job *books_find(const struct books *books, const char *id);

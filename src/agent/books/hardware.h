@@ -85,6 +85,7 @@ struct hardware {
     size_t nic_count;
     const struct tap *busy, *memory;
     uint64_t mem_total_bytes;
+    char chassis[128]; /* the ids of those whose meters Redfish reads */
 
     /* Pools of CPU energy: one for each socket, or one for all if meters and cores do not match. */
     unsigned socket_count, metered_sockets;

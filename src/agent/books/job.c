@@ -120,15 +120,19 @@ static uint64_t cpus_from_list(const struct link_packet *variables, const char *
     return LEDGER_UNKNOWN;
 }
 
-static void describe_allocation(struct job *job, const struct link_packet *variables,
+static void describe_allocation(struct job *job, const struct link_packet *variables, bool trusted,
                                 const char *host)
 {
     struct ledger_job *record = &job->record;
     uint64_t cpus = get_number(variables, "SLURM_CPUS_ON_NODE NCPUS", MAX_CPUS);
     if (cpus == LEDGER_UNKNOWN || !cpus)
         cpus = cpus_from_list(variables, host);
+    if (trusted && cpus != LEDGER_UNKNOWN) {
+        job->cpus_verified = true;
+        record->cpus = job->cpu_list ? record->cpus : cpus;
+    }
     /* In a step, the variable counts that step's CPUs. */
-    if (!job->cpu_list)
+    if (!job->cpu_list && !job->cpus_verified)
         ledger_raise(&record->cpus, cpus);
     uint64_t mib = get_number(variables, "SLURM_MEM_PER_NODE", UINT32_MAX);
     uint64_t each = get_number(variables, "SLURM_MEM_PER_CPU", UINT32_MAX / MAX_CPUS * 16);
@@ -138,7 +142,7 @@ static void describe_allocation(struct job *job, const struct link_packet *varia
         record->mem_bytes = mib << 20;
     uint64_t portion =
         get_number(variables, "SLURM_SHARDS_ON_NODE CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", MAX_CPUS);
-    if (portion != LEDGER_UNKNOWN && !job->gpu_portion)
+    if (portion != LEDGER_UNKNOWN && (trusted || !job->gpu_portion))
         job->gpu_portion = portion;
 }
 
@@ -181,13 +185,14 @@ void job_describe(struct job *job, const struct link_packet *variables, bool tru
     struct ledger_job *record = &job->record;
     if (trusted || !record->name[0])
         GET_TEXT("SLURM_JOB_NAME PBS_JOBNAME LSB_JOBNAME", record->name);
-    describe_allocation(job, variables, host);
+    describe_allocation(job, variables, trusted, host);
     if (record->verified && !trusted)
         return;
     if (trusted && !record->verified)
         job->gpu_list[0] = record->user[0] = record->account[0] = record->partition[0] = '\0';
     record->verified = trusted;
-    GET_TEXT(trusted ? "SLURM_JOB_USER" : "SLURM_JOB_USER USER", record->user);
+    if (trusted)
+        GET_TEXT("SLURM_JOB_USER", record->user);
     GET_TEXT("SLURM_JOB_ACCOUNT PBS_ACCOUNT LSB_PROJECT_NAME", record->account);
     GET_TEXT("SLURM_JOB_PARTITION PBS_QUEUE LSB_QUEUE", record->partition);
     GET_TEXT("SLURM_CLUSTER_NAME", record->cluster);

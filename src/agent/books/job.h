@@ -57,11 +57,14 @@ struct job {
     int64_t cpu_owed_ns;    /* negative: advanced from the parent's counter */
     uint64_t cpu_before_ns; /* used before the agent knew the job */
     double cpu_rate;
+    unsigned unread_count;                 /* ticks in a row at which its cgroup gave no CPU time */
     uint64_t mem_bytes, working_set_bytes; /* the second without the page cache */
     struct inquiry inquiry;
+    bool has_answered; /* one of its processes has shown the job's environment */
     char sluid[16];
 
-    char *cpu_list; /* NULL if it is confined to none */
+    char *cpu_list;     /* NULL if it is confined to none */
+    bool cpus_verified; /* the Prolog has told their number */
     unsigned socket_cores[MAX_SOCKETS];
     uint64_t held_weight, used_ns, socket_ns[MAX_SOCKETS]; /* in this interval */
     char gpu_list[LINK_VALUE_BYTES];

@@ -16,6 +16,8 @@
 /* Within an interval as long as this, it matters when a job ended. */
 #define LONG_NS (60 * NS_PER_S)
 #define MAX_ENDED 256
+/* A cgroup that is being made or removed fails a reading or two. */
+#define UNREAD_TICKS 3
 
 /* Owns the cgroups that seem to be left over, until they use the CPU again. */
 static char dormant;
@@ -120,11 +122,13 @@ static void apply_notice(struct books *books, const struct interval *interval,
     int64_t time_ns =
         notice->is_late && notice->time_ns < interval->end_ns ? notice->time_ns : interval->end_ns;
     struct job *job = find_running(books, notice->id);
+    /* An Epilog's count may be ahead: the Prolog had none, or the job is requeued already. */
     uint64_t restart;
-    bool other_attempt = job && job->record.verified &&
-                         (link_get_number(&variables, "SLURM_JOB_RESTART_COUNT", &restart) ||
-                          link_get_number(&variables, "SLURM_RESTART_COUNT", &restart)) &&
-                         restart != job->record.restart;
+    bool other_attempt =
+        job && job->record.verified &&
+        (link_get_number(&variables, "SLURM_JOB_RESTART_COUNT", &restart) ||
+         link_get_number(&variables, "SLURM_RESTART_COUNT", &restart)) &&
+        (notice->starts ? restart != job->record.restart : restart < job->record.restart);
     books->lore.has_epilog |= !notice->starts;
     if (job && other_attempt == notice->starts) {
         /* An Epilog names the owner as well as a Prolog does. */
@@ -227,6 +231,20 @@ static void adopt(struct books *books, const struct interval *interval, struct c
     attach(job, group, interval);
 }
 
+/* The one announced job that has shown no cgroup yet; NULL if there are more. */
+static const struct job *only_one_waiting(const struct books *books)
+{
+    const struct job *found = NULL;
+    for (const struct job *job = books->jobs; job; job = job->next) {
+        if (!job_is_running(job) || !job->record.verified || job->had_cgroup || job->sluid[0])
+            continue;
+        if (found)
+            return NULL;
+        found = job;
+    }
+    return found;
+}
+
 /* A SLUID does not tell the job's id, so its processes are asked. Its CPU time waits meanwhile. */
 static void name_job(struct books *books, struct interval *interval, struct job *job)
 {
@@ -238,6 +256,12 @@ static void name_job(struct books *books, struct interval *interval, struct job 
         TEXT_COPY(id, found->title_job_id);
     else if (found)
         link_get(&found->variables, "SLURM_JOB_ID", id, sizeof id);
+    /* It works, but its processes are hidden, as from an agent in a container. */
+    bool is_hidden =
+        found && !id[0] && !group->group.preexisting && group->group.gain[CGROUP_CPU_NS].raw;
+    const struct job *waiting = is_hidden ? only_one_waiting(books) : NULL;
+    if (waiting)
+        TEXT_COPY(id, waiting->record.id);
     if (found)
         inquiry_close(&job->inquiry);
     if (!id[0] && interval->end_ns - job->from_ns < NAMELESS_NS) {
@@ -252,6 +276,8 @@ static void name_job(struct books *books, struct interval *interval, struct job 
         job->until_ns = interval->begin_ns;
         return;
     }
+    if (!id[0])
+        log_once("a job is booked under its SLUID, since its processes do not tell its id");
     TEXT_COPY(job->record.id, id[0] && !known ? id : job->sluid);
     job->inquiry.tries = 0;
     job->inquiry.due_ns = 0;
@@ -301,6 +327,10 @@ ON_TICK static void follow(struct books *books, struct interval *interval, struc
             job_take_limits(job, &limits, books->settings->host.cpu_count);
             group->limits_due = false;
         }
+        job->unread_count = group->group.gain[CGROUP_CPU_NS].valid ? 0 : job->unread_count + 1;
+        if (job->unread_count == UNREAD_TICKS)
+            log_once("the cgroup %s gives no usable CPU time, so its job's is estimated",
+                     group->group.path);
         if (job->until_ns == NOT_YET)
             check_if_left_over(books, interval, job);
     } else if (job->until_ns != NOT_YET) {

@@ -63,7 +63,10 @@ ON_TICK static uint64_t held_millicpus(const struct books *books, const struct j
     return MILLI * (count < cpus && !books->settings->exclusive ? count : cpus);
 }
 
-/* The jobs' weights, and the node's CPU time. Jobs that cannot be measured share what is left. */
+/*
+ * The jobs' weights, and the node's CPU time. Jobs that cannot be measured share what is left, as
+ * far as their CPUs could have used it.
+ */
 ON_TICK static uint64_t weigh_jobs(struct books *books, const struct interval *interval,
                                    unsigned cpus)
 {
@@ -80,7 +83,10 @@ ON_TICK static uint64_t weigh_jobs(struct books *books, const struct interval *i
         (int64_t)known_or_zero(books->now.cpu_ns) - (int64_t)seen_ns - books->lore.system_debt_ns;
     books->lore.system_debt_ns = rest_ns >= 0 ? 0 : -rest_ns < MAX_DEBT_NS ? -rest_ns : MAX_DEBT_NS;
     rest_ns = rest_ns > 0 ? rest_ns : 0;
-    divide_by_weight((uint64_t)rest_ns, interval->held, interval->count, free_weight,
+    uint64_t busy_weight =
+        (uint64_t)figure_clamp((double)rest_ns / (double)interval->span_ns * MILLI * WHOLE_PRESENCE,
+                               0, (double)free_weight);
+    divide_by_weight((uint64_t)rest_ns, interval->held, interval->count, busy_weight,
                      interval->shares);
     for (size_t i = 0; i < interval->count; i++)
         interval->present[i]->used_ns = interval->shares[i];

@@ -58,6 +58,7 @@ static const struct field job_fields[] = {
     {FIELD("cpu_owed_ns", BITS, job.cpu_owed_ns)},
     {FIELD("cpu_before_ns", BITS, job.cpu_before_ns)},
     {FIELD("cpu_rate", REAL, job.cpu_rate)},
+    {FIELD("cpus_verified", BOOL, job.cpus_verified)},
     {FIELD("sluid", TEXT, job.sluid)},
     {FIELD("gpu_list", TEXT, job.gpu_list)},
     {FIELD("gpus_by_slurm", BOOL, job.gpus_by_slurm)},

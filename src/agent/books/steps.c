@@ -56,12 +56,15 @@ static void learn_from(struct books *books, struct interval *interval, struct jo
         return;
     if (found->uid.valid && !job->record.verified && !job->cgroup->uid.valid)
         job->record.uid = found->uid.raw;
+    if (found->user[0] && !job->record.verified)
+        TEXT_COPY(job->record.user, found->user);
     if (found->has_environment) {
         job_describe(job, &found->variables, false, books->settings->host.name);
         if (step &&
             link_get(&found->variables, "SLURM_STEP_GPUS", step->gpu_list, sizeof step->gpu_list))
             job->generation = 0;
         inquiry->due_ns = NOT_YET;
+        job->has_answered = true;
     }
     inquiry_close(inquiry);
 }

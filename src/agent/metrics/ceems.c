@@ -1,4 +1,5 @@
 /* The series that CEEMS's recording rules read, under its names and labels. */
+#include <ctype.h>
 #include <stdio.h>
 
 #include "agent/metrics/metrics.h"
@@ -31,11 +32,12 @@ struct writer {
     struct labels labels;
 };
 
+/* The rules take irate, which the scrapes' own times would distort, or turn into 0 / 0. */
 static void family(struct writer *writer, const char *name)
 {
-    const char *end = name + strlen(name) - strlen("_total");
-    page_family(writer->page, name, strcmp(end, "_total") == 0 ? "counter" : "gauge",
-                "As in CEEMS.");
+    bool counts = strcmp(name + strlen(name) - strlen("_total"), "_total") == 0;
+    page_family(writer->page, name, counts ? "counter" : "gauge", "As in CEEMS.");
+    writer->page->time_ms = counts ? (uint64_t)(writer->books->settled_unix_ns / NS_PER_MS) : 0;
 }
 
 static struct labels *of_host(struct writer *writer)
@@ -55,12 +57,13 @@ static uint64_t unit_figure(const struct books *books, const struct job *job,
 {
     const struct cgroup *group = &job->cgroup->group;
     const struct counter *cpu = &group->counters[CGROUP_CPU_NS];
-    uint64_t system_ns =
-        group->system_ns.valid && group->system_ns.raw <= cpu->raw ? group->system_ns.raw : 0;
+    /* The total less one part can fall, which Prometheus would take for a reset. */
+    bool has_parts = group->user_ns.valid && group->system_ns.valid;
+    bool counts = group->gain[CGROUP_CPU_NS].valid;
     const struct reading figures[UNIT_FIGURES] = {
         [UNIT_CPUS] = {job->record.cpus, true},
-        [UNIT_USER] = {cpu->raw - system_ns, cpu->started},
-        [UNIT_SYSTEM] = {system_ns, cpu->started},
+        [UNIT_USER] = {has_parts ? group->user_ns.raw : cpu->raw, counts},
+        [UNIT_SYSTEM] = {has_parts ? group->system_ns.raw : 0, counts},
         [UNIT_LIMIT] = {job->record.mem_bytes == LEDGER_UNKNOWN ? books->hardware.mem_total_bytes
                                                                 : job->record.mem_bytes,
                         true},
@@ -88,26 +91,52 @@ static void add_units(struct writer *writer)
     page_sample_by(writer->page, of_host(writer), "manager", "slurm", count, 0);
 }
 
-/* The value is the job's part of the card, which the rules multiply the card's power by. */
-static void add_gpu_flag(struct writer *writer, const struct job *job, const struct gpu *gpu)
+/* In millionths: less than all only under shards or MPS. */
+static uint64_t part_held(const struct books *books, const struct job *job, size_t gpu)
 {
-    const struct books *books = writer->books;
     uint64_t own = job->gpu_portion ? job->gpu_portion : 1, all = 0;
     for (const struct job *other = books->jobs; other; other = other->next) {
         for (size_t i = 0; job_is_running(other) && i < other->holding_count; i++) {
-            if (other->holdings[i].gpu == (size_t)(gpu - books->hardware.gpus))
+            if (other->holdings[i].gpu == gpu)
                 all += other->gpu_portion ? other->gpu_portion : 1;
         }
     }
+    return 1000000 * own / (all ? all : 1);
+}
+
+static struct labels *of_gpu(struct writer *writer, const struct job *job, const struct gpu *gpu)
+{
+    const struct books *books = writer->books;
     char place[sizeof books->settings->host.name + 32];
     snprintf(place, sizeof place, "%s/gpu-%u", books->settings->host.name, gpu->device.slurm_index);
     struct labels *labels = of_job(writer, job);
     labels_add_number(labels, "index", gpu->device.slurm_index);
     labels_add(labels, "hindex", place);
     labels_add(labels, "gpuuuid", books->hardware.instruments[gpu->instrument].device.id);
-    page_sample(writer->page, labels,
-                1000000 * own * gpu->device.share_num / ((all ? all : 1) * gpu->device.share_den),
-                6);
+    labels_add(labels, "gpuiid", gpu->device.instance);
+    return labels;
+}
+
+/* The rules use the SM counts only to weigh one card's slices, so their sizes serve as well. */
+static void add_gpus(struct writer *writer, bool of_size)
+{
+    const struct books *books = writer->books;
+    if (of_size)
+        page_family(writer->page, "ceems_compute_unit_gpu_sm_count", "gauge",
+                    "In proportion to the SMs, within one card; not their number.");
+    else
+        family(writer, "ceems_compute_unit_gpu_index_flag");
+    for (const struct job *job = books->jobs; job; job = job->next) {
+        for (size_t i = 0; job_is_running(job) && i < job->holding_count; i++) {
+            size_t index = job->holdings[i].gpu;
+            if (index == NO_GPU)
+                continue;
+            const struct gpu *gpu = &books->hardware.gpus[index];
+            page_sample(writer->page, of_gpu(writer, job, gpu),
+                        of_size ? gpu->device.share_num : part_held(books, job, index),
+                        of_size ? 0 : 6);
+        }
+    }
 }
 
 static void add_node(struct writer *writer)
@@ -117,6 +146,8 @@ static void add_node(struct writer *writer)
     uint64_t cpus = books->settings->host.cpu_count, used = metrics_tap(hardware->memory);
     family(writer, "ceems_cpu_count");
     page_sample(writer->page, of_host(writer), cpus, 0);
+    family(writer, "ceems_cpu_per_core_count");
+    page_sample(writer->page, of_host(writer), books->settings->threads_per_core, 0);
     family(writer, "ceems_cpu_seconds_total");
     if (books->total.cpu_ns != LEDGER_UNKNOWN) {
         uint64_t busy_ms = books->total.cpu_ns / NS_PER_MS,
@@ -147,6 +178,20 @@ static void add_rapl(struct writer *writer, const char *name, enum device_kind k
     }
 }
 
+/* As CEEMS spells a chassis: other signs than "_" become one, with any "_" beside them. */
+static void spell(const char *id, char *to)
+{
+    while (*id) {
+        size_t signs = 0;
+        while (id[signs] && !isalnum((unsigned char)id[signs]))
+            signs++;
+        bool replaced = signs > strspn(id, "_");
+        *to++ = (char)(replaced ? '_' : *id);
+        id += replaced ? signs : 1;
+    }
+    *to = '\0';
+}
+
 static void add_watts(struct writer *writer, const char *name, const char *source,
                       const char *label)
 {
@@ -158,10 +203,11 @@ static void add_watts(struct writer *writer, const char *name, const char *sourc
             strcmp(hardware->feeds[instrument->feed]->name, source) != 0)
             continue;
         const struct meter_memory *memory = &instrument->meter.memory;
-        const char *device = instrument->device.name;
+        char device[sizeof hardware->chassis];
+        spell(strcmp(source, "redfish") == 0 ? hardware->chassis : instrument->device.name, device);
         of_host(writer);
         if (label)
-            labels_add(&writer->labels, label, strcmp(device, "dram") == 0 ? "memory" : device);
+            labels_add(&writer->labels, label, device);
         page_sample(writer->page, &writer->labels,
                     (uint64_t)((memory->power_ns ? memory->power_w : memory->rate_w) * 1000 + 0.5),
                     3);
@@ -172,13 +218,8 @@ void metrics_for_ceems(struct page *page, const struct books *books)
 {
     struct writer writer = {page, books};
     add_units(&writer);
-    family(&writer, "ceems_compute_unit_gpu_index_flag");
-    for (const struct job *job = books->jobs; job; job = job->next) {
-        for (size_t i = 0; job_is_running(job) && i < job->holding_count; i++) {
-            if (job->holdings[i].gpu != NO_GPU)
-                add_gpu_flag(&writer, job, &books->hardware.gpus[job->holdings[i].gpu]);
-        }
-    }
+    add_gpus(&writer, false);
+    add_gpus(&writer, true);
     add_node(&writer);
     add_rapl(&writer, "ceems_rapl_package_joules_total", DEVICE_CPU);
     add_rapl(&writer, "ceems_rapl_dram_joules_total", DEVICE_DRAM);

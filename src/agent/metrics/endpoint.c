@@ -11,7 +11,7 @@
 
 #define TOKEN_FILE "metrics.token"
 #define MAX_CONNECTIONS 512U
-#define CONNECTION_BYTES ((size_t)16 << 10)
+#define CONNECTION_BYTES ((size_t)8 << 10)
 /* A stranger's connection is soon dropped. Prometheus may keep its own from scrape to scrape. */
 #define STRANGER_TIMEOUT_S 5U
 #define SCRAPER_TIMEOUT_S 300U

@@ -88,7 +88,8 @@ ON_TICK static void add_cores(struct page *page, const struct books *books, stru
     }
 }
 
-static void add_gpus(struct page *page, const struct hardware *hardware, struct labels *labels)
+ON_TICK static void add_gpus(struct page *page, const struct hardware *hardware,
+                             struct labels *labels)
 {
     static const struct {
         const char *name, *help;
@@ -101,7 +102,7 @@ static void add_gpus(struct page *page, const struct hardware *hardware, struct 
         {"jobwatt_gpu_temperature_celsius", "Temperature of the GPU.",
          offsetof(struct gpu, temperature), 3},
     };
-    for (size_t k = 0; k < ARRAY_LENGTH(gauges); k++) {
+    for (size_t k = 0; hardware->gpu_count && k < ARRAY_LENGTH(gauges); k++) {
         page_family(page, gauges[k].name, "gauge", gauges[k].help);
         for (size_t i = 0; i < hardware->gpu_count; i++) {
             const struct gpu *gpu = &hardware->gpus[i];

@@ -62,14 +62,6 @@ ON_TICK static char *reserve(struct page *page, size_t count)
     return page->bytes + page->length;
 }
 
-ON_TICK void page_family(struct page *page, const char *name, const char *type, const char *help)
-{
-    page->name = name;
-    page->name_length = strlen(name);
-    page->type = type;
-    page->help = help;
-}
-
 ON_TICK static void put_heading(struct page *page)
 {
     const char *words[] = {"# HELP ",  page->name, " ",        page->help, "\n# TYPE ",
@@ -88,7 +80,7 @@ ON_TICK void page_sample(struct page *page, const struct labels *labels, uint64_
     if (page->help)
         put_heading(page);
     size_t length = labels ? labels->length : 0;
-    char *at = reserve(page, page->name_length + length + NUMBER_BYTES + 4);
+    char *at = reserve(page, page->name_length + length + (size_t)2 * NUMBER_BYTES + 4);
     if (!at)
         return;
     at = mempcpy(at, page->name, page->name_length);
@@ -99,6 +91,10 @@ ON_TICK void page_sample(struct page *page, const struct labels *labels, uint64_
     }
     *at++ = ' ';
     at = put_number(at, value, decimals);
+    if (page->time_ms) {
+        *at++ = ' ';
+        at = put_number(at, page->time_ms, 0);
+    }
     *at++ = '\n';
     page->length = (size_t)(at - page->bytes);
 }

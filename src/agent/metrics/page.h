@@ -14,6 +14,7 @@ struct page {
     bool failed;
     const char *name, *type, *help; /* of the family; its heading waits for its first sample */
     size_t name_length;
+    uint64_t time_ms; /* that the family's samples bear; 0 for the scrape's */
 };
 
 /* Labels, each ending in a comma. All zero is none. */
@@ -33,7 +34,15 @@ static inline struct labels *labels_set(struct labels *labels, const char *name,
     return labels;
 }
 
-void page_family(struct page *page, const char *name, const char *type, const char *help);
+static inline void page_family(struct page *page, const char *name, const char *type,
+                               const char *help)
+{
+    page->name = name;
+    page->name_length = strlen(name);
+    page->type = type;
+    page->help = help;
+    page->time_ms = 0;
+}
 
 /* The value is in units of 10^-decimals. LEDGER_UNKNOWN adds nothing. Labels may be NULL. */
 void page_sample(struct page *page, const struct labels *labels, uint64_t value, unsigned decimals);

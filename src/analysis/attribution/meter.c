@@ -8,6 +8,7 @@
 /* A meter that is silent for longer is given up, and starts afresh if it returns. */
 #define LONGEST_BRIDGE_NS (900 * NS_PER_S)
 #define NEVER_MOVED_NS (60 * NS_PER_S)
+#define BOOT_MARGIN_W 100.0
 
 static double uj_at(double watts, int64_t span_ns)
 {
@@ -63,6 +64,14 @@ static double with_hidden_wraps(struct counter before, struct channel channel, i
     return (double)shown + (turns > 0 ? (double)turns * range : 0);
 }
 
+/* A counter that fell has passed zero, so what it shows was drawn since, if that is believable. */
+static int64_t since_boot(struct meter *meter, int64_t span_ns, uint64_t raw)
+{
+    double uj = (double)raw * (double)meter->energy.scale_num / (double)meter->energy.scale_den;
+    meter->memory.counter.fell_from = 0;
+    return uj <= uj_at(2 * meter->before_boot_w + BOOT_MARGIN_W, span_ns) ? rounded(uj) : 0;
+}
+
 /* The counter's growth, or an estimate where it cannot be had. */
 static int64_t count(struct meter *meter, int64_t time_ns, uint64_t raw, double power_uj)
 {
@@ -74,6 +83,8 @@ static int64_t count(struct meter *meter, int64_t time_ns, uint64_t raw, double 
     uint64_t amount;
     enum delta delta = counter_delta(&memory->counter, &channel, time_ns, raw, &amount);
     memory->has_moved |= amount > 0;
+    if (meter->rebooted && delta == DELTA_RESET)
+        return since_boot(meter, time_ns - before.read_ns, raw);
     if (delta == DELTA_OK || delta == DELTA_FIRST || meter->rebooted)
         return (int64_t)amount;
     meter->trouble = delta == DELTA_RESET  ? "its counter was reset, or wrapped at an unknown range"
@@ -192,6 +203,7 @@ void meter_resume(struct meter *meter, const struct meter_memory *memory, int64_
     /* Nothing says what the node drew while it was down, or whether it drew anything. */
     meter->rebooted = true;
     meter->gap_ns = INT64_MAX / 2;
+    meter->before_boot_w = own->rate_w;
     own->rate_w = own->rate_s = own->power_w = 0;
     own->power_ns = 0;
     own->owed_uj = own->owed_uj > 0 ? own->owed_uj : 0;

@@ -27,6 +27,7 @@ struct meter {
 
     const char *trouble; /* the latest, for a person; the caller clears it */
     bool missed, was_fresh, rebooted;
+    double before_boot_w;
     int64_t gap_ns;
     int64_t trial_ns; /* in which counter and power are compared */
     double trial_counter_uj, trial_power_uj;

@@ -10,6 +10,10 @@
 #include "source/proc_file.h"
 
 #define FILE_IN "/sys/fs/cgroup/%s%s/%s"
+/* Beyond these a reading is false, and would take the other jobs' energy. */
+#define MOST_CPUS 4096
+#define CPU_SLACK_NS (10 * NS_PER_S)
+#define MOST_BYTES (UINT64_C(1) << 50)
 
 enum file {
     CPU,
@@ -136,13 +140,18 @@ ON_TICK static void read_cpu(struct cgroup *group, struct reading *now)
     if (!group->v1) {
         read_file(group, CPU, text, sizeof text);
         now[CGROUP_CPU_NS] = field(text, "usage_usec ", 1000);
-        if (group->depth == CGROUP_JOB)
+        if (group->depth == CGROUP_JOB) {
+            group->user_ns = field(text, "user_usec ", 1000);
             group->system_ns = field(text, "system_usec ", 1000);
+        }
         return;
     }
     now[CGROUP_CPU_NS] = read_integer(group, CPU);
-    if (read_file(group, CPU_PARTS, text, sizeof text))
-        group->system_ns = field(text, "system ", (uint64_t)(NS_PER_S / sysconf(_SC_CLK_TCK)));
+    if (read_file(group, CPU_PARTS, text, sizeof text)) {
+        uint64_t tick_ns = (uint64_t)(NS_PER_S / sysconf(_SC_CLK_TCK));
+        group->user_ns = field(text, "user ", tick_ns);
+        group->system_ns = field(text, "system ", tick_ns);
+    }
 }
 
 ON_TICK static void read_details(struct cgroup *group, struct reading *now)
@@ -166,6 +175,15 @@ ON_TICK static void read_details(struct cgroup *group, struct reading *now)
     }
 }
 
+/* A counter that has not been read yet has had the time since the boot. */
+ON_TICK static bool is_possible(const struct cgroup *group, int64_t time_ns, uint64_t cpu_ns)
+{
+    const struct counter *counter = &group->counters[CGROUP_CPU_NS];
+    return cpu_ns <= counter->raw || (group->preexisting && !counter->started) ||
+           (int64_t)((cpu_ns - counter->raw) / MOST_CPUS) <=
+               time_ns - counter->read_ns + CPU_SLACK_NS;
+}
+
 ON_TICK void cgroup_read(struct cgroup *group, int64_t time_ns)
 {
     static const struct channel plain = {.metric = METRIC_CPU_BUSY, .scale_num = 1, .scale_den = 1};
@@ -175,7 +193,10 @@ ON_TICK void cgroup_read(struct cgroup *group, int64_t time_ns)
     } else {
         read_cpu(group, now);
         group->mem_bytes = read_integer(group, MEMORY);
+        group->mem_bytes.valid &= group->mem_bytes.raw < MOST_BYTES;
         group->peak_bytes = read_integer(group, PEAK);
+        group->peak_bytes.valid &= group->peak_bytes.raw < MOST_BYTES;
+        now[CGROUP_CPU_NS].valid &= is_possible(group, time_ns, now[CGROUP_CPU_NS].raw);
         if (group->depth == CGROUP_JOB)
             read_details(group, now);
     }

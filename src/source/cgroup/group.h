@@ -44,7 +44,8 @@ enum cgroup_depth {
 
 struct cgroup {
     struct reading gain[CGROUP_COUNTERS]; /* since the reading before */
-    struct reading mem_bytes, peak_bytes, anon_bytes, cache_bytes, shared_bytes, system_ns;
+    struct reading mem_bytes, peak_bytes, anon_bytes, cache_bytes, shared_bytes;
+    struct reading user_ns, system_ns; /* since it was made; they add up only roughly */
     struct counter counters[CGROUP_COUNTERS];
     int fds[CGROUP_JOB];
     enum cgroup_depth depth;

@@ -1,6 +1,7 @@
 #include "source/cgroup/probe.h"
 
 #include <pthread.h>
+#include <pwd.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,6 +118,23 @@ static void visit(void *self, const struct cgroup_child *child)
     cgroup_each_child(&probe->mounts, probe->hierarchy, child->path, NULL, 0, visit, probe);
 }
 
+/* The name that the processes give is taken unless it is somebody else's. This may ask LDAP. */
+static void name_owner(struct cgroup_findings *findings)
+{
+    char text[4096], *name = findings->user;
+    struct passwd entry, *found = NULL;
+    if (!link_get(&findings->variables, "SLURM_JOB_USER", name, sizeof findings->user))
+        link_get(&findings->variables, "USER", name, sizeof findings->user);
+    if (!name[0] || !findings->uid.valid || !findings->uid.raw ||
+        getpwnam_r(name, &entry, text, sizeof text, &found) != 0 || !found ||
+        found->pw_uid == findings->uid.raw)
+        return;
+    if (getpwuid_r((uid_t)findings->uid.raw, &entry, text, sizeof text, &found) == 0 && found)
+        TEXT_COPY(findings->user, found->pw_name);
+    else
+        name[0] = '\0';
+}
+
 static void *run(void *argument)
 {
     struct cgroup_probe *probe = argument;
@@ -128,6 +146,7 @@ static void *run(void *argument)
         if (probe->mounts.folders[probe->hierarchy])
             visit(probe, &top);
     }
+    name_owner(&probe->findings);
     running--;
     pthread_mutex_lock(&probe->mutex);
     probe->done = true;

@@ -11,6 +11,7 @@ struct cgroup_findings {
     bool looked, found_process; /* whether any list of processes could be read, and had one */
     char title_job_id[24];      /* from slurmstepd's title, which users cannot change */
     struct reading uid;         /* of the process whose environment this is */
+    char user[64];              /* as they give it, unless that is another user's name */
     bool has_environment;
     struct link_packet variables; /* the user's to choose */
 };

@@ -152,13 +152,25 @@ static void visit_job(void *self, const struct cgroup_child *child)
         descend(&walk, child->path, visit_step);
 }
 
+/* A container may have no /sys/fs/cgroup, or get one later. */
+static void await_mount(struct cgroup_tree *tree)
+{
+    static const char *const folders[] = {"", "fs"};
+    for (size_t i = 0; i < ARRAY_LENGTH(folders); i++) {
+        char real[PATH_MAX];
+        if (sysroot_path(tree->mounts.root, real, "/sys/%s", folders[i]) >= 0)
+            watches_add(&tree->watches, real, WATCH_SEARCH);
+    }
+    cgroup_find_mounts(&tree->mounts);
+}
+
 static void search(struct cgroup_tree *tree, bool stirred)
 {
     struct cgroup_place *places;
     watches_begin(&tree->watches, WATCH_SEARCH);
     cgroup_find_mounts(&tree->mounts);
     if (!tree->mounts.folders[HIERARCHY_V2])
-        tree->watches.stirred |= WATCH_SEARCH;
+        await_mount(tree);
     size_t count =
         cgroup_search(&tree->mounts, tree->patterns, tree->host, &tree->watches, &places);
     for (struct cgroup_parent *parent = tree->parents; parent; parent = parent->next)
@@ -297,12 +309,8 @@ ON_TICK void cgroup_tree_read(struct cgroup_tree *tree, int64_t time_ns)
 {
     sweep(tree, false);
     tree->time_ns = time_ns;
-    if (!tree->mounts.folders[HIERARCHY_V2] && !tree->parents && tree->knows_past &&
-        sysroot_access(tree->mounts.root, F_OK, "/sys/fs/cgroup") < 0) {
-        tree->mark_count = 0;
-        return;
-    }
-    watches_drain(&tree->watches);
+    if (tree->parents || tree->watches.stirred)
+        watches_drain(&tree->watches);
     unsigned stirred = tree->watches.stirred;
     bool searches = stirred & WATCH_SEARCH ||
                     time_ns - tree->searched_ns >= (tree->parents ? SEARCH_NS : REFRESH_NS);

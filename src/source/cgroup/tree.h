@@ -72,5 +72,9 @@ void cgroup_tree_resume(struct cgroup_tree *tree, const struct cgroup_mark *mark
 /* The caller frees the marks. */
 int cgroup_tree_mark(const struct cgroup_tree *tree, struct cgroup_mark **marks, size_t *count);
 
-/* Reads every group. Those that have gone say so this once, and are freed by the next call. */
+/*
+ * Reads every group. Those that have gone say so this once, and are freed by the next call.
+ * The caller drains the watches when they stir, or the scheduler's own group is found a minute
+ * late.
+ */
 void cgroup_tree_read(struct cgroup_tree *tree, int64_t time_ns);
