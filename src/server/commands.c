@@ -15,11 +15,6 @@ int command_status(int rc, const struct error *err)
 
 int command_backup(const struct config *config, char **operands)
 {
-    struct store *store;
     struct error err;
-    int rc = store_open(server_text(config, SERVER_DATA), &store, &err);
-    if (rc == 0)
-        rc = store_backup(store, operands[0], &err);
-    store_close(store);
-    return command_status(rc, &err);
+    return command_status(store_backup(server_text(config, SERVER_DATA), operands[0], &err), &err);
 }

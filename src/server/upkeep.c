@@ -2,32 +2,24 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 
-#include "base/clock.h"
-#include "format/series_file.h"
 #include "report/columns.h"
 #include "server/log.h"
 #include "server/options.h"
 #include "server/rates.h"
 #include "server/store/curves.h"
 #include "server/store/factors.h"
+#include "server/watched.h"
 
 #define CURVES_PERIOD_S 300
 #define FILES_PERIOD_S 10
 #define LATE_POINTS_S 300
-/* An open end is stored only so far ahead, and the file is read again each day to move that on. */
-#define AHEAD_S (INT64_C(30) * DAY_S)
-
-struct watched {
-    struct stat status;
-    int64_t read_s;
-};
+#define AHEAD_DAYS 30
 
 struct upkeep {
     const struct config *config;
-    struct watched pue, price;
+    uint64_t pue_version, price_version;
 };
 
 static int64_t days_ago_s(const struct config *config, enum server_option option)
@@ -88,11 +80,7 @@ static int read_prices(const struct config *config, const char *path, struct fac
 static int replace_history(struct store *store, const char *name, struct step_series *series,
                            struct error *err)
 {
-    int64_t limit_ns = ceil_to(time(NULL) + AHEAD_S, QUARTER_S) * NS_PER_S;
-    while (series->count && series->steps[series->count - 1].begin_ns >= limit_ns)
-        series->count--;
-    if (series->count && series->steps[series->count - 1].end_ns > limit_ns)
-        series->steps[series->count - 1].end_ns = limit_ns;
+    watched_cut_off(series, AHEAD_DAYS);
     store_begin(store);
     store_clear_factors(store, name);
     store_put_factors(store, name, series, true);
@@ -109,19 +97,12 @@ static void log_first_hole(const char *path, const struct step_series *series)
                    time_for_programs(when, begin_ns));
 }
 
-static bool is_unchanged(const struct watched *then, const struct watched *now)
-{
-    return now->read_s - then->read_s < DAY_S && now->status.st_ino == then->status.st_ino &&
-           now->status.st_size == then->status.st_size &&
-           now->status.st_mtim.tv_sec == then->status.st_mtim.tv_sec &&
-           now->status.st_mtim.tv_nsec == then->status.st_mtim.tv_nsec;
-}
-
 static int follow(struct upkeep *upkeep, struct store *store, bool is_pue, struct error *err)
 {
     const char *path = server_text(upkeep->config, is_pue ? SERVER_PUE_FILE : SERVER_PRICE_FILE);
-    struct watched now = {.read_s = time(NULL)}, *then = is_pue ? &upkeep->pue : &upkeep->price;
-    if (!path || (stat(path, &now.status) == 0 && is_unchanged(then, &now)))
+    uint64_t now = path ? watched_version(path) : 0;
+    uint64_t *then = is_pue ? &upkeep->pue_version : &upkeep->price_version;
+    if (!path || (now && now == *then))
         return 0;
     struct factor_series file = {0};
     struct text_list warnings = {0};

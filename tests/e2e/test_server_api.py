@@ -230,6 +230,8 @@ def test_bad_requests_name_their_cause(site):
             "runtime_s",
         ),
         (dict(path="runs", body={**REPORT, "end": "2199-01-01T00:00Z"}), 400, "400 days"),
+        (dict(path="runs", body={**REPORT, "run_id": "r" * 64}), 400, "63 bytes"),
+        (dict(path="members", method="PUT", body={"members": []}, cluster="c" * 64), 400, "63"),
         (dict(path="runs", body=b"[]"), 400, "JSON object"),
         (dict(path="members", method="PUT", body={"members": [3]}), 400, "account"),
         (dict(path="jobs", usr="u1001"), 400, "unknown parameter"),
@@ -318,3 +320,33 @@ def test_ceems_shapes(site):
         ["u1001", "u1002", "u1003"]
     ]
     assert site.ask("units/admin", "u1001")[1]["errorType"] == "forbidden"
+
+
+def test_ceems_parameters(site):
+    def listed(path, key, **parameters):
+        return [each[key] for each in site.get(path, field=key, **parameters)["data"]]
+
+    assert listed("units/admin", "uuid", to=T0 + 3600) == list("1234")
+    assert listed("units/admin", "uuid", **{"from": T0 - 3600}) == list("1234")
+    assert listed("units/admin", "uuid", **{"from": T0 - 86400}) == []
+    assert listed("usage/global/admin", "username", user="u1002") == ["u1001", "u1002"]
+    assert listed("projects/admin", "users", user="u1002")[0] == ["u1001", "u1002", "u1003"]
+    assert listed("users/admin", "name", role="admin") == []
+    site.stop()
+    site.start("--admins", "u1008, u1009")
+    assert listed("users/admin", "name", role="admin") == ["u1008", "u1009"]
+
+
+def test_every_filter_may_be_full(site):
+    real = dict(job=1, cluster="default", account="abc", partition="gpu", user="u1001")
+    real["state"] = "ENDED"
+    full = {key: ",".join(map(str, [*range(10, 73), value])) for key, value in real.items()}
+    assert [each["id"] for each in site.get("jobs", "u1001", **full)["jobs"]] == ["1"]
+
+
+def test_many_uploads_do_not_hide_a_job(site):
+    for second in range(101):
+        times = dict.fromkeys(("start", "end"), str(T0 + 1 + second))
+        site.get("runs", "u1004", body={**REPORT, "run_id": "1", **times})
+    assert site.get("jobs/1")["source"] == "agents"
+    assert site.get("jobs/1", "u1004")["source"] == "upload"

@@ -25,7 +25,7 @@ int sacct_read(const char *text, const struct sacct_options *options,
     if (rows.without_raw_id)
         sacct_remark(&rows,
                      "Without JobIDRaw, array tasks and heterogeneous jobs (%zu here) cannot be "
-                     "matched with what agents or polling tell of them, and would count twice.",
+                     "matched with what agents tell of them, and would count twice.",
                      rows.without_raw_id);
     if (rows.in_doubt)
         sacct_remark(&rows,

@@ -9,10 +9,13 @@
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/summary.h"
+#include "server/options.h"
 #include "server/store/members.h"
 
 #define MOST_UNITS 10000
 #define MANAGER "slurm"
+#define DAY_MS (DAY_S * INT64_C(1000))
+#define PAIR_BYTES (2 * STORE_NAME_BYTES)
 
 static bool is_for_all(const struct request *request)
 {
@@ -84,11 +87,11 @@ static void put_metrics(json_object *object, const struct rates *rates, const st
         const char *name = rates->providers[i]->name;
         char key[64];
         snprintf(key, sizeof key, "%s_total",
-                 strcmp(name, "country") == 0           ? "owid"
-                 : strcmp(name, "fixed") == 0           ? "custom"
-                 : strcmp(name, "electricitymaps") == 0 ? "emaps"
-                 : strcmp(name, "watttime") == 0        ? "wt"
-                                                        : name);
+                 strcmp(name, "country") == 0 ? "owid"
+                 : strcmp(name, "fixed") == 0 ? "custom"
+
+                 : strcmp(name, "watttime") == 0 ? "wt"
+                                                 : name);
         put_metric(object, "total_cpu_emissions_gms", key,
                    isnan(host_j) ? NAN : sum->impact.carbon[i].host_g);
         put_metric(object, "total_gpu_emissions_gms", key,
@@ -100,19 +103,23 @@ struct listing {
     struct request *request;
     json_object *data;
     struct text_list fields;
+    struct text_list users; /* usage is listed for these, and for all in their projects */
+    json_object *projects;
     int64_t to_ms; /* units are chosen by their end; STORE_UNKNOWN for any */
     bool with_running;
 };
 
-static void add_chosen_fields(const struct listing *listing, json_object *all)
+static void keep_chosen_fields(const struct listing *listing)
 {
-    json_object *object = json_add_object(listing->data);
-    json_object_object_foreach(all, key, value)
-    {
-        if (lets_pass(&listing->fields, key))
-            json_object_object_add(object, key, json_object_get(value));
+    for (size_t i = 0; listing->fields.count && i < json_object_array_length(listing->data); i++) {
+        json_object *chosen = json_object_new_object();
+        json_object_object_foreach(json_object_array_get_idx(listing->data, i), key, value)
+        {
+            if (lets_pass(&listing->fields, key))
+                json_object_object_add(chosen, key, json_object_get(value));
+        }
+        json_object_array_put_idx(listing->data, i, chosen);
     }
-    json_object_put(all);
 }
 
 static void put_moment(json_object *object, const char *key, const char *number_key,
@@ -168,7 +175,7 @@ static void list_unit(void *self, const struct job *job)
         snprintf(elapsed, sizeof elapsed, "%" PRId64 "-", runtime_s / DAY_S);
     snprintf(strchr(elapsed, '\0'), 16, "%02d:%02d:%02d", (int)(runtime_s / 3600 % 24),
              (int)(runtime_s / 60 % 60), (int)(runtime_s % 60));
-    json_object *unit = json_object_new_object();
+    json_object *unit = json_add_object(listing->data);
     put_string(unit, "cluster_id", facts->cluster);
     put_string(unit, "resource_manager", MANAGER);
     put_string(unit, "uuid", facts->id);
@@ -184,7 +191,17 @@ static void list_unit(void *self, const struct job *job)
     put_tags(unit, facts);
     struct sum sum = {job->figures, job_impact(listing->request, job)};
     put_metrics(unit, listing->request->rates, &sum, (double)runtime_s);
-    add_chosen_fields(listing, unit);
+}
+
+static int compare_units(const void *left, const void *right)
+{
+    int order = 0;
+    for (const char *const *key = (const char *const[]){"cluster_id", "uuid", NULL}; *key && !order;
+         key++)
+        order = strcmp(
+            json_object_get_string(json_object_object_get(*(json_object *const *)left, *key)),
+            json_object_get_string(json_object_object_get(*(json_object *const *)right, *key)));
+    return order;
 }
 
 void ceems_units(struct request *request, json_object *reply)
@@ -198,13 +215,18 @@ void ceems_units(struct request *request, json_object *reply)
     if (!is_for_all(request) && text_list_add(&search.filter.names, request->caller.name) < 0)
         request_refuse(request, 503, "out of memory");
     listing.with_running = request_flag(request, "running");
-    search.from_ms = request_time_ms(request, "from", now_ms() - DAY_S * INT64_C(1000));
-    search.to_ms = request_time_ms(request, "to", now_ms());
+    /* An end that is left out lies a day from the other. */
+    search.from_ms = request_time_ms(request, "from", STORE_UNKNOWN);
+    search.to_ms =
+        request_time_ms(request, "to", search.from_ms < 0 ? now_ms() : search.from_ms + DAY_MS);
+    search.from_ms = search.from_ms < 0 ? search.to_ms - DAY_MS : search.from_ms;
     if (search.ids.count)
         search.from_ms = search.to_ms = STORE_UNKNOWN;
     listing.to_ms = search.to_ms;
     if (request_rates(request, true))
         store_find_jobs(request->store, &search, list_unit, &listing, next);
+    json_object_array_sort(listing.data, compare_units);
+    keep_chosen_fields(&listing);
     if (next[0])
         json_object_array_add(json_put_array(reply, "warnings"),
                               json_object_new_string("only the latest 10,000 units are listed"));
@@ -243,11 +265,44 @@ void ceems_verify(struct request *request, json_object *reply)
     text_list_clear(&ids);
 }
 
+static const char *pair_of(char key[PAIR_BYTES], const char *cluster, const char *name)
+{
+    snprintf(key, PAIR_BYTES, "%s\n%s", cluster, name);
+    return key;
+}
+
+/* As the keys of an object. */
+static json_object *projects_of(struct store *store, const struct text_list *users)
+{
+    json_object *projects = json_object_new_object();
+    for (size_t i = 0; i < users->count; i++) {
+        struct member *members;
+        char key[PAIR_BYTES];
+        for (size_t k = store_find_members(store, users->items[i], &members); k-- > 0;)
+            json_object_object_add(projects, pair_of(key, members[k].cluster, members[k].account),
+                                   NULL);
+        free(members);
+    }
+    return projects;
+}
+
+static bool is_in_projects(json_object *projects, const struct subject *group)
+{
+    char key[PAIR_BYTES];
+    return json_object_object_get_ex(projects, pair_of(key, group->cluster, group->account),
+                                     NULL) ||
+           json_object_object_get_ex(projects, pair_of(key, STORE_ANY_CLUSTER, group->account),
+                                     NULL);
+}
+
 static void list_usage(void *self, const struct subject *group, size_t span, const struct sum *sum)
 {
     (void)span;
     const struct listing *listing = self;
-    json_object *usage = json_object_new_object();
+    if (listing->projects && !lets_pass(&listing->users, group->name) &&
+        !is_in_projects(listing->projects, group))
+        return;
+    json_object *usage = json_add_object(listing->data);
     put_string(usage, "cluster_id", group->cluster);
     put_string(usage, "resource_manager", MANAGER);
     shape_exact(usage, "num_units", figures_exact(&sum->figures, SUM_JOBS));
@@ -256,7 +311,6 @@ static void list_usage(void *self, const struct subject *group, size_t span, con
     put_string(usage, "username", group->name);
     put_metrics(usage, listing->request->rates, sum,
                 (double)figures_exact(&sum->figures, SUM_WALL_NS) / 1e9);
-    add_chosen_fields(listing, usage);
 }
 
 void ceems_usage(struct request *request, json_object *reply)
@@ -266,12 +320,18 @@ void ceems_usage(struct request *request, json_object *reply)
     struct listing listing = {request, json_put_array(reply, "data")};
     read_filter(request, &filter);
     request_list(request, "field", true, &listing.fields);
+    listing.users = filter.names;
+    listing.projects = listing.users.count ? projects_of(request->store, &listing.users) : NULL;
+    filter.names = (struct text_list){0};
     if (strstr(request->route->path, "/current"))
         summary_period(request, DAY_S, edges_s);
     if (request_rates(request, true))
         summary_read(request,
                      &(struct summary){SUBJECT_JOBS, &filter, BY_CLUSTER | BY_ACCOUNT | BY_NAME,
                                        edges_s, 1, list_usage, &listing});
+    keep_chosen_fields(&listing);
+    json_object_put(listing.projects);
+    text_list_clear(&listing.users);
     filter_clear(&filter);
     text_list_clear(&listing.fields);
 }
@@ -287,12 +347,11 @@ static void list_members(struct request *request, json_object *reply, bool by_us
         const struct member *member = &members[i];
         if (!lets_pass(&filter.clusters, member->cluster) ||
             !lets_pass(&filter.accounts, member->account) ||
-            !lets_pass(&filter.names, member->user) ||
+            (by_user && !lets_pass(&filter.names, member->user)) ||
             (by_user && filter.viewer && strcmp(member->user, filter.viewer) != 0))
             continue;
-        char key[2 * STORE_NAME_BYTES];
-        snprintf(key, sizeof key, "%s\n%s", member->cluster,
-                 by_user ? member->user : member->account);
+        char key[PAIR_BYTES];
+        pair_of(key, member->cluster, by_user ? member->user : member->account);
         json_object *list = json_object_object_get(lists, key);
         if (!list) {
             json_object *entry = json_add_object(data);
@@ -310,9 +369,24 @@ static void list_members(struct request *request, json_object *reply, bool by_us
     filter_clear(&filter);
 }
 
+/* CEEMS's load balancer and others learn from this who may see everything. */
+static void list_admins(struct request *request, json_object *data)
+{
+    const char *admins = server_text(request->site->config, SERVER_ADMINS);
+    for (const char *at = admins; at && *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
+        json_object *entry = json_add_object(data);
+        put_string(entry, "cluster_id", "all");
+        json_put(entry, "name", json_object_new_string_len(at, (int)strcspn(at, ", ")));
+    }
+}
+
 void ceems_users(struct request *request, json_object *reply)
 {
-    list_members(request, reply, true);
+    const char *role = request_text(request, "role");
+    if (is_for_all(request) && role && strcmp(role, "admin") == 0)
+        list_admins(request, json_put_array(reply, "data"));
+    else
+        list_members(request, reply, true);
 }
 
 void ceems_projects(struct request *request, json_object *reply)

@@ -85,7 +85,7 @@ static void choose(void *self, const struct job *job)
 /* Another's job gets the same answer as one that does not exist. */
 bool find_attempt(struct request *request, struct job *job, json_object *attempts)
 {
-    char *id = request->id, next[JOB_CURSOR_BYTES];
+    char *id = request->id, next[JOB_CURSOR_BYTES] = "";
     struct job_search search = {
         .ids = {&id, 1}, .from_ms = STORE_UNKNOWN, .to_ms = STORE_UNKNOWN, .limit = MOST_ATTEMPTS};
     int64_t key = request_number(request, "attempt", 0, 1, INT64_MAX);
@@ -93,9 +93,11 @@ bool find_attempt(struct request *request, struct job *job, json_object *attempt
     job->key = 0;
     if (!request->status)
         store_find_jobs(request->store, &search, choose, &(struct choosing){job, attempts}, next);
-    if (!request->status && key) {
-        job->key = 0;
-        search.key = key;
+    search.key = key;
+    search.without_uploads = !key;
+    /* Of many uploads, such as one for each step, the scheduler's job may be beyond the list. */
+    if (!request->status && (key || (next[0] && job->origin == JOB_FROM_UPLOAD))) {
+        job->key = key ? 0 : job->key;
         store_find_jobs(request->store, &search, choose, &(struct choosing){job, NULL}, next);
     }
     if (!job->key)

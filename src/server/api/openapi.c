@@ -32,6 +32,7 @@ static const struct parameter {
     {"project", "string[]", "Only these accounts"},
     {"provider", "string", "Of emission factors"},
     {"recent", "boolean", "Add the figures of the last two minutes"},
+    {"role", "string", "With admin, on the route for all: the admins in place of the users"},
     {"running", "boolean", "Only running jobs; on CEEMS's route, those too"},
     {"search", "string", "Part of the name or the id"},
     {"sort", "string", "start, runtime, energy, name, user, account, partition or state"},

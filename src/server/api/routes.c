@@ -54,7 +54,7 @@ const struct route routes[] = {
     CEEMS("/usage/current", ceems_usage, "CEEMS: usage in a period",
           "cluster_id project from to field"),
     CEEMS("/usage/global", ceems_usage, "CEEMS: all usage", "cluster_id project field"),
-    CEEMS("/users", ceems_users, "CEEMS: users and their projects", "cluster_id"),
+    CEEMS("/users", ceems_users, "CEEMS: users and their projects", "cluster_id role"),
     CEEMS("/projects", ceems_projects, "CEEMS: projects and their users", "cluster_id project"),
     {"GET", API_PREFIX "/units/verify", ROUTE_CEEMS, PEOPLE, ceems_verify,
      "CEEMS: whether the caller may see these jobs", "cluster_id uuid", "Ceems"},

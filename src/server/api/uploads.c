@@ -139,12 +139,21 @@ static int64_t time_of(struct request *request, json_object *report, const char 
     return unix_ns / NS_PER_MS;
 }
 
+/* What had to be cut could be taken for another. */
+static void check_length(struct request *request, const char *key, const char *text, size_t size)
+{
+    if (text && strlen(text) >= size)
+        request_refuse(request, 400, "%s may have at most %zu bytes", key, size - 1);
+}
+
 static void read_facts(struct request *request, json_object *report, struct job_facts *facts)
 {
     uint64_t status = number_of(request, report, "exit_status", 1);
     bool complete = json_object_get_boolean(json_object_object_get(report, "complete"));
     TEXT_COPY(facts->cluster, server_text(request->site->config, SERVER_CLUSTER));
     TEXT_COPY(facts->user, request->caller.name);
+    check_length(request, "run_id", text_of(request, report, "run_id"), sizeof facts->id);
+    check_length(request, "app", text_of(request, report, "app"), sizeof facts->name);
     TEXT_COPY(facts->id, text_of(request, report, "run_id"));
     TEXT_COPY(facts->name, text_of(request, report, "app"));
     TEXT_COPY(facts->state, !complete                  ? "INCOMPLETE"
@@ -205,6 +214,7 @@ void handle_members(struct request *request, json_object *reply)
 {
     json_object *body = request_json(request), *list;
     const char *cluster = request_text(request, "cluster");
+    check_length(request, "cluster", cluster, STORE_NAME_BYTES);
     size_t count = list_of(request, body, "members", 200000, &list);
     struct member *members = calloc(count + 1, sizeof *members);
     struct error err;

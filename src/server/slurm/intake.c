@@ -32,7 +32,8 @@ static struct energy energy_of(double joules, enum basis basis)
 
 static struct told_usage usage_of(const struct sacct_use *use, const struct setting *settings)
 {
-    struct told_usage told = {ledger_no_usage, .gpu_util_pct = NAN};
+    struct told_usage told = {ledger_no_usage, .gpu_util_pct = NAN,
+                              .disowns_measured = settings[SLURM_NO_ENERGY].number != 0};
     if (use->cpu_ms >= 0 && use->cpu_ms < INT64_MAX / NS_PER_MS)
         told.usage.cpu_ns = (uint64_t)use->cpu_ms * NS_PER_MS;
     _Static_assert((uint64_t)SACCT_UNKNOWN == LEDGER_UNKNOWN, "unknown stays unknown");

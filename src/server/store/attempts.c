@@ -56,20 +56,37 @@ struct telling {
     size_t step_count;
 };
 
+#define FIGURES_BELOW(figure) ((UINT64_C(1) << (figure)) - 1)
+#define ENERGY_FIGURES (FIGURES_BELOW(SUM_MODELLED_UJ + 1) & ~FIGURES_BELOW(SUM_COVERED_NS))
+
+/* A later listing may have fewer columns. */
+static void keep_what_is_left_out(struct figures *now, const struct figures *then,
+                                  const struct told_usage *used)
+{
+    uint64_t kept = then->known & ~now->known & ~ENERGY_FIGURES;
+    if (is_measured(then) && !is_measured(now) && !used->disowns_measured) {
+        now->known &= ~ENERGY_FIGURES;
+        kept |= then->known & ENERGY_FIGURES;
+    }
+    for (; kept; kept &= kept - 1) {
+        unsigned figure = (unsigned)__builtin_ctzll(kept);
+        figures_put(now, figure, then->values[figure]);
+    }
+}
+
 static void merge_told(struct store *store, const struct job *job, const struct telling *telling,
                        bool had_ended)
 {
     struct items items = {0};
     job_load_told(store, job->key, &items);
-    bool settled = had_ended && items.count && is_measured(&items.items[0].figures);
     size_t first_new = items.count;
     struct item *whole = items_add(&items, ITEM_WHOLE, "");
     const struct job_facts *facts = &job->facts;
     bool has_span = facts->elapsed_ms < 0 && facts->start_ms >= 0 && facts->end_ms >= 0;
     put_used(&whole->figures, telling->used,
              has_span ? facts->end_ms - facts->start_ms : facts->elapsed_ms, facts);
-    if (settled && !is_measured(&whole->figures))
-        items.count = first_new;
+    if (had_ended && first_new)
+        keep_what_is_left_out(&whole->figures, &items.items[0].figures, telling->used);
     for (size_t i = 0; i < telling->step_count; i++) {
         const struct told_step *step = &telling->steps[i];
         struct item *item = items_add(&items, ITEM_STEP, step->id);
@@ -178,6 +195,34 @@ static bool is_stale(const struct job_facts *told, const struct job *job)
            (job->facts.end_ms >= 0 || (told->start_ms < 0 && job->facts.start_ms >= 0));
 }
 
+/*
+ * A listing without raw ids has 18_0 for an id. Whichever comes first, both get the raw one.
+ * Returns whether a stored attempt did, so that agents' parts may now be its own.
+ */
+static bool unite_ids(struct store *store, struct job_facts *facts)
+{
+    const char *shown = facts->alias[0] ? facts->alias : facts->id;
+    if (!strpbrk(shown, "_+") || facts->start_ms < 0)
+        return false;
+    int64_t key = DB_NUMBER(
+        store->db, 0,
+        "SELECT key FROM jobs WHERE (id = ?1 OR (alias > '' AND alias = ?1)) AND id != ?2 AND "
+        "start_ms = ?3 AND origin = ?4 AND (cluster = ?5 OR ?6 IN (cluster, ?5))",
+        TEXT(shown), TEXT(facts->id), INT(facts->start_ms), INT(JOB_FROM_SCHEDULER),
+        TEXT(facts->cluster), TEXT(STORE_ANY_CLUSTER));
+    struct job kept;
+    if (!key || !job_load(store, key, &kept))
+        return false;
+    if (!facts->alias[0]) {
+        TEXT_COPY(facts->alias, facts->id);
+        TEXT_COPY(facts->id, kept.facts.id);
+        return false;
+    }
+    DB_RUN(store->db, "UPDATE jobs SET id = ?, alias = ? WHERE key = ? AND alias = ''",
+           TEXT(facts->id), TEXT(facts->alias), INT(key));
+    return true;
+}
+
 int store_put_attempt(struct store *store, const struct job_facts *told,
                       const struct told_usage *used, const struct told_step *steps,
                       size_t step_count, struct error *err)
@@ -188,12 +233,13 @@ int store_put_attempt(struct store *store, const struct job_facts *told,
     struct job_facts facts = *told;
     if (!facts.cluster[0])
         TEXT_COPY(facts.cluster, STORE_ANY_CLUSTER);
+    bool renamed = unite_ids(store, &facts);
     struct job fresh = {.facts = job_no_facts}, *jobs;
     size_t count = job_load_namesakes(store, facts.id, &jobs);
     struct job *job = match_attempt(&facts, jobs, count);
     job = job ? job : &fresh;
-    bool moved = job->origin != JOB_FROM_SCHEDULER || job->facts.start_ms != facts.start_ms ||
-                 job->facts.end_ms != facts.end_ms;
+    bool moved = renamed || job->origin != JOB_FROM_SCHEDULER ||
+                 job->facts.start_ms != facts.start_ms || job->facts.end_ms != facts.end_ms;
     if (!is_stale(&facts, job))
         update_job(store, job, &(struct telling){&facts, used, steps, step_count});
     free(jobs);

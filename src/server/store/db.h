@@ -34,6 +34,7 @@ struct value {
     (const struct value[]){__VA_ARGS__}, \
         sizeof((struct value[]){__VA_ARGS__}) / sizeof(struct value)
 
+int db_find(const char *folder, struct error *err);
 int db_open(const char *folder, struct db **db, struct error *err);
 void db_close(struct db *db);
 

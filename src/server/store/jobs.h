@@ -32,7 +32,8 @@ extern const struct job_facts job_no_facts;
 struct told_usage {
     struct ledger_usage usage;
     struct energy unsplit;
-    double gpu_util_pct; /* the mean of its GPUs, or NAN */
+    double gpu_util_pct;   /* the mean of its GPUs, or NAN */
+    bool disowns_measured; /* the scheduler's energy is not to be used, even where it is stored */
 };
 
 struct told_step {
@@ -48,7 +49,8 @@ struct told_step {
  * ended. Facts and steps that are left out stay; an ended attempt is never made to run again.
  *
  * `used` counts, spread evenly over the run, for as long as no agent reports the attempt. Energy
- * that is modelled or absent does not replace a measured one of an attempt that has ended.
+ * that is modelled or absent does not replace a measured one of an attempt that has ended, unless
+ * it disowns that. Other figures of such an attempt stay where they are left out.
  *
  * -EINVAL, with nothing changed and the transaction still good, if it has no id, ends before it
  * starts, or lasts over JOB_MOST_DAYS. Failures of the database are left to store_commit.

@@ -2,6 +2,9 @@
 
 #include "server/store/internal.h"
 
+#define MEMBER_SELECT "SELECT cluster, account, username, coordinator FROM members "
+#define MEMBER_ORDER " ORDER BY cluster, account, username"
+
 void store_replace_members(struct store *store, const char *cluster, const struct member *members,
                            size_t count)
 {
@@ -23,11 +26,12 @@ size_t store_find_members(struct store *store, const char *user, struct member *
     size_t count = 0;
     *members = NULL;
     struct rows *rows =
-        DB_QUERY(store->db,
-                 "SELECT cluster, account, username, coordinator FROM members WHERE ?1 = 1 OR "
-                 "(cluster, account) IN (SELECT cluster, account FROM members WHERE username = ?2) "
-                 "ORDER BY cluster, account, username",
-                 INT(!user), TEXT(user ? user : ""));
+        user ? DB_QUERY(store->db,
+                        MEMBER_SELECT
+                        "WHERE (cluster, account) IN (SELECT cluster, account FROM members "
+                        "WHERE username = ?)" MEMBER_ORDER,
+                        TEXT(user))
+             : db_query(store->db, MEMBER_SELECT MEMBER_ORDER, NULL, 0);
     while (db_next(rows)) {
         struct member *member = ARRAY_ADD(*members, count);
         if (!member) {

@@ -34,6 +34,10 @@ static void post_start(struct store *store, const struct job *job, int64_t subje
     figures_put(&start, SUM_JOBS, 1);
     if (job->facts.end_ms >= 0)
         figures_put(&start, SUM_WALL_NS, (wide)job_runtime_ms(job) * NS_PER_MS);
+    /* Nodes that no agent reported lower the coverage of the totals too. */
+    if (job->facts.end_ms >= 0 && job->reporting && job->facts.nodes > job->reporting)
+        figures_put(&start, SUM_RUN_NS,
+                    start.values[SUM_WALL_NS] * (job->facts.nodes - job->reporting));
     rollup_add(store, subject, floor_to(job_time_ms(job) / 1000, QUARTER_S), &start, sign);
 }
 

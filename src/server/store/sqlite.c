@@ -11,6 +11,7 @@
 
 #include "server/store/db.h"
 
+#define FILE_NAME "jobwatt.db"
 #define CACHE_SLOTS 256 /* more than there are statements */
 #define BUSY_PAUSE_US 1000
 #define BUSY_PAUSES 30000
@@ -90,7 +91,7 @@ static int connect_to(struct db *db, const char *folder, struct error *err)
         return rc;
     /* Two first openers would otherwise race to turn the log on. */
     flock(db->gate_fd, LOCK_EX);
-    rc = open_private(folder, "jobwatt.db", path, err);
+    rc = open_private(folder, FILE_NAME, path, err);
     if (rc == 0 && check(db, sqlite3_open_v2(path, &db->handle,
                                              SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))) {
         sqlite3_busy_handler(db->handle, on_busy, NULL);
@@ -100,6 +101,16 @@ static int connect_to(struct db *db, const char *folder, struct error *err)
     }
     flock(db->gate_fd, LOCK_UN);
     return db->failure ? error_set(err, db->failure, "%s: %s", path, db->cause.text) : rc;
+}
+
+int db_find(const char *folder, struct error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" FILE_NAME, folder);
+    if (access(path, F_OK) == 0 || errno != ENOENT)
+        return 0;
+    return error_set(err, -ENOENT, "there is no database in %s; --data names the server's folder",
+                     folder);
 }
 
 int db_open(const char *folder, struct db **db, struct error *err)

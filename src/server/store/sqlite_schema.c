@@ -54,6 +54,10 @@ static const char *const migrations[] = {
     "  made_s INT, expires_s INT, revoked_s INT);"
     "CREATE TABLE cursors (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
     "PRAGMA user_version = 1;",
+
+    /* Who else is in a project is asked with each list of a user's accounts. */
+    "CREATE INDEX members_by_account ON members (cluster, account);"
+    "PRAGMA user_version = 2;",
 };
 
 static int64_t version(struct db *db)

@@ -102,9 +102,21 @@ void store_set_number(struct store *store, const char *name, int64_t value)
     store_set_cursor(store, name, text);
 }
 
-int store_backup(struct store *store, const char *path, struct error *err)
+int store_find(const char *folder, struct error *err)
 {
-    return db_backup(store->db, path, err);
+    return db_find(folder, err);
+}
+
+int store_backup(const char *folder, const char *path, struct error *err)
+{
+    struct db *db = NULL;
+    int rc = db_find(folder, err);
+    if (rc == 0)
+        rc = db_open(folder, &db, err);
+    if (rc == 0)
+        rc = db_backup(db, path, err);
+    db_close(db);
+    return rc;
 }
 
 int64_t store_size_bytes(struct store *store)

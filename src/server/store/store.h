@@ -43,8 +43,12 @@ void store_set_cursor(struct store *store, const char *name, const char *value);
 int64_t store_get_number(struct store *store, const char *name, int64_t fallback);
 void store_set_number(struct store *store, const char *name, int64_t value);
 
-/* A consistent copy, while others write. Outside a transaction. The file appears when whole. */
-int store_backup(struct store *store, const char *path, struct error *err);
+/* -ENOENT unless the folder has a database, for commands that must not make an empty one. */
+int store_find(const char *folder, struct error *err);
+
+/* A consistent copy, while others write. The schema is left as it is. The file appears when whole.
+ */
+int store_backup(const char *folder, const char *path, struct error *err);
 
 int64_t store_size_bytes(struct store *store);
 

@@ -6,7 +6,7 @@
 
 struct where {
     struct bytes sql;
-    struct value values[10 * FILTER_MOST_VALUES];
+    struct value values[13 * FILTER_MOST_VALUES]; /* six lists, and six for each id */
     size_t count;
 };
 
