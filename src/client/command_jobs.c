@@ -37,7 +37,7 @@ struct listing {
     const struct client *client;
     struct sheet sheet;
     size_t count, uploads, doubtful, unknown;
-    double energy_j, co2e_g, cost;
+    struct sheet_total total;
     json_object *last;
 };
 
@@ -50,9 +50,11 @@ static void add_up(struct listing *listing, json_object *job)
     listing->doubtful += value_count(job, "warnings") > 0;
     listing->unknown +=
         isnan(value_number(job, "energy_j.total")) && value_number(job, "runtime_s") > 0;
-    figure_add(&listing->energy_j, value_number(job, "energy_j.total"));
-    figure_add(&listing->co2e_g, value_number(job, "co2e_g"));
-    figure_add(&listing->cost, value_number(job, "cost"));
+    figure_add(&listing->total.energy_j, value_number(job, "energy_j.total"));
+    figure_add(&listing->total.facility_j, value_number(job, "facility_energy_j"));
+    figure_add(&listing->total.co2e_g, value_number(job, "co2e_g"));
+    figure_add(&listing->total.cost, value_number(job, "cost"));
+    listing->total.is_modelled |= strcmp(value_text(job, "total_basis"), "modelled") == 0;
 }
 
 /* JSON and CSV are printed as they come, so that years of jobs need no memory. */
@@ -76,16 +78,13 @@ static int take_page(void *self, json_object *page)
 
 static void print_total(const struct listing *listing)
 {
-    char energy[CELL_BYTES], carbon[CELL_BYTES], cost[CELL_BYTES];
+    char what[64];
     size_t count = listing->count - listing->uploads;
+    snprintf(what, sizeof what, "%zu %s", count,
+             count == 1 ? "job, over its whole run" : "jobs, over their whole runs");
     putchar('\n');
     if (count)
-        print_clean("%zu job%s, over their whole runs: %s, %s CO2e, %s %s.", count,
-                    count == 1 ? "" : "s",
-                    field_show_number(KIND_ENERGY, listing->energy_j, energy),
-                    field_show_number(KIND_MASS, listing->co2e_g, carbon),
-                    field_show_number(KIND_MONEY, listing->cost, cost),
-                    value_text(listing->last, "currency"));
+        sheet_print_total(what, &listing->total, value_text(listing->last, "currency"));
     if (listing->uploads)
         print_clean("Self-reported, and in no total: %zu.", listing->uploads);
     if (listing->unknown)
@@ -99,7 +98,7 @@ int command_jobs(struct client *client, char **operands)
 {
     (void)operands;
     struct query query = {"/jobs"};
-    struct listing listing = {client, .energy_j = NAN, .co2e_g = NAN, .cost = NAN};
+    struct listing listing = {client, .total = {NAN, NAN, NAN, NAN}};
     const char *sort = client_text(client, OPT_SORT);
     bool any_time = client_number(client, OPT_ALL) == 1 || client_text(client, OPT_JOBS);
     bool anybody = query_add_filters(&query, client);

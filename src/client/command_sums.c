@@ -39,7 +39,7 @@ static void name_columns(const char *groups, const char *figures, char *columns,
 
 static void print_usage_total(const struct sheet *sheet, json_object *reply)
 {
-    char from[CELL_BYTES], to[CELL_BYTES], energy[CELL_BYTES], carbon[CELL_BYTES], cost[CELL_BYTES];
+    char from[CELL_BYTES], to[CELL_BYTES], period[2 * CELL_BYTES + 16];
     json_object *total = value_at(reply, "total");
     field_show_named(FOR_USAGE, "from", reply, from);
     field_show_named(FOR_USAGE, "to", reply, to);
@@ -48,10 +48,18 @@ static void print_usage_total(const struct sheet *sheet, json_object *reply)
         return;
     }
     putchar('\n');
-    print_clean("From %s to %s: %s, %s CO2e, %s %s.", from, to,
-                field_show_named(FOR_USAGE, "energy", total, energy),
-                field_show_named(FOR_USAGE, "co2e", total, carbon),
-                field_show_named(FOR_USAGE, "cost", total, cost), value_text(total, "currency"));
+    if (text_after(value_text(reply, "from"), "1970-01-01T00:00"))
+        snprintf(period, sizeof period, "Until %s", to);
+    else
+        snprintf(period, sizeof period, "From %s to %s", from, to);
+    struct sheet_total sums = {value_number(total, "energy_j.total"),
+                               value_number(total, "facility_energy_j"),
+                               value_number(total, "co2e_g"), value_number(total, "cost"),
+                               strcmp(value_text(total, "total_basis"), "modelled") == 0};
+    sheet_print_total(period, &sums, value_text(total, "currency"));
+    if (value_number(total, "coverage") < 0.995)
+        print_clean("Only %.0f%% of the nodes' time was measured; --fields +coverage shows where.",
+                    100 * value_number(total, "coverage"));
     double known = value_number(total, "provider_coverage");
     if (known < 1 - 1e-9)
         print_clean("%s has no factor for %.3g%% of the energy; a fixed one stands in.",

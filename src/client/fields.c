@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "analysis/footprint.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -49,6 +50,7 @@ static const struct field fields[] = {
     {"mem reqmem", "Memory", "mem_bytes", KIND_BYTES, JOB},
     {"energy consumedenergy", "Energy", "energy_j.total", KIND_ENERGY, USED, "total_basis"},
     {"energy", "Energy", "energy_j", KIND_ENERGY, OF_GPUS, "basis"},
+    {"kwh", "kWh", "energy_j.total", KIND_KWH, USED, "total_basis"},
     {"cpuenergy", "CPU energy", "energy_j.cpu", KIND_ENERGY, USED, "basis.cpu"},
     {"dramenergy", "DRAM energy", "energy_j.dram", KIND_ENERGY, USED, "basis.dram"},
     {"gpuenergy", "GPU energy", "energy_j.gpu", KIND_ENERGY, USED, "basis.gpu"},
@@ -132,13 +134,19 @@ static void show_mass(double grams, char cell[CELL_BYTES])
 
 const char *field_show_number(enum field_kind kind, double value, char cell[CELL_BYTES])
 {
-    static const char *(*const units[])(char *, double) = {
-        [KIND_DURATION] = units_duration, [KIND_HOURS] = units_number,
-        [KIND_ENERGY] = units_energy,     [KIND_MICROJOULES] = units_energy,
-        [KIND_POWER] = units_power,       [KIND_MONEY] = units_money,
-        [KIND_BYTES] = units_bytes,       [KIND_PERCENT] = units_percent,
-        [KIND_FRACTION] = units_percent,  [KIND_CELSIUS] = NULL};
+    static const char *(*const units[])(char *, double) = {[KIND_DURATION] = units_duration,
+                                                           [KIND_HOURS] = units_number,
+                                                           [KIND_ENERGY] = units_energy,
+                                                           [KIND_MICROJOULES] = units_energy,
+                                                           [KIND_POWER] = units_power,
+                                                           [KIND_MONEY] = units_money,
+                                                           [KIND_BYTES] = units_bytes,
+                                                           [KIND_PERCENT] = units_percent,
+                                                           [KIND_FRACTION] = units_percent,
+                                                           [KIND_KWH] = units_number,
+                                                           [KIND_CELSIUS] = NULL};
     value *= kind == KIND_HOURS         ? 1 / 3600.0
+             : kind == KIND_KWH         ? 1 / JOULES_PER_KWH
              : kind == KIND_MICROJOULES ? 1e-6
              : kind == KIND_FRACTION    ? 100
                                         : 1;

@@ -19,6 +19,7 @@ enum field_kind {
     KIND_DURATION,
     KIND_HOURS,
     KIND_ENERGY,
+    KIND_KWH,
     KIND_MICROJOULES,
     KIND_POWER,
     KIND_MASS,

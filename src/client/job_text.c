@@ -35,13 +35,15 @@ static void print_energy(json_object *job)
         puts("Energy           not known: no agent has reported any, nor has the scheduler");
         return;
     }
-    print_clean("Energy           %s (%s, from the %s), mean %s, coverage %s", SHOW("energy"),
-                SHOW("basis"), value_text(job, "source"), SHOW("power"), SHOW("coverage"));
+    print_clean("Energy           %s, %s kWh (%s, from the %s)", SHOW("energy"), SHOW("kwh"),
+                SHOW("basis"), value_text(job, "source"));
     for (size_t i = 0; i < 4; i++) {
         if (value_text(job, parts[i][2])[0])
             print_clean("  %-14s %s (%s)", parts[i][0], SHOW(parts[i][1]),
                         value_text(job, parts[i][2]));
     }
+    print_clean("Mean power       %s", SHOW("power"));
+    print_clean("Coverage         %s", SHOW("coverage"));
     double pue = value_number(job, "facility_energy_j") / value_number(job, "energy_j.total");
     if (pue > 1.0005)
         print_clean("Facility energy  %s, at a PUE of %.3g", SHOW("facility"), pue);
@@ -98,7 +100,13 @@ static json_object *list_gpus(json_object *job)
 static void print_remarks(json_object *job)
 {
     size_t attempts = value_count(job, "attempts"), warnings = value_count(job, "warnings");
-    fputs(attempts > 1 || warnings ? "\n" : "", stdout);
+    const char *id = value_text(job, "id"), *mark = strpbrk(id, "_+");
+    bool is_part = mark && !value_is_true(job, "self_reported");
+    fputs(attempts > 1 || warnings || is_part ? "\n" : "", stdout);
+    if (is_part)
+        print_clean("This is one %s; jobwatt jobs -j %.*s lists all.",
+                    *mark == '_' ? "task of an array" : "part of a heterogeneous job",
+                    (int)(mark - id), id);
     for (size_t i = 0; i < warnings; i++)
         print_clean("Warning: %s", value_text(value_item(job, "warnings", i), ""));
     for (size_t i = 0; i < attempts; i++) {

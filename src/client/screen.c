@@ -2,15 +2,27 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 
 bool screen_is_terminal(void)
 {
     const char *terminal = getenv("TERM");
     return isatty(STDOUT_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+size_t screen_width(void)
+{
+    struct winsize window;
+    uint64_t columns;
+    const char *named = getenv("COLUMNS");
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col)
+        return window.ws_col;
+    return named && text_to_u64(named, &columns) && columns ? (size_t)columns : SIZE_MAX;
 }
 
 void screen_turn(const struct client *client, bool first)

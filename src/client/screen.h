@@ -5,6 +5,9 @@
 
 bool screen_is_terminal(void);
 
+/* The terminal's columns, or those that COLUMNS names; else SIZE_MAX. */
+size_t screen_width(void);
+
 /* Between two showings: clears a terminal, and else leaves a line. */
 void screen_turn(const struct client *client, bool first);
 

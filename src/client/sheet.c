@@ -5,7 +5,11 @@
 
 #include "base/csv_cell.h"
 #include "base/table.h"
+#include "client/screen.h"
 #include "client/values.h"
+
+#define GAP 2
+#define SHORTEST_NAME 10
 
 static int add_columns(struct sheet *sheet, unsigned table, const char *names, struct error *err)
 {
@@ -34,6 +38,7 @@ int sheet_start(struct sheet *sheet, struct client *client, unsigned table, cons
     sheet->is_csv = client->format == FORMAT_CSV;
     sheet->has_header = client_number(client, OPT_NOHEADER) != 1;
     sheet->cuts_names = !names;
+    sheet->table = names || client_number(client, OPT_LONG) == 1 ? 0 : table;
     if (names && strcmp(names, "help") == 0) {
         field_print_list(table);
         return 1;
@@ -78,15 +83,59 @@ void sheet_add(struct sheet *sheet, json_object *row)
     sheet->row_count++;
 }
 
-static void print_cell(const struct sheet *sheet, size_t column, const char *text, size_t width)
+/* A column of no width is left out. */
+static void print_cell(const struct sheet *sheet, size_t column, const char *text,
+                       const size_t *widths)
 {
-    int spare = (int)(width - text_width(text));
-    bool is_last = column + 1 == sheet->column_count;
-    if (sheet->columns[column]->kind >= KIND_COUNT)
+    size_t width = widths[column], after = column + 1;
+    while (after < sheet->column_count && !widths[after])
+        after++;
+    bool is_last = after == sheet->column_count;
+    int spare = (int)width - (int)text_width(text);
+    if (!width)
+        return;
+    if (spare < 0) {
+        char cut[CELL_BYTES];
+        snprintf(cut, sizeof cut, "%.*s", (int)text_fit(text, width - 2), text);
+        printf("%s%-*s", cut, (int)(width - text_width(cut)), "..");
+    } else if (sheet->columns[column]->kind >= KIND_COUNT) {
         printf("%*s%s", spare, "", text);
-    else
+    } else {
         printf("%s%*s", text, is_last ? 0 : spare, "");
-    fputs(is_last ? "\n" : "  ", stdout);
+    }
+    printf("%*s", is_last ? 1 : GAP, is_last ? "\n" : "");
+}
+
+static size_t excess_of(const struct sheet *sheet, const size_t *widths, size_t screen)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < sheet->column_count; i++)
+        used += widths[i] ? widths[i] + (used ? GAP : 0) : 0;
+    return used > screen ? used - screen : 0;
+}
+
+/* Columns give way until the names need only be cut. Those that tell rows apart stay. */
+static void narrow(struct sheet *sheet, size_t *widths)
+{
+    static const char *const of_jobs[] = {"account", "nodes",  "cpuutil", "cost",
+                                          "gpuutil", "cpunow", "elapsed", NULL};
+    static const char *const of_sums[] = {"cpuutil", "gpuutil", "gpuhours", "coverage", NULL};
+    size_t screen = screen_width(), name = 0;
+    while (name < sheet->column_count && sheet->columns[name]->kind != KIND_NAME)
+        name++;
+    bool has_name = name < sheet->column_count;
+    size_t slack = has_name && widths[name] > SHORTEST_NAME ? widths[name] - SHORTEST_NAME : 0;
+    for (const char *const *next = has_name ? of_jobs : of_sums;
+         *next && excess_of(sheet, widths, screen) > slack; next++) {
+        const struct field *field = field_find(sheet->table, *next, strlen(*next));
+        for (size_t i = 0; i < sheet->column_count; i++) {
+            sheet->is_narrowed |= sheet->columns[i] == field;
+            widths[i] = sheet->columns[i] == field ? 0 : widths[i];
+        }
+    }
+    size_t excess = excess_of(sheet, widths, screen);
+    if (has_name)
+        widths[name] -= excess < slack ? excess : slack;
 }
 
 void sheet_print(struct sheet *sheet)
@@ -102,10 +151,12 @@ void sheet_print(struct sheet *sheet)
         size_t width = text_width(sheet->cells.items[i]);
         widths[i % count] = width > widths[i % count] ? width : widths[i % count];
     }
+    if (sheet->table && sheet->has_header)
+        narrow(sheet, widths);
     for (size_t i = 0; sheet->has_header && i < count; i++)
-        print_cell(sheet, i, sheet->columns[i]->title, widths[i]);
+        print_cell(sheet, i, sheet->columns[i]->title, widths);
     for (size_t i = 0; i < sheet->cells.count; i++)
-        print_cell(sheet, i % count, sheet->cells.items[i], widths[i % count]);
+        print_cell(sheet, i % count, sheet->cells.items[i], widths);
     text_list_clear(&sheet->cells);
 }
 
@@ -125,4 +176,21 @@ void sheet_print_notes(const struct sheet *sheet, json_object *priced)
     print_clean("%sCarbon: %s. Cost in %s.",
                 sheet->has_modelled ? "~ Modelled, wholly or in part. " : "",
                 value_text(priced, "provider_title"), value_text(priced, "currency"));
+    if (sheet->is_narrowed)
+        puts("Some columns do not fit; --fields chooses others.");
+}
+
+void sheet_print_total(const char *of_what, const struct sheet_total *total, const char *currency)
+{
+    char energy[CELL_BYTES], kwh[CELL_BYTES], carbon[CELL_BYTES], cost[CELL_BYTES];
+    const char *mark = total->is_modelled ? "~" : "";
+    double pue = total->facility_j / total->energy_j;
+    print_clean("%s: %s%s (%s kWh), %s%s CO2e, %s%s %s.", of_what, mark,
+                field_show_number(KIND_ENERGY, total->energy_j, energy),
+                field_show_number(KIND_KWH, total->energy_j, kwh), mark,
+                field_show_number(KIND_MASS, total->co2e_g, carbon), mark,
+                field_show_number(KIND_MONEY, total->cost, cost), currency);
+    if (pue > 1.0005)
+        print_clean("Carbon and cost are of the facility energy: %s%s, at a PUE of %.3g.", mark,
+                    field_show_number(KIND_ENERGY, total->facility_j, energy), pue);
 }

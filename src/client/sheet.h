@@ -11,6 +11,8 @@ struct sheet {
     size_t column_count, row_count;
     bool is_csv, has_header;
     bool cuts_names;
+    unsigned table; /* if it has the usual columns, some of which give way to a narrow screen */
+    bool is_narrowed;
     bool has_modelled;
     struct text_list cells; /* a table's, until it is printed */
 };
@@ -25,6 +27,14 @@ void sheet_print(struct sheet *sheet);
 
 /* Says what "~" means if it was used, and whose factors those of the row are. */
 void sheet_print_notes(const struct sheet *sheet, json_object *priced);
+
+struct sheet_total {
+    double energy_j, facility_j, co2e_g, cost;
+    bool is_modelled;
+};
+
+/* One sentence, and another if there is a PUE. */
+void sheet_print_total(const char *of_what, const struct sheet_total *total, const char *currency);
 
 /* One line for a terminal: another's text cannot move the cursor. */
 void print_clean(const char *format, ...) PRINTF_LIKE(1, 2);

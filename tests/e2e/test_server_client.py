@@ -8,7 +8,6 @@ import time
 
 from pytest import approx
 
-from agent import until
 from node import acts
 from server_fixtures import server_fixture  # noqa: F401
 from servers import GIB, KWH_UJ, T0, job, message, quarter
@@ -108,8 +107,7 @@ def test_top_and_watch(server, jobwatt):
         try:
             assert "RUNNING" in watch.stdout.readline()
             server.push(running(1, 100, 2, ended=True))
-            until(lambda: "ENDED" in watch.stdout.readline(), "the end")
-            assert watch.wait(30) == 0
+            assert "ENDED" in watch.communicate(timeout=30)[0] and watch.returncode == 0
         finally:
             watch.kill()
 
@@ -143,17 +141,20 @@ def test_a_shared_folder_names_no_server(server, jobwatt):
 
 
 def test_an_upload_is_its_users_and_in_no_total(server, jobwatt, node):
-    meter = node.rapl("0", "package-0")
+    meter = node.rapl("0", "package-0", start=1_000_000_000)
     server.start()
-    report = jobwatt.measure(
-        node, *server.flags("u1001"), "--run-id", "r1", *acts({meter: 1_020_000_000})
-    )
-    assert "Uploaded as job r1" in report["text"]
+    # A run gives its upload three seconds, which a busy machine may not keep.
+    for turn in range(1, 6):
+        step = acts({meter: 1_000_000_000 + 20_000_000 * turn})
+        report = jobwatt.measure(node, *server.flags("u1001"), "--run-id", f"r{turn}", *step)
+        if "may not have been uploaded" not in report["text"]:
+            break
+    assert f"Uploaded as job r{turn}" in report["text"]
     again = jobwatt(
         "upload", *server.flags("u1001"), input=jobwatt("report", "--format", "json").stdout
     )
     assert again.returncode == 0, again.stderr
-    [found] = server.json("jobs", "--all", who="u1001")
+    [found] = server.json("jobs", "-j", f"r{turn}", who="u1001")
     assert (found["user"], found["self_reported"], found["state"]) == ("u1001", True, "COMPLETED")
     assert found["hosts"][0]["energy_j"]["cpu"] == approx(20) and found["co2e_g"] == approx(
         report["co2e_g"]
@@ -176,3 +177,31 @@ def test_a_server_that_hangs_costs_the_job_a_warning(server, jobwatt, node):
             "exit 7",
         )
     assert done.returncode == 7 and "may not have been uploaded" in done.stderr
+
+
+def test_tables_fit_a_narrow_terminal(server, jobwatt):
+    def shown(*words):
+        return jobwatt(*words, *server.flags(), env={"COLUMNS": "80"}).stdout.splitlines()
+
+    told = running(12345678, 900, name="日本語-training-of-a-model", account="project@a100")
+    told["jobs"][0]["quarters"] = [quarter(T0, KWH_UJ, KWH_UJ)]
+    server.start().push(message(told["jobs"], time_ms=told["time_ms"]))
+    for words in ["jobs", "--all"], ["top"], ["usage", "--all", "--by", "account,user,cluster"]:
+        lines = shown(*words)
+        assert max(len(line) + 3 * ("日本語" in line) for line in lines) <= 80, lines
+        assert any("7.20 MJ" in line and "u1001" in line for line in lines)
+    assert "40.0 GiB" in shown("jobs", "--all")[1]
+    assert "Some columns do not fit" in shown("jobs", "--all")[-1]
+    assert "project@a100" in jobwatt("jobs", "-a", *server.flags(), env={"COLUMNS": ""}).stdout
+    assert "project@a100" in shown("jobs", "--all", "-o", "+nodes")[1]
+
+
+def test_totals_say_what_is_modelled_and_what_the_pue_adds(server, tmp_path):
+    rows = f"JobID|State|Start|End|NCPUS\n1|COMPLETED|{T0}|{T0 + 3600}|10\n"
+    (tmp_path / "sacct").write_text(rows)
+    assert server.run("import-sacct", tmp_path / "sacct", "--cpu-watts", 100).returncode == 0
+    server.start("--pue", 1.5, "--carbon-intensity", 400)
+    for command in "jobs", "usage":
+        text = " ".join(server.client(command, "--all").split())
+        assert "~3.60 MJ (1.000 kWh), ~600 g CO2e" in text
+        assert "facility energy: ~5.40 MJ, at a PUE of 1.5" in text

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+from http.client import HTTPException
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -39,8 +40,14 @@ class Machine:
         cgroup(self.node, f"{SCOPE}/job_{number}", 0, cpuset_cpus="0-3")
         self.agent.hook("job-start", number, SLURM_JOB_USER="u1001", SLURM_JOB_ACCOUNT="abc")
 
+    def has_stopped(self):
+        """A signal takes a while to arrive."""
+        status = Path(f"/proc/{self.agent.process.pid}/status").read_text()
+        return "(stopped)" in status
+
     def burn(self, uj, in_job=True):
         with self.agent.paused():
+            until(self.has_stopped, "the agent's stop")
             self.used_uj += uj
             put(self.meter, START_UJ + self.used_uj)
             if in_job:
@@ -69,7 +76,7 @@ class Muddle(Ingest):
                 return 200, {}
             try:
                 self.server.push(body, body, *self.held[:-1][::-1])
-            except (OSError, AssertionError):
+            except (OSError, HTTPException, AssertionError):
                 return 503, {}
             self.late += len(self.held[:-1])
             del self.held[:-1]

@@ -58,7 +58,7 @@ class LiveNode:
         ]
         env = {**env, **gpus.nvidia(folder, build, cards)}
         self.agent = Agent(SimpleNamespace(build=build, folder=folder, env=env), self.node)
-        self.began = self.last = time.monotonic()
+        self.began = self.last = None
 
     def start(self, server):
         cgroup(self.node, f"{SCOPE}/system", 0)
@@ -73,6 +73,7 @@ class LiveNode:
             5,
             *server.flags("agent"),
         )
+        self.began = self.last = time.monotonic()
         self.advance()
         self.agent.hook(
             "job-start",
@@ -154,7 +155,14 @@ def run(options, folder, stack):
     for node in nodes:
         stack.callback(node.agent.stop)
         node.start(server)
-    until(lambda: server.ask("jobs/9001", "u1001")[0] == 200, "the first push")
+    server.token("u1001")
+
+    def has_pushed():
+        for node in nodes:
+            node.advance()
+        return server.ask("jobs/9001", "u1001")[0] == 200
+
+    until(has_pushed, "the first push")
     finished = max((job.id for job in jobs if job.gpus and job.account == "abc@a100"), default=9001)
     print(
         ADVICE.format(bin=build / "bin", url=server.url, data=server.data, finished=finished),
