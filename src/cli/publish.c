@@ -9,8 +9,8 @@
 #include "cli/folder.h"
 #include "cli/history.h"
 #include "cli/load.h"
-#include "cli/remote.h"
 #include "cli/perun/store.h"
+#include "cli/remote.h"
 
 static struct {
     void (*call)(const struct report *report, void *context);

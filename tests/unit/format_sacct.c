@@ -187,7 +187,8 @@ static void a_bad_row_costs_no_other(void **state)
 {
     (void)state;
     static const char *const bad[] = {
-        "2|cut", "2|x|1762074000|1.024",
+        "2|cut",
+        "2|x|1762074000|1.024",
         "2|x|2025-13-45T00:00:00|1",
         "2|x|1762074000|-4",
         "two|x|1762074000|1",
