@@ -303,3 +303,21 @@ def test_an_odd_cgroup_costs_only_itself(agent, node, text):
     assert [metrics.joules(job, "cpu") for job in (1, 2)] == [300, 100]
     assert metrics("job_memory_peak_bytes") is None
     assert agent.said().count("job_2 gives no usable CPU time") == 1
+
+
+@pytest.mark.parametrize("first, second", [(70, 2), (2, 70)])
+def test_a_gpu_that_changes_hands_between_ticks_keeps_the_peaks_apart(agent, node, first, second):
+    def begin(job):
+        process(node, job, f"{SCOPE}/job_{job}/step_batch/user/task_0", SLURM_JOB_ID=job,
+                SLURM_JOB_GPUS=0)
+    agent.env.update(
+        gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia(mem_used=first * GIB)]))
+    begin(1)
+    with agent.start().paused():
+        shutil.rmtree(node.sys / f"fs/cgroup/{SCOPE}/job_1")
+        begin(2)
+        change = gpus.nvidia_change(agent.folder, [gpus.Nvidia(mem_used=second * GIB)])
+        subprocess.run(f"{change}; sleep 0.2", shell=True, env=agent.env, check=True)
+    metrics = agent.tick()
+    assert [metrics("job_gpu_memory_peak_bytes", job_id=job) for job in (1, 2)] == [
+        first * GIB, second * GIB]

@@ -20,17 +20,22 @@ static uint64_t busy_ns(const struct tap *tap, uint64_t span_ns)
                           : (uint64_t)(figure_clamp(percent, 0, 100) / 100 * (double)span_ns);
 }
 
-/* On a shared device, the job's memory is that of its own processes. */
-static void watch(struct job *job, struct holding *holding, const struct gpu *gpu)
+/*
+ * On a shared device, the job's memory is that of its own processes. On one that has changed hands
+ * in this interval, the peak may be either job's, and what is in use now is the newcomer's.
+ */
+static void watch(struct job *job, struct holding *holding, const struct gpu *gpu, bool is_alone)
 {
     struct ledger_gpu *now = &holding->now;
     now->busy_ns = busy_ns(gpu->util, now->held_ns);
     now->mem_busy_ns = busy_ns(gpu->mem_util, now->held_ns);
     if (now->busy_ns != LEDGER_UNKNOWN)
         now->watched_ns = now->held_ns;
-    holding->mem_bytes = now->shared ? job->process_mem_bytes : tap_value(gpu->mem_used);
+    holding->mem_bytes = now->shared                       ? job->process_mem_bytes
+                         : is_alone || job_is_running(job) ? tap_value(gpu->mem_used)
+                                                           : LEDGER_UNKNOWN;
     now->mem_peak_bytes = holding->mem_bytes;
-    if (!now->shared)
+    if (!now->shared && is_alone)
         ledger_raise(&now->mem_peak_bytes, tap_value(gpu->mem_peak));
     if (holding->mem_bytes != LEDGER_UNKNOWN)
         now->mem_kib_s = usage_kib_s(holding->mem_bytes, now->held_ns);
@@ -43,6 +48,7 @@ static uint64_t share_gpu(const struct books *books, const struct interval *inte
                           uint64_t energy_uj, const struct draw *draw)
 {
     uint64_t held_ns = 0, span_ns = (uint64_t)interval->span_ns;
+    unsigned holders = 0, running = 0;
     for (size_t i = 0; i < interval->count; i++) {
         const struct job *job = interval->present[i];
         bool holds = holding_of(job, index);
@@ -50,6 +56,8 @@ static uint64_t share_gpu(const struct books *books, const struct interval *inte
         interval->held[i] = holds ? portion * interval->presence[i] : 0;
         interval->shares[i] = 0;
         held_ns += holds ? (uint64_t)job->presence_ns : 0;
+        holders += holds;
+        running += holds && job_is_running(job);
     }
     uint64_t held_uj = divide_portion(energy_uj, 0, held_ns, span_ns);
     divide_by_weight(held_uj, interval->held, interval->count, 0, interval->shares);
@@ -59,11 +67,11 @@ static uint64_t share_gpu(const struct books *books, const struct interval *inte
         if (!holding)
             continue;
         struct ledger_gpu *now = &holding->now;
-        now->shared = job->gpu_portion || held_ns > span_ns + span_ns / 8 || holding->total.shared;
+        now->shared = job->gpu_portion || running > 1 || holding->total.shared;
         now->held_ns = (uint64_t)job->presence_ns;
         now->energy = (struct energy){interval->shares[i], draw->energy.basis};
         now->gap_ns = divide_portion((uint64_t)draw->gap_ns, 0, now->held_ns, span_ns);
-        watch(job, holding, &books->hardware.gpus[index]);
+        watch(job, holding, &books->hardware.gpus[index], holders == 1);
     }
     return energy_uj - held_uj;
 }
