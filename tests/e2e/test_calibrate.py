@@ -110,7 +110,7 @@ def test_lag_is_found(bench, lag, word):
     lambda t: [200, 500, 1000, 1300, 1700, 1750][int(min(t // 100, 5))],
 ], ids=["even stairs", "uneven stairs"])
 def test_a_curve_under_a_staircase_is_not_taken_for_lag(bench, rising, lag):
-    """Shifted by a whole stair, the logs overlap less, and what is left of the curve is straighter."""
+    """Shifted by a whole stair, the logs overlap less, and the rest of the curve is straighter."""
     bench.parts(rising, period=1)
     bench.meter(lambda t: 200 + rising(t) + rising(t) ** 2 / 4000, start=START + lag)
     assert bench.fit() == approx(bench.fit("--meter-lag", lag), rel=0.02)

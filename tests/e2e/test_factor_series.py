@@ -210,7 +210,8 @@ def test_spans_as_exchanges_write_them(grid, names, row):
     ("27.10.2024", 1, ["01:00 - 02:00", "02:00 - 03:00", "02:00 - 03:00", "03:00 - 04:00"]),
     ("27.10.2024", 0.5, ["01:00 - 01:30", "01:30 - 02:00", "02:00 - 02:30", "02:30 - 02:00",
                          "02:00 - 02:30", "02:30 - 03:00", "03:00 - 03:30"]),
-    ("27.10.2024", 1, ["01:00 - 02:00 (CEST)", "02:00 (CEST) - 02:00 (CET)", "02:00 (CET) - 03:00"]),
+    ("27.10.2024", 1, ["01:00 - 02:00 (CEST)", "02:00 (CEST) - 02:00 (CET)",
+                       "02:00 (CET) - 03:00"]),
 ])
 def test_central_european_ranges_when_the_clocks_change(grid, day, step_h, spans):
     """Read in New York. In March, a row for the hour that did not exist has no value."""

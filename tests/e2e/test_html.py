@@ -60,7 +60,8 @@ def gpus(count, watts=300):
 
 def test_the_wall_model_is_a_line_over_the_stack(jobwatt, browser):
     """The model takes no notice of the DRAM, and one host ends early."""
-    (jobwatt.folder / "m").write_text("jobwatt_model=1\nconstant_w=300\nslope=1.2\ncomponents=cpu gpu")
+    (jobwatt.folder / "m").write_text(
+        "jobwatt_model=1\nconstant_w=300\nslope=1.2\ncomponents=cpu gpu")
     folder = write_run(jobwatt, "run", dict(host="a", seconds=1000), dict(host="b", seconds=600),
                        watts=200, dram=100, gpu=gpus(1), level=[(0, 400, 0.5)])
     assert "dashed line is the modelled power" in show(jobwatt, browser, folder, "--model", "m")

@@ -58,8 +58,10 @@ def test_idle_power_goes_by_allocation(measure, busy):
 
 
 @pytest.mark.parametrize("first, second, cause", [
-    (dict(own=0.2), dict(own=0.2), "on 2 of the job's 2 nodes, other processes took some of the CPUs,"),
-    (dict(allocated=2), dict(own=0.9), "on 1 of the job's 2 nodes, it was given only some of the CPUs,"),
+    (dict(own=0.2), dict(own=0.2),
+     "on 2 of the job's 2 nodes, other processes took some of the CPUs,"),
+    (dict(allocated=2), dict(own=0.9),
+     "on 1 of the job's 2 nodes, it was given only some of the CPUs,"),
     (dict(allocated=2), dict(own=0.2), "some of the CPUs or other processes took some,"),
 ])
 def test_several_hosts_are_said_to_be_shared_for_the_true_reason(jobwatt, first, second, cause):
