@@ -35,6 +35,8 @@ static size_t decode(const char *text, uint32_t *code)
 void text_copy(char *to, size_t size, const char *from)
 {
     size_t used = 0;
+    while (*from >= ' ' && *from <= '~' && used + 1 < size)
+        to[used++] = *from++;
     while (*from) {
         uint32_t code;
         size_t length = decode(from, &code);

@@ -114,10 +114,22 @@ static size_t utf8_length(const unsigned char *at)
     return overlong || no_character ? 0 : length;
 }
 
+/* How much of the start is surely ASCII, found eight bytes at a time. */
+static size_t skip_ascii(const struct bytes *file)
+{
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= file->length; at += sizeof word) {
+        memcpy(&word, file->data + at, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
+    return at;
+}
+
 static size_t count_stray_bytes(const struct bytes *file)
 {
     size_t count = 0;
-    for (size_t i = 0; i < file->length;) {
+    for (size_t i = skip_ascii(file); i < file->length;) {
         size_t length = utf8_length(file->data + i);
         count += !length;
         i += length ? length : 1;
@@ -168,13 +180,14 @@ static int tidy(struct bytes *file)
 {
     unsigned char *data = file->data;
     /* A crash leaves zeros at the end of a file, and DOS a Ctrl-Z. */
-    size_t end = file->length, used = 0;
+    size_t end = file->length;
     while (end && (data[end - 1] == '\0' || data[end - 1] == 0x1a))
         end--;
     if (memchr(data, '\0', end) || (!end && file->length > 1))
         return -EILSEQ;
     data[end] = '\0';
-    for (size_t i = 0; i < end; i++) {
+    size_t used = strcspn((const char *)data, "\r\xef");
+    for (size_t i = used; i < end; i++) {
         /* Files joined by cat have byte-order marks in the middle too. */
         if (data[i] == 0xef && data[i + 1] == 0xbb && data[i + 2] == 0xbf)
             i += 2;
