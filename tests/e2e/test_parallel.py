@@ -74,7 +74,9 @@ class Mpi:
             steady_node(jobwatt.folder / f"n{number}", watts)
         (jobwatt.folder / "place").write_text(PLACE)
         (jobwatt.folder / "place").chmod(0o755)
-        self.env = {**jobwatt.env, "JOBWATT": jobwatt.program, "UCX_TLS": "self,sm"}
+        # Where /sys is missing, UCX complains, by default on standard output.
+        self.env = {**jobwatt.env, "JOBWATT": jobwatt.program, "UCX_TLS": "self,sm",
+                    "UCX_LOG_FILE": "stderr"}
 
     def start(self, *words, before=(), ranks=4):
         return subprocess.Popen([*before, *self.launcher, "-n", str(ranks), *map(str, words)],
