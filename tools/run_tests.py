@@ -73,7 +73,8 @@ def run_pytest(builds: list[Path], marks: str) -> Counter[str]:
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as top:
         folders = [Path(top, str(index)) for index in range(len(builds))]
-        runs = [start_pytest(build, marks, folder) for build, folder in zip(builds, folders)]
+        runs = [start_pytest(build, f"{marks} and not once" if index else marks, folders[index])
+                for index, build in enumerate(builds)]
         try:
             for build, folder, run in zip(builds, folders, runs):
                 status = run.wait()
