@@ -73,6 +73,8 @@ int64_t db_new_key(struct db *db);
 void db_migrate(struct db *db);
 bool db_is_current(struct db *db);
 void db_script(struct db *db, const char *sql);
+int64_t db_version(struct db *db);
+void db_set_version(struct db *db, int version);
 
 int db_backup(struct db *db, const char *path, struct error *err);
 int64_t db_size_bytes(struct db *db);

@@ -286,6 +286,18 @@ int64_t db_new_key(struct db *db)
     return sqlite3_last_insert_rowid(db->handle);
 }
 
+int64_t db_version(struct db *db)
+{
+    return db_first_int(db_query(db, "PRAGMA user_version", NULL, 0), 0);
+}
+
+void db_set_version(struct db *db, int version)
+{
+    char sql[64];
+    snprintf(sql, sizeof sql, "PRAGMA user_version = %d", version);
+    db_script(db, sql);
+}
+
 int64_t db_size_bytes(struct db *db)
 {
     return db_first_int(db_query(db, "PRAGMA page_count", NULL, 0), 0) *

@@ -1,4 +1,9 @@
-/* The tables. A released migration is never edited: a change is a new one at the end. */
+/*
+ * The tables, for both engines. A released migration is never edited: a change is a new one at the
+ * end, and its place in the list is the version. They are in SQLite's words, of which PostgreSQL's
+ * engine translates these, in capitals: INT, REAL, TEXT, BLOB, INTEGER PRIMARY KEY, AUTOINCREMENT
+ * and WITHOUT ROWID.
+ */
 #include <errno.h>
 
 #include "server/store/db.h"
@@ -52,29 +57,23 @@ static const char *const migrations[] = {
     "  PRIMARY KEY (username, account, cluster)) WITHOUT ROWID;"
     "CREATE TABLE tokens (key INTEGER PRIMARY KEY, hash TEXT UNIQUE, role TEXT, name TEXT,"
     "  made_s INT, expires_s INT, revoked_s INT);"
-    "CREATE TABLE cursors (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;"
-    "PRAGMA user_version = 1;",
+    "CREATE TABLE cursors (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;",
 
     /* Who else is in a project is asked with each list of a user's accounts. */
-    "CREATE INDEX members_by_account ON members (cluster, account);"
-    "PRAGMA user_version = 2;",
+    "CREATE INDEX members_by_account ON members (cluster, account);",
 };
-
-static int64_t version(struct db *db)
-{
-    return db_first_int(db_query(db, "PRAGMA user_version", NULL, 0), 0);
-}
 
 bool db_is_current(struct db *db)
 {
-    return version(db) == ARRAY_LENGTH(migrations);
+    return db_version(db) == ARRAY_LENGTH(migrations);
 }
 
 void db_migrate(struct db *db)
 {
-    size_t from = (size_t)version(db);
+    size_t from = (size_t)db_version(db);
     if (from > ARRAY_LENGTH(migrations))
         db_fail(db, -EPROTO, "the database was written by a later version of jobwatt-server");
     for (size_t i = from; i < ARRAY_LENGTH(migrations); i++)
         db_script(db, migrations[i]);
+    db_set_version(db, ARRAY_LENGTH(migrations));
 }
