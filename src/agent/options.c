@@ -91,6 +91,12 @@ const struct option_spec agent_option_specs[AGENT_OPTIONS] = {
                "time between readings; at most 25 s, or the push period, is used", 0.001, 86400),
     [AGENT_PEAK_PERIOD] =
         NUMBER("peak_period", "SECONDS", "0.1", "time between looks at GPU memory", 0.001, 86400),
+    [AGENT_PROFILE_FORBID] = TEXT("profile_forbid", "NAMES", NULL, PROFILER_FORBID_HELP),
+    [AGENT_PROFILE_FORCE] = TEXT("profile_force", "NAMES", NULL, PROFILER_FORCE_HELP),
+    [AGENT_PROFILE_VARIABLES] = TEXT("profile_variables", "LIST", NULL, PROFILER_VARIABLES_HELP),
+    [AGENT_DCGM_URL] =
+        TEXT("dcgm_url", "URL", NULL, "dcgm-exporter's metrics, to profile GPUs older than Hopper",
+             .max = 1024),
     [AGENT_SOURCES] = TEXT("sources", "NAMES", NULL, "use only these sources"),
     [AGENT_EXCLUDE] = TEXT("exclude", "NAMES", NULL, "leave these sources out"),
     [AGENT_HOST] =
@@ -240,6 +246,8 @@ int plan_make(const struct config *config, struct plan *plan, struct error *err)
                           "/proc/sys/kernel/random/boot_id") < 0)
         sysroot_read_text(&sysroot_own, books->boot_id, sizeof books->boot_id,
                           "/proc/sys/kernel/random/boot_id");
-    rc = plan_slurm(config, plan, err);
+    plan->context.base.dcgm_url = agent_text(config, AGENT_DCGM_URL);
+    rc = profiler_policy_read(config, AGENT_PROFILE_FORBID, &books->profiling, err);
+    rc = rc < 0 ? rc : plan_slurm(config, plan, err);
     return rc < 0 ? rc : plan_meters(config, plan, err);
 }

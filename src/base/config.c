@@ -117,7 +117,10 @@ int config_set(struct config *config, size_t index, const char *text, enum origi
 {
     struct setting *setting = &config->settings[index], fresh = {.origin = origin};
     int rc = check(&config->specs[index], text, &fresh.number, place, err);
-    if (rc < 0 || origin < setting->origin)
+    bool is_policy = config->specs[index].is_policy;
+    bool is_sites = is_policy && origin == ORIGIN_SYSTEM_FILE;
+    bool was_sites = is_policy && setting->origin == ORIGIN_SYSTEM_FILE;
+    if (rc < 0 || (!is_sites && (was_sites || origin < setting->origin)))
         return rc;
     fresh.text = copy_value(&config->specs[index], setting->text, text);
     fresh.place = strdup(place);

@@ -22,11 +22,12 @@ struct option_spec {
     const char *help;
     double min, max; /* of a number; for a text, max is its length in bytes */
     char letter;
-    bool is_path;  /* a leading ~/ is the home folder, as in a shell */
-    bool recorded; /* reports depend on it, so a recording keeps it */
-    bool personal; /* never taken from ./jobwatt.ini, which someone else may have written */
-    bool is_input; /* a relative path in a configuration file starts from that file's folder */
-    bool repeats;  /* a flag only, with no variable or key; its values are kept, a line each */
+    bool is_path;   /* a leading ~/ is the home folder, as in a shell */
+    bool recorded;  /* reports depend on it, so a recording keeps it */
+    bool personal;  /* never taken from ./jobwatt.ini, which someone else may have written */
+    bool is_input;  /* a relative path in a configuration file starts from that file's folder */
+    bool repeats;   /* a flag only, with no variable or key; its values are kept, a line each */
+    bool is_policy; /* what the system's file says of it stands, whatever a user sets */
 };
 
 /* Later ones win. Recordings hold these numbers. */

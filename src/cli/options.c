@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/timeparse.h"
+#include "channel/profiler.h"
 #include "report/report.h"
 
 #define RUN (FOR_RUN | FOR_ATTACH | FOR_CONFIG)
@@ -121,6 +122,17 @@ const struct option_spec option_specs[OPT_COUNT] = {
                     0.001, 86400},
     [OPT_PEAK_PERIOD] = {"peak_period", OPTION_NUMBER, SAMPLING, "SECONDS", "0.05",
                          "time between looks at GPU memory", 0.001, 86400},
+    [OPT_PROFILE] = {"profile", OPTION_TEXT, SAMPLING, "NAMES", NULL,
+                     "profile the command: gpu, cpu, stacks, io, or all"},
+    [OPT_PROFILE_FORBID] = {"profile_forbid", OPTION_TEXT, FOR_CONFIG, "NAMES", NULL,
+                            PROFILER_FORBID_HELP, .is_policy = true},
+    [OPT_PROFILE_FORCE] = {"profile_force", OPTION_TEXT, FOR_CONFIG, "NAMES", NULL,
+                           PROFILER_FORCE_HELP, .is_policy = true},
+    [OPT_PROFILE_VARIABLES] = {"profile_variables", OPTION_TEXT, FOR_CONFIG, "LIST", NULL,
+                               PROFILER_VARIABLES_HELP, .is_policy = true},
+    [OPT_DCGM_URL] = {"dcgm_url", OPTION_TEXT, SAMPLING, "URL", NULL,
+                      "dcgm-exporter's metrics, to profile GPUs older than Hopper", .max = 1024,
+                      .personal = true},
     [OPT_SOURCES] = {"sources", OPTION_TEXT, SAMPLING, "NAMES", NULL,
                      "use only these sources, as named by jobwatt sensors"},
     [OPT_EXCLUDE] = {"exclude", OPTION_TEXT, SAMPLING, "NAMES", NULL, "leave these sources out"},

@@ -34,6 +34,25 @@ static int choose_nics(const struct setting *level, struct sampling *sampling, s
     return 0;
 }
 
+static int choose_profilers(const struct config *config, struct source_context *context,
+                            struct error *err)
+{
+    const struct setting *wish = &config->settings[OPT_PROFILE];
+    struct profiler_policy policy;
+    unsigned asked = 0;
+    if (wish->text && profiler_parse(wish->text, &asked, err) < 0)
+        return error_set(err, -EINVAL, "%s: %s", wish->place, err->text);
+    int rc = profiler_policy_read(config, OPT_PROFILE_FORBID, &policy, err);
+    /* The flag beats the site's variables, as it does ours. */
+    for (char *const *entry = context->environment;
+         policy.variable_count && wish->origin != ORIGIN_FLAG && *entry; entry++)
+        asked |= profiler_asked_by(&policy, *entry);
+    context->profilers = profiler_choose(&policy, asked);
+    context->forbidden_profilers = policy.forbidden;
+    context->refused_profilers = policy.forbidden & asked;
+    return rc;
+}
+
 static int64_t option_ns(const struct config *config, enum option_id id)
 {
     return (int64_t)(option_number(config, id) * 1e9 + 0.5);
@@ -68,7 +87,10 @@ int sampling_prepare(const struct config *config, struct sampling *sampling, str
                  option_text(config, OPT_DEVFS)},
         .environment = copy_environment(),
         .agent_socket = option_text(config, OPT_SOCKET),
+        .dcgm_url = option_text(config, OPT_DCGM_URL),
     };
+    if ((rc = choose_profilers(config, &sampling->context, err)) < 0)
+        return rc;
     sampling->config = (struct sampler_config){
         .sources = source_list,
         .excluded = excluded | ~included,

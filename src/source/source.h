@@ -3,6 +3,7 @@
 
 #include "base/sysroot.h"
 #include "channel/catalog.h"
+#include "channel/profiler.h"
 #include "source/job.h"
 
 struct source_context {
@@ -12,6 +13,9 @@ struct source_context {
     struct job_processes job;
     bool part_of_node;     /* a scheduler gave the job only some of the node's CPUs */
     unsigned ignored_nics; /* 1 << family for each family of NICs whose source is left out */
+    unsigned profilers;    /* the set to run */
+    unsigned forbidden_profilers, refused_profilers; /* the second were asked for as well */
+    const char *dcgm_url;                            /* NULL: ask no dcgm-exporter */
 };
 
 /* A source's functions are never called at the same time, though not always on one thread. */

@@ -33,6 +33,7 @@ struct books_settings {
     bool exclusive; /* every job holds the whole node */
     enum gpu_cover gpu_cover;
     const struct wall_model *wall_model; /* may be NULL */
+    struct profiler_policy profiling;
 };
 
 /* A job's start or end, from the scheduler. */

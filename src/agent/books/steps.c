@@ -18,7 +18,8 @@ const struct cgroup_findings *inquiry_ask(struct inquiry *inquiry, const struct 
     if (is_new) {
         bool is_slurms = !job->cgroup->parent->pattern;
         inquiry->probe =
-            cgroup_probe_start(group, &books->tree.mounts, is_slurms ? job->record.id : NULL);
+            cgroup_probe_start(group, &books->tree.mounts, is_slurms ? job->record.id : NULL,
+                               &books->settings->profiling);
         inquiry->due_ns = inquiry->tries < MAX_TRIES
                               ? interval->end_ns + (FIRST_RETRY_NS << inquiry->tries++)
                               : NOT_YET;
@@ -65,6 +66,7 @@ static void learn_from(struct books *books, struct interval *interval, struct jo
             job->generation = 0;
         inquiry->due_ns = NOT_YET;
         job->has_answered = true;
+        job->profilers_asked |= found->profilers_asked;
     }
     inquiry_close(inquiry);
 }

@@ -20,6 +20,7 @@
 struct cgroup_probe {
     struct cgroup_findings findings;
     struct cgroup_mounts mounts;
+    struct profiler_policy policy;
     enum hierarchy hierarchy;
     bool v1, is_slurms;
     char path[CGROUP_PATH_BYTES], job_id[CGROUP_ID_BYTES];
@@ -44,8 +45,10 @@ static void read_title(struct cgroup_probe *probe, unsigned pid)
                  (unsigned long long)id);
 }
 
-static void keep_variables(FILE *file, struct link_packet *variables)
+/* Gives the profilers that they ask for. */
+static unsigned keep_variables(FILE *file, struct cgroup_probe *probe)
 {
+    unsigned asked = 0;
     char entry[LINK_VALUE_BYTES + 64];
     size_t length = 0, total = 0;
     for (int byte = 0; byte != EOF && total < MAX_ENVIRONMENT_BYTES; total++) {
@@ -56,8 +59,10 @@ static void keep_variables(FILE *file, struct link_packet *variables)
         }
         entry[length] = '\0';
         length = 0;
-        link_add_variable(variables, entry);
+        link_add_variable(&probe->findings.variables, entry);
+        asked |= profiler_asked_by(&probe->policy, entry);
     }
+    return asked;
 }
 
 static void read_environment(struct cgroup_probe *probe, unsigned pid)
@@ -77,17 +82,18 @@ static void read_environment(struct cgroup_probe *probe, unsigned pid)
         close(fd);
     if (!file)
         return;
-    keep_variables(file, &findings->variables);
+    unsigned asked = keep_variables(file, probe);
     fclose(file);
     bool has_id = link_get(&findings->variables, "SLURM_JOB_ID", id, sizeof id);
     const char *kept = findings->variables.text;
     /* Until it starts the task, slurmstepd's child has slurmd's environment. */
     if (!probe->is_slurms)
-        findings->has_environment = kept[0];
+        findings->has_environment = kept[0] || asked;
     else if (has_id && probe->job_id[0])
         findings->has_environment = strcmp(id, probe->job_id) == 0;
     else
         findings->has_environment = strstr(kept, "SLURM_JOB_") || strstr(kept, "SLURM_STEP_");
+    findings->profilers_asked = findings->has_environment ? asked : 0;
     if (!findings->has_environment)
         findings->variables = (struct link_packet){0};
     else if (uid.valid)
@@ -157,12 +163,14 @@ static void *run(void *argument)
 }
 
 struct cgroup_probe *cgroup_probe_start(const struct cgroup *group,
-                                        const struct cgroup_mounts *mounts, const char *slurm_id)
+                                        const struct cgroup_mounts *mounts, const char *slurm_id,
+                                        const struct profiler_policy *policy)
 {
     struct cgroup_probe *probe = running < MAX_RUNNING ? calloc(1, sizeof *probe) : NULL;
     if (!probe)
         return NULL;
     probe->mounts = *mounts;
+    probe->policy = *policy;
     probe->v1 = group->v1;
     probe->users = 2;
     snprintf(probe->path, sizeof probe->path, "%s", group->path);

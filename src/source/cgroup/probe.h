@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "channel/profiler.h"
 #include "source/agent_link.h"
 #include "source/cgroup/group.h"
 
@@ -14,6 +15,7 @@ struct cgroup_findings {
     char user[64];              /* as they give it, unless that is another user's name */
     bool has_environment;
     struct link_packet variables; /* the user's to choose */
+    unsigned profilers_asked;
 };
 
 struct cgroup_probe;
@@ -23,7 +25,8 @@ struct cgroup_probe;
  * too many probes are stuck.
  */
 struct cgroup_probe *cgroup_probe_start(const struct cgroup *group,
-                                        const struct cgroup_mounts *mounts, const char *slurm_id);
+                                        const struct cgroup_mounts *mounts, const char *slurm_id,
+                                        const struct profiler_policy *policy);
 
 /* NULL if it has not finished in that time. */
 const struct cgroup_findings *cgroup_probe_wait(struct cgroup_probe *probe, int64_t patience_ns);
