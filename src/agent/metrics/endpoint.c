@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <microhttpd.h>
-#include <netdb.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
@@ -16,35 +15,9 @@
 #define STRANGER_TIMEOUT_S 5U
 #define SCRAPER_TIMEOUT_S 300U
 
-#if MHD_VERSION < 0x00097002
-typedef int mhd_result;
-#else
-typedef enum MHD_Result mhd_result;
-#endif
-
 int endpoint_parse_address(struct endpoint *endpoint, const char *text, struct error *err)
 {
-    if (strcasecmp(endpoint->given = text, "off") == 0)
-        return 0;
-    char host[256];
-    const char *colon = strrchr(text, ':');
-    uint64_t port;
-    if (!colon || !text_to_u64(colon + 1, &port) || port > UINT16_MAX)
-        return error_set(err, -EINVAL,
-                         "the address to listen on must be like 127.0.0.1:9788, not \"%.60s\"",
-                         text);
-    int brackets = text[0] == '[' && colon[-1] == ']';
-    snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * brackets, text + brackets);
-    struct addrinfo *found, hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    int rc = getaddrinfo(!host[0]                         ? "0.0.0.0"
-                         : strcmp(host, "localhost") == 0 ? "127.0.0.1"
-                                                          : host,
-                         colon + 1, &hints, &found);
-    if (rc != 0)
-        return error_set(err, -EINVAL, "cannot listen on %.100s: %s", text, gai_strerror(rc));
-    memcpy(&endpoint->address, found->ai_addr, endpoint->address_size = found->ai_addrlen);
-    freeaddrinfo(found);
-    return 0;
+    return strcasecmp(text, "off") == 0 ? 0 : listen_parse(&endpoint->address, text, err);
 }
 
 int endpoint_prepare(struct endpoint *endpoint, const struct config *config, struct engine *engine,
@@ -53,7 +26,7 @@ int endpoint_prepare(struct endpoint *endpoint, const struct config *config, str
     endpoint->engine = engine;
     endpoint->is_open = agent_is_on(config, AGENT_METRICS_OPEN);
     endpoint->with_ceems = agent_is_on(config, AGENT_CEEMS_METRICS);
-    if (!endpoint->address_size || endpoint->is_open)
+    if (!endpoint->address.size || endpoint->is_open)
         return 0;
     if (agent_text(config, AGENT_METRICS_TOKEN_FILE))
         return files_read_token(agent_text(config, AGENT_METRICS_TOKEN_FILE), endpoint->tokens[0],
@@ -173,28 +146,14 @@ ON_TICK static mhd_result serve(void *self, struct MHD_Connection *connection, c
     return say(connection, MHD_HTTP_NOT_FOUND, "there are /metrics and /health\n");
 }
 
-static int open_port(struct endpoint *endpoint)
-{
-    int on = 1,
-        fd = socket(endpoint->address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -errno;
-    if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        bind(fd, &endpoint->address.any, endpoint->address_size) == 0 && listen(fd, 128) == 0 &&
-        getsockname(fd, &endpoint->address.any, &endpoint->address_size) == 0)
-        return fd;
-    int rc = -errno;
-    close(fd);
-    return rc;
-}
-
 int endpoint_start(struct endpoint *endpoint, struct error *err)
 {
-    if (!endpoint->address_size)
+    if (!endpoint->address.size)
         return 0;
-    int fd = open_port(endpoint);
+    int fd = listen_open(&endpoint->address, 128, err);
     if (fd < 0)
-        return error_set(err, -EIO, "cannot listen on %s: %s", endpoint->given, strerror(-fd));
+        return fd;
+    listen_show(fd, endpoint->shown);
     if (!MHD_start_daemon(
             MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO | MHD_USE_SUPPRESS_DATE_NO_CLOCK, 0, NULL,
             NULL, serve, endpoint, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
@@ -203,9 +162,5 @@ int endpoint_start(struct endpoint *endpoint, struct error *err)
         close(fd);
         return error_set(err, -EIO, "libmicrohttpd did not start");
     }
-    /* The port lies at the same place in both kinds of address. */
-    snprintf(endpoint->shown, sizeof endpoint->shown, "%.*s:%u",
-             (int)(strrchr(endpoint->given, ':') - endpoint->given), endpoint->given,
-             ntohs(endpoint->address.v6.sin6_port));
     return 0;
 }

@@ -1,19 +1,13 @@
 /* GET /metrics and GET /health, on a thread of libmicrohttpd's. */
 #pragma once
 
-#include <netinet/in.h>
-
 #include "agent/engine.h"
 #include "agent/files.h"
+#include "base/listen.h"
 
 struct endpoint {
-    union {
-        struct sockaddr any;
-        struct sockaddr_in6 v6;
-    } address;
-    socklen_t address_size; /* 0: it is off */
-    const char *given;
-    char shown[96]; /* with the port that it got */
+    struct listen_address address; /* of size 0 if it is off */
+    char shown[LISTEN_SHOWN_BYTES];
 
     struct engine *engine;
     bool is_open, with_ceems;

@@ -5,24 +5,19 @@
 #include "server/api/http.h"
 
 #include <microhttpd.h>
-#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/listen.h"
 #include "ledger/message.h"
 #include "server/api/delivery.h"
 #include "server/api/pool.h"
 #include "server/api/routes.h"
+#include "server/api/wire.h"
 #include "server/log.h"
 #include "server/options.h"
-
-#if MHD_VERSION < 0x00097002
-typedef int mhd_result;
-#else
-typedef enum MHD_Result mhd_result;
-#endif
 
 #define MOST_HELD_BYTES (32 << 20)
 #define MOST_DISCARDED_BYTES (16 << 20)
@@ -97,23 +92,10 @@ static mhd_result send_answer(struct exchange *exchange)
     struct request *request = &exchange->delivery.request;
     if (!exchange->answered)
         route_answer(request);
-    struct MHD_Response *response =
-        request->answer ? MHD_create_response_from_buffer(strlen(request->answer), request->answer,
-                                                          MHD_RESPMEM_MUST_FREE)
-                        : NULL;
+    struct MHD_Response *response = answer_response(request);
     if (!response)
         return MHD_NO;
-    request->answer = NULL;
     request->counters->answers[request->status / 100]++;
-    MHD_add_response_header(response, "Content-Type", request->answer_type);
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    MHD_add_response_header(response, "Cache-Control", "no-store");
-    if (request->status == 401)
-        MHD_add_response_header(response, "WWW-Authenticate", "Bearer");
-    if (request->status == 405)
-        MHD_add_response_header(response, "Allow", request->route->method);
-    if (request->status == 503)
-        MHD_add_response_header(response, "Retry-After", "5");
     mhd_result result = MHD_queue_response(exchange->connection, request->status, response);
     MHD_destroy_response(response);
     return result;
@@ -164,6 +146,7 @@ static mhd_result begin(struct http *http, struct exchange *exchange, const char
     struct request *request = &exchange->delivery.request;
     request->site = http->site;
     request->counters = &http->counters;
+    request->connection = exchange->connection;
     request->method = method;
     request->path = path;
     MHD_get_connection_values(exchange->connection, MHD_HEADER_KIND, take_header, request);
@@ -242,37 +225,8 @@ static void on_completed(void *self, struct MHD_Connection *connection, void **s
         return;
     ((struct http *)self)->counters.held_bytes -= (int64_t)exchange->delivery.request.body.size;
     bytes_clear(&exchange->delivery.request.body);
-    free(exchange->delivery.request.answer);
+    answer_clear(&exchange->delivery.request);
     free(exchange);
-}
-
-static int open_socket(struct http *http, const struct setting *listen_at, struct error *err)
-{
-    char host[256];
-    uint64_t port;
-    TEXT_COPY(host, listen_at->text);
-    char *colon = strrchr(host, ':');
-    if (!colon || colon == host || !text_to_u64(colon + 1, &port) || port > UINT16_MAX)
-        return error_set(err, -EINVAL,
-                         "%s: \"%s\" must be an address and a port, as in 127.0.0.1:9780",
-                         listen_at->place, host);
-    bool bracketed = host[0] == '[' && colon[-1] == ']';
-    colon[bracketed ? -1 : 0] = '\0';
-    struct addrinfo *address, wanted = {.ai_socktype = SOCK_STREAM};
-    int status = getaddrinfo(host + bracketed, colon + 1, &wanted, &address);
-    if (status != 0)
-        return error_set(err, -EIO, "cannot listen on %s: %s", listen_at->text,
-                         gai_strerror(status));
-    http->fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    bool done = http->fd >= 0 &&
-                setsockopt(http->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-                bind(http->fd, address->ai_addr, address->ai_addrlen) == 0 &&
-                listen(http->fd, MOST_CONNECTIONS) == 0;
-    int rc =
-        done ? 0
-             : error_set(err, -EIO, "cannot listen on %s: %s", listen_at->text, strerror(errno));
-    freeaddrinfo(address);
-    return rc;
 }
 
 int http_create(struct site *site, struct http **http, struct error *err)
@@ -281,7 +235,11 @@ int http_create(struct site *site, struct http **http, struct error *err)
         return error_no_memory(err);
     (*http)->site = site;
     (*http)->fd = -1;
-    return open_socket(*http, &site->config->settings[SERVER_LISTEN], err);
+    struct listen_address address;
+    int rc = listen_parse(&address, server_text(site->config, SERVER_LISTEN), err);
+    if (rc == 0)
+        rc = (*http)->fd = listen_open(&address, MOST_CONNECTIONS, err);
+    return rc < 0 ? rc : 0;
 }
 
 static unsigned connection_limit(void)
@@ -293,18 +251,6 @@ static unsigned connection_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
     return (unsigned)(limit.rlim_cur > 2 * SPARE_DESCRIPTORS ? limit.rlim_cur - SPARE_DESCRIPTORS
                                                              : limit.rlim_cur / 2);
-}
-
-static void log_address(int fd)
-{
-    struct sockaddr_storage address = {0};
-    socklen_t size = sizeof address;
-    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
-    if (getsockname(fd, (struct sockaddr *)&address, &size) == 0)
-        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV);
-    server_log(strchr(host, ':') ? "listening on http://[%s]:%s" : "listening on http://%s:%s",
-               host, port);
 }
 
 int http_start(struct http *http, struct error *err)
@@ -327,7 +273,9 @@ int http_start(struct http *http, struct error *err)
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES, MHD_OPTION_END);
     if (!http->daemon)
         return error_set(err, -EIO, "cannot start to answer: %s", strerror(errno));
-    log_address(http->fd);
+    char shown[LISTEN_SHOWN_BYTES];
+    listen_show(http->fd, shown);
+    server_log("listening on http://%s", shown);
     return 0;
 }
 

@@ -24,6 +24,7 @@ struct request {
     struct counters *counters;
     struct store *store; /* a worker's; in a reading transaction, unless the route writes */
     const struct route *route;
+    struct MHD_Connection *connection;
     const char *method, *path;
     char id[LEDGER_NAME_BYTES]; /* what stood for {id} in the route's path */
     const char *authorization, *proxied_user, *content_type;
@@ -37,8 +38,17 @@ struct request {
 
     unsigned status; /* 0 while all is well */
     struct error refusal;
-    char *answer; /* from malloc */
+    /* At most one of the three: a text from malloc, bytes that last, or a file that is flushed. */
+    char *answer;
+    const void *answer_bytes;
+    FILE *answer_file;
+    size_t answer_size; /* of the last two */
     const char *answer_type;
+    struct answer_header {
+        const char *name;
+        char *value;
+    } * headers;
+    size_t header_count;
 };
 
 /* The first refusal stands. A handler reads all its parameters, and then looks at the status. */
