@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,6 +13,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/program.h"
+#include "base/spawn.h"
 #include "base/table.h"
 #include "cli/commands.h"
 
@@ -61,22 +61,15 @@ static int spawn_upload(const struct config *config, char *path, int input, int 
     static const enum option_id passed[] = {OPT_SERVER, OPT_TOKEN_FILE, OPT_MUNGE_SOCKET,
                                             OPT_CA_FILE};
     char flags[ARRAY_LENGTH(passed)][CONFIG_NAME_BYTES];
-    char *argv[4 + 2 * ARRAY_LENGTH(passed)] = {path, "upload", "--timeout=2.5"}, **next = argv + 3;
+    const char *argv[4 + 2 * ARRAY_LENGTH(passed)] = {path, "upload", "--timeout=2.5"},
+                             **next = argv + 3;
     for (size_t i = 0; i < ARRAY_LENGTH(passed); i++) {
         if (!option_text(config, passed[i]))
             continue;
-        *next++ = (char *)config_flag_name(&option_specs[passed[i]], flags[i]);
+        *next++ = config_flag_name(&option_specs[passed[i]], flags[i]);
         *next++ = config->settings[passed[i]].text;
     }
-    posix_spawn_file_actions_t actions;
-    int rc = posix_spawn_file_actions_init(&actions);
-    if (rc)
-        return -rc;
-    for (int fd = 0; fd < 3 && !rc; fd++)
-        rc = posix_spawn_file_actions_adddup2(&actions, fd ? output : input, fd);
-    rc = rc ? rc : posix_spawn(pid, path, &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return -rc;
+    return spawn_program(&(struct spawn){argv, {input, output, output}}, pid);
 }
 
 /* Whether it finished in time. Even munged or a name lookup may hang, so it is timed from here. */

@@ -4,14 +4,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/sysroot.h"
+#include "base/spawn.h"
 
 #define GRACE_NS (500 * NS_PER_MS)
 #define BLANKS " \t"
@@ -54,44 +53,6 @@ int command_parse(struct command *command, const char *line, struct error *err)
             return rc;
     }
     return command->words[0] ? 0 : error_set(err, -EINVAL, "--dcmi-command names no program");
-}
-
-/* Vendor libraries open descriptors without O_CLOEXEC. */
-static void close_inheritable(posix_spawn_file_actions_t *actions)
-{
-    struct text_list names;
-    sysroot_list(&sysroot_own, &names, "", "/proc/self/fd");
-    for (size_t i = 0; i < names.count; i++) {
-        uint64_t fd;
-        if (text_to_u64(names.items[i], &fd) && fd > STDERR_FILENO && fcntl((int)fd, F_GETFD) == 0)
-            posix_spawn_file_actions_addclose(actions, (int)fd);
-    }
-    text_list_clear(&names);
-}
-
-static int spawn(const struct command *command, int output_fd, pid_t *pid)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output_fd, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    close_inheritable(&actions);
-
-    /* A session of its own can be killed as a whole, and has no terminal to ask a password at. */
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    int rc = posix_spawnp(pid, command->argv[0], &actions, &attributes, command->argv, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return -rc;
 }
 
 /* Leaves the zombie, which keeps the number of its group from being reused. */
@@ -153,7 +114,9 @@ static int start_and_collect(struct command *command, int64_t timeout_ns,
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
     pid_t pid = 0;
-    int rc = spawn(command, ends[1], &pid);
+    struct spawn spawn = {
+        (const char *const *)command->argv, {SPAWN_NO_STREAM, ends[1], ends[1]}, .apart = true};
+    int rc = spawn_program(&spawn, &pid);
     close(ends[1]);
     if (rc == 0) {
         rc = collect(pid, ends[0], clock_monotonic_ns() + timeout_ns, output);

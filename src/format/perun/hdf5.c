@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/program.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "format/perun/wire.h"
 
@@ -36,19 +36,6 @@ int perun_hdf5_check(struct error *err)
     return find_program(path, err);
 }
 
-static int spawn(char **argv, const int streams[3], pid_t *pid)
-{
-    posix_spawn_file_actions_t actions;
-    int rc = posix_spawn_file_actions_init(&actions);
-    if (rc)
-        return -rc;
-    for (int fd = 0; fd < 3 && !rc; fd++)
-        rc = posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
-    rc = rc ? rc : posix_spawn(pid, argv[0], &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return -rc;
-}
-
 static int start(struct helper *helper, const struct perun_tree *tree, const char *verb,
                  const char *path, const char *run, struct error *err)
 {
@@ -58,7 +45,7 @@ static int start(struct helper *helper, const struct perun_tree *tree, const cha
     if (rc < 0)
         return rc;
     *helper = (struct helper){0};
-    char *argv[] = {program, (char *)verb, (char *)path, (char *)run, NULL};
+    const char *argv[] = {program, verb, path, run, NULL};
     /* Ignored, it would cost us the status. Otherwise it is left alone, as one may be pending. */
     struct sigaction on_child;
     if (sigaction(SIGCHLD, NULL, &on_child) == 0 && on_child.sa_handler == SIG_IGN)
@@ -70,7 +57,8 @@ static int start(struct helper *helper, const struct perun_tree *tree, const cha
              !(helper->items = fdopen(items[0], strcmp(verb, "read") == 0 ? "r" : "w")))
         rc = errno ? -errno : -EIO;
     else
-        rc = spawn(argv, (int[]){items[1], tree->scratch_fd, said[1]}, &helper->pid);
+        rc = spawn_program(&(struct spawn){argv, {items[1], tree->scratch_fd, said[1]}},
+                           &helper->pid);
     close(items[1]);
     close(said[1]);
     helper->complaints = said[0];

@@ -1,10 +1,8 @@
 #include "server/slurm/client.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/spawn.h"
 #include "base/text.h"
 
 struct child {
@@ -48,25 +47,11 @@ static int launch(struct child *child, const char *const *argv)
     char **variables = make_environment();
     if (!variables)
         return -ENOMEM;
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, child->output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, child->errors, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawnattr_t setup;
-    sigset_t signals;
-    posix_spawnattr_init(&setup);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&setup, &signals);
-    sigaddset(&signals, SIGPIPE);
-    posix_spawnattr_setsigdefault(&setup, &signals);
-    posix_spawnattr_setflags(&setup, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                         POSIX_SPAWN_SETPGROUP);
-    int failure = posix_spawnp(&child->pid, argv[0], &files, &setup, (char **)argv, variables);
-    posix_spawnattr_destroy(&setup);
-    posix_spawn_file_actions_destroy(&files);
+    struct spawn spawn = {
+        argv, {SPAWN_NO_STREAM, child->output, child->errors}, variables, .apart = true};
+    int rc = spawn_program(&spawn, &child->pid);
     free((void *)variables);
-    return -failure;
+    return rc;
 }
 
 static size_t size_of(int fd)
