@@ -28,6 +28,7 @@ static const char *const commands[][2] = {
     {"usage", "Add up what was used, by user, account, partition or time."},
     {"top", "Follow the running jobs."},
     {"audit", "Show for each node that jobs + idle + system is the meter."},
+    {"web", "Print a link that signs you in to the dashboards."},
     {"upload", "Send a run's JSON report to the server."},
 };
 

@@ -15,6 +15,7 @@ enum client_command {
     FOR_TOP = 8,
     FOR_AUDIT = 16,
     FOR_UPLOAD = 32,
+    FOR_WEB = 64,
 };
 
 enum client_option {
@@ -49,6 +50,8 @@ enum client_option {
     OPT_WATCH,
     OPT_ONCE,
     OPT_INTERVAL,
+    OPT_VALID,
+    OPT_WEB_URL,
     OPT_COUNT
 };
 
@@ -82,4 +85,5 @@ int command_job(struct client *client, char **operands);
 int command_usage(struct client *client, char **operands);
 int command_top(struct client *client, char **operands);
 int command_audit(struct client *client, char **operands);
+int command_web(struct client *client, char **operands);
 int command_upload(struct client *client, char **operands);

@@ -25,6 +25,9 @@ static const struct command {
     {"top", "", "Follow the running jobs that you may see.", FOR_TOP, 0, 0, command_top},
     {"audit", "", "Show for each node that jobs + idle + system is the meter.", FOR_AUDIT, 0, 0,
      command_audit},
+    {"web", " [ID]",
+     "Print a link that signs you in to the dashboards, at that job if one is given.", FOR_WEB, 0,
+     1, command_web},
     {"upload", " [FILE]", "Send a run's JSON report, from a file or standard input.", FOR_UPLOAD, 0,
      1, command_upload},
 };

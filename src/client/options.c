@@ -3,7 +3,7 @@
 #include "client/client.h"
 
 #define ASKING (FOR_JOBS | FOR_JOB | FOR_USAGE | FOR_TOP | FOR_AUDIT)
-#define EVERY (ASKING | FOR_UPLOAD)
+#define EVERY (ASKING | FOR_UPLOAD | FOR_WEB)
 #define FILTERED (FOR_JOBS | FOR_USAGE | FOR_TOP)
 #define PERIODS (FOR_JOBS | FOR_JOB | FOR_USAGE | FOR_AUDIT)
 #define TABLES (FILTERED | FOR_AUDIT)
@@ -75,6 +75,10 @@ const struct option_spec client_options[OPT_COUNT] = {
                   FLAG},
     [OPT_INTERVAL] = {"interval", OPTION_NUMBER, FOR_JOB | FOR_TOP, "SECONDS", "5",
                       "between updates", 0.1, 3600, FLAG},
+    [OPT_VALID] = {"valid", OPTION_INTEGER, FOR_WEB, "SECONDS", "300", "how long the link may wait",
+                   1, 3600, FLAG},
+    [OPT_WEB_URL] = {"web_url", OPTION_TEXT, FOR_WEB, "URL", NULL,
+                     "where your browser finds the server, as through a tunnel", .max = 1024, FLAG},
 };
 
 const char *client_text(const struct client *client, enum client_option option)

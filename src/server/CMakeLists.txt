@@ -9,6 +9,17 @@ endif()
 jobwatt_layer(server jw_ledger jw_format jw_report dep::curl dep::microhttpd dep::munge
               dep::sqlite3 dep::zstd dep::gnutls Threads::Threads m)
 
+set(JOBWATT_WEB_FILES "" CACHE PATH "The dashboards' built files, in place of running npm")
+if(NOT JOBWATT_WEB_FILES AND EXISTS ${PROJECT_SOURCE_DIR}/web/prebuilt/index.html)
+  set(JOBWATT_WEB_FILES ${PROJECT_SOURCE_DIR}/web/prebuilt)
+endif()
+add_custom_target(web-files BYPRODUCTS ${PROJECT_BINARY_DIR}/web/web_files.c VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DWORK=${PROJECT_BINARY_DIR}/web
+          -DPREBUILT=${JOBWATT_WEB_FILES} -DSTRICT=${JOBWATT_WERROR}
+          -P ${PROJECT_SOURCE_DIR}/cmake/WebFiles.cmake)
+target_sources(jw_server PRIVATE ${PROJECT_BINARY_DIR}/web/web_files.c)
+add_dependencies(jw_server web-files)
+
 add_executable(jobwatt-server main.c)
 target_link_libraries(jobwatt-server PRIVATE jw_server)
 set_target_properties(jobwatt-server PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

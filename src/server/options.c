@@ -24,6 +24,11 @@ static const struct option_spec own_specs[SERVER_OPTION_COUNT] = {
                              .is_path = true},
     [SERVER_USER_HEADER] = {"user_header", OPTION_TEXT, FOR_SERVE, "NAME", "X-Remote-User",
                             "in which a proxy that has a proxy token names the user", .max = 63},
+    [SERVER_WEB_URL] = {"web_url", OPTION_TEXT, FOR_SERVE, "URL", NULL,
+                        "where browsers find the dashboards, for the links of jobwatt web",
+                        .max = 1024},
+    [SERVER_SESSION_HOURS] = {"session_hours", OPTION_NUMBER, FOR_SERVE, "HOURS", "12",
+                              "how long a browser stays signed in after such a link", 0, 8760},
     [SERVER_PROVIDER] = {"provider", OPTION_TEXT, FOR_SERVE, "NAME", NULL,
                          "of emission factors, for queries that name none; by default the first "
                          "that has a history",

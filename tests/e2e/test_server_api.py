@@ -27,6 +27,9 @@ ALL = PEOPLE | {None, "stranger", "agent", "monitor"}
 ADMITTED = {
     "/health": ALL,
     "openapi.json": ALL,
+    "sign-in-links": PEOPLE - {"proxy"},
+    "sign-in": set(),
+    "sign-out": ALL,
     "/metrics": {"admin", "monitor"},
     "status": {"admin", "monitor"},
     "ingest": {"agent"},
@@ -98,6 +101,7 @@ def routes(site):
         body = {
             "ingest": message([job(9, [quarter(T0, 1)])], "n9"),
             "runs": REPORT,
+            **dict.fromkeys(["sign-in-links", "sign-in", "sign-out"], {"secret": "spent"}),
             "members": {"members": []},
         }.get(name)
         extra = {
@@ -200,7 +204,7 @@ def test_munge_tells_people_and_agents(server, munge, jobwatt):
         200,
     ]
     made = credential("jobwatt GET /api/v1/me", nobody)
-    assert me(made) == (200, {"user": "nobody", "role": "user", "accounts": []})
+    assert me(made)[1].items() >= {"user": "nobody", "role": "user", "accounts": []}.items()
     assert [
         me(each)[0] for each in (made, credential("", 0), credential("jobwatt GET /api/v1/jobs", 0))
     ] == [401] * 3
@@ -279,6 +283,8 @@ def test_answers_follow_the_description(site):
     for schema in components["schemas"].values():
         schema["additionalProperties"] = False
     for name, operation, request in routes(site):
+        if name == "sign-in":
+            request["body"] = site.get("sign-in-links", body={})
         for content in operation["responses"]["200"].get("content", {}).values():
             answer = site.get(who="agent" if name == "ingest" else "admin", **request)
             jsonschema.validate(answer, {**content["schema"], "components": components})

@@ -5,6 +5,7 @@
 
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
+#include "server/api/wire.h"
 #include "server/options.h"
 #include "server/store/factors.h"
 #include "server/store/members.h"
@@ -16,12 +17,26 @@ void handle_health(struct request *request, json_object *reply)
     json_put_bool(reply, "storing", !request->counters->cannot_write);
 }
 
+/* The page goes there, so it must not be a script. */
+static const char *sign_out_url(const struct request *request)
+{
+    const char *url =
+        request->caller.means == BY_PROXY ? request_header(request, "X-Sign-Out-Url") : NULL;
+    return url && (url[0] == '/' || text_after(url, "https://") || text_after(url, "http://"))
+               ? url
+               : NULL;
+}
+
 void handle_me(struct request *request, json_object *reply)
 {
+    static const char *const means[] = {
+        [BY_TOKEN] = "token", [BY_MUNGE] = "munge", [BY_PROXY] = "proxy", [BY_SESSION] = "session"};
     struct member *members;
     size_t count = store_find_members(request->store, request->caller.name, &members);
     json_put_text(reply, "user", request->caller.name);
     json_put_text(reply, "role", role_name(request->caller.role));
+    json_put_text(reply, "signed_in_by", means[request->caller.means]);
+    json_put_text(reply, "sign_out_url", sign_out_url(request));
     json_object *accounts = json_put_array(reply, "accounts");
     for (size_t i = 0; i < count; i++) {
         if (strcmp(members[i].user, request->caller.name) != 0)

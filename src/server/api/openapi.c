@@ -42,6 +42,7 @@ static const struct parameter {
     {"user", "string[]", "Only these users"},
     {"utc_offset", "integer", "Minutes east of UTC at which days begin, if not the server's zone"},
     {"uuid", "string[]", "Only these raw ids, at any time"},
+    {"valid", "integer", "Seconds for which the link may wait"},
 };
 
 #define FIGURES                                                                              \
@@ -63,7 +64,10 @@ static const struct shape {
     {"Health", "status:string storing:boolean"},
     {"Status", "version:string database_bytes:integer tasks:Task[]"},
     {"Task", "string: name failure succeeded:time failures:integer"},
-    {"Me", "string: user role accounts:Membership[]"},
+    {"Me", "string: user role signed_in_by sign_out_url accounts:Membership[]"},
+    {"Link", "string: user secret url expires:time"},
+    {"SignedIn", "user:string"},
+    {"SignedOut", "signed_out:boolean"},
     {"Membership", "string: cluster account coordinator:boolean"},
     {"Providers", "string: default fallback providers:Provider[]"},
     {"Provider", "string: name title explanation g_per_kwh:number latest:time"},
@@ -169,7 +173,7 @@ static void put_route(json_object *operation, const struct route *route)
     json_object *roles = json_put_array(operation, "x-roles");
     for (unsigned left = route->roles; left; left &= left - 1)
         json_object_array_add(roles, json_object_new_string(role_name(left & -left)));
-    if (route->kind == ROUTE_OPEN)
+    if (!route->roles)
         json_put_array(operation, "security");
     json_object *list = json_put_array(operation, "parameters");
     if (strchr(route->path, '{'))
@@ -199,6 +203,11 @@ static void put_security(json_object *reply, json_object *components)
         json_put_text(scheme, "scheme", schemes[i]);
         json_put_array(json_add_object(needed), schemes[i]);
     }
+    json_object *session = json_put_object(known, "session");
+    json_put_text(session, "type", "apiKey");
+    json_put_text(session, "in", "cookie");
+    json_put_text(session, "name", SESSION_COOKIE);
+    json_put_array(json_add_object(needed), "session");
 }
 
 void handle_openapi(struct request *request, json_object *reply)

@@ -44,6 +44,7 @@ struct request {
     FILE *answer_file;
     size_t answer_size; /* of the last two */
     const char *answer_type;
+    bool is_unchanged; /* the browser has it already */
     struct answer_header {
         const char *name;
         char *value;

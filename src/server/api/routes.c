@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "ledger/message.h"
+#include "server/api/wire.h"
 #include "server/log.h"
+#include "server/web/serve.h"
 
 #define PEOPLE (ROLE_USER | ROLE_ADMIN)
+#define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define FILTERS "cluster account partition user mine from to provider all_providers limit cursor"
 #define CURVES "cluster from to step points"
@@ -26,6 +29,12 @@ const struct route routes[] = {
      "Done", MIB},
     {"GET", API_PREFIX "/me", ROUTE_OURS, PEOPLE, handle_me, "The caller and their accounts", "",
      "Me"},
+    {"POST", API_PREFIX "/sign-in-links", ROUTE_OURS, PEOPLE, handle_sign_in_link,
+     "Make the secret of a link that signs the caller in once", "valid", "Link", KIB},
+    {"POST", API_PREFIX "/sign-in", ROUTE_OURS, 0, handle_sign_in,
+     "Spend a link's secret for a session's cookie", "", "SignedIn", KIB},
+    {"POST", API_PREFIX "/sign-out", ROUTE_OURS, 0, handle_sign_out, "End the cookie's session", "",
+     "SignedOut", KIB},
     {"GET", API_PREFIX "/providers", ROUTE_OURS, PEOPLE, handle_providers,
      "The providers of emission factors", "", "Providers"},
     {"GET", API_PREFIX "/jobs", ROUTE_OURS, PEOPLE, handle_jobs, "Attempts that ran in a period",
@@ -107,7 +116,7 @@ void route_choose(struct request *request)
     const struct route *route = routes;
     while (route->method && !matches(route->path, request->path, request->id))
         route++;
-    if (!route->method) {
+    if (!route->method && !(route = web_route(request->path))) {
         request_refuse(request, 404, "no route %.200s; see " API_PREFIX "/openapi.json",
                        request->path);
         return;
@@ -117,8 +126,12 @@ void route_choose(struct request *request)
         request_refuse(request, 405, "this route takes %s only", route->method);
     bool in_envelope = route->kind == ROUTE_INGEST && request->content_type &&
                        text_after(request->content_type, LEDGER_MUNGE_TYPE);
-    if (route->kind != ROUTE_OPEN && !request->authorization && !in_envelope)
-        request_refuse(request, 401, "a token or a MUNGE credential is needed");
+    if (route->roles && !request->authorization && !in_envelope &&
+        !request_cookie(request, SESSION_COOKIE))
+        request_refuse(request, 401, "a token, a MUNGE credential or a session is needed");
+    const char *site = route->most_bytes ? request_header(request, "Sec-Fetch-Site") : NULL;
+    if (site && strcmp(site, "same-origin") != 0)
+        request_refuse(request, 403, "another site's page may not write here");
     /* A form on another site's page cannot send this type. */
     if (route->most_bytes && !in_envelope &&
         !(request->content_type && text_after(request->content_type, LEDGER_JSON_TYPE)))
@@ -147,8 +160,11 @@ void route_admit(struct request *request)
 {
     char purpose[512];
     struct error err;
+    if (request->caller.role || !request->route->roles)
+        return;
     snprintf(purpose, sizeof purpose, "%s %s", request->method, request->path);
-    struct credentials credentials = {request->authorization, request->proxied_user, purpose};
+    struct credentials credentials = {request->authorization, request->proxied_user,
+                                      request_cookie(request, SESSION_COOKIE), purpose};
     int rc =
         auth_identify(request->site->config, request->store, &credentials, &request->caller, &err);
     route_refuse_for(request, rc, &err);
@@ -202,19 +218,22 @@ void route_answer(struct request *request)
         json_object_put(reply);
         reply = json_object_new_object();
         json_put_text(reply, "error", request->refusal.text);
-        free(request->answer);
-        request->answer = NULL;
+        answer_clear(request);
     }
     if (request->status && kind == ROUTE_CEEMS) {
         json_put_text(reply, "status", "error");
         json_put_text(reply, "errorType", ceems_error_type(request->status));
     }
-    if (!request->answer) {
+    bool has_other = request->answer_bytes || request->answer_file;
+    if (!request->answer && !has_other) {
         const char *text = json_object_to_json_string_ext(reply, JSON_C_TO_STRING_NOSLASHESCAPE);
         request->answer_type = LEDGER_JSON_TYPE;
         if (!text || asprintf(&request->answer, "%s\n", text) < 0)
             request->answer = NULL;
     }
     json_object_put(reply);
-    request->status = !request->answer ? 503 : request->status ? request->status : 200;
+    if (!request->answer && !has_other)
+        request->status = 503;
+    else if (!request->status)
+        request->status = request->is_unchanged ? 304 : 200;
 }

@@ -15,7 +15,7 @@ enum route_kind {
 struct route {
     const char *method, *path;
     enum route_kind kind;
-    unsigned roles;
+    unsigned roles; /* 0 admits strangers */
     handler_fn *handle;
     const char *summary;
     const char *parameters; /* their names, with spaces between */
@@ -30,7 +30,7 @@ bool route_takes(const struct route *route, const char *word);
 /* From the method, path and parameters, before the body is read. May refuse. */
 void route_choose(struct request *request);
 
-/* Refuses unless the caller's role is the route's. Within a transaction. */
+/* Refuses unless the caller's role is the route's. Within a transaction. Asks only once. */
 void route_admit(struct request *request);
 
 /* Makes the answer: by the handler, or from the refusal. */
@@ -42,5 +42,6 @@ void route_refuse_for(struct request *request, int rc, const struct error *err);
 handler_fn handle_health, handle_metrics, handle_openapi, handle_me, handle_providers,
     handle_status;
 handler_fn handle_jobs, handle_job, handle_job_curves, handle_usage, handle_upload, handle_members;
+handler_fn handle_sign_in_link, handle_sign_in, handle_sign_out;
 handler_fn handle_nodes, handle_node_curves, handle_audit;
 handler_fn ceems_units, ceems_verify, ceems_usage, ceems_users, ceems_projects, ceems_clusters;

@@ -10,8 +10,10 @@
 #include <time.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "server/options.h"
+#include "server/store/sessions.h"
 
 #define PURPOSE_PREFIX "jobwatt "
 
@@ -112,9 +114,21 @@ static int by_munge(const struct config *config, const char *credential, const c
     if (rc == 0) {
         auth_name_of_uid(opened.uid, caller->name);
         caller->role = opened.uid == 0 ? ROLE_ADMIN : ROLE_USER;
+        caller->means = BY_MUNGE;
     }
     free(opened.payload);
     return rc;
+}
+
+static int take_token(const struct token *token, struct caller *caller, struct error *err)
+{
+    if (token->revoked_s >= 0 || (token->expires_s >= 0 && time(NULL) >= token->expires_s))
+        return error_set(err, -EACCES, "the token %s",
+                         token->revoked_s >= 0 ? "was revoked" : "has expired");
+    caller->role = role_find(token->role);
+    caller->token = token->key;
+    TEXT_COPY(caller->name, token->name);
+    return 0;
 }
 
 static int by_token(struct store *store, const char *secret, struct caller *caller,
@@ -125,14 +139,32 @@ static int by_token(struct store *store, const char *secret, struct caller *call
     int rc = token_hash(secret, hash, err);
     if (rc < 0)
         return rc;
-    if (!store_find_token(store, hash, &token))
-        return error_set(err, -EACCES, "the token is not known here");
-    if (token.revoked_s >= 0 || (token.expires_s >= 0 && time(NULL) >= token.expires_s))
-        return error_set(err, -EACCES, "the token %s",
-                         token.revoked_s >= 0 ? "was revoked" : "has expired");
-    caller->role = role_find(token.role);
-    TEXT_COPY(caller->name, token.name);
-    return 0;
+    return store_find_token(store, hash, &token)
+               ? take_token(&token, caller, err)
+               : error_set(err, -EACCES, "the token is not known here");
+}
+
+int auth_by_session(struct store *store, const char *hash, bool is_link, struct caller *caller,
+                    struct error *err)
+{
+    struct session session;
+    struct token token;
+    if (!store_find_session(store, hash, &session) || session.is_link != is_link ||
+        clock_unix_ns() / NS_PER_MS >= session.expires_ms ||
+        (session.token && !store_get_token(store, session.token, &token)))
+        return error_set(err, -EACCES, "%s; jobwatt web prints a new link",
+                         is_link ? "the link was used or has expired" : "the session has ended");
+    *caller = (struct caller){role_find(session.role), role_find(session.role), BY_SESSION};
+    TEXT_COPY(caller->name, session.user);
+    return session.token ? take_token(&token, caller, err) : 0;
+}
+
+static int by_cookie(struct store *store, const char *secret, struct caller *caller,
+                     struct error *err)
+{
+    char hash[TOKEN_HASH_BYTES];
+    int rc = token_hash(secret, hash, err);
+    return rc < 0 ? rc : auth_by_session(store, hash, false, caller, err);
 }
 
 /* A name that had to be cut or cleaned could be somebody else's. */
@@ -145,6 +177,7 @@ static int by_proxy(const struct config *config, const char *user, struct caller
         return error_set(err, -EACCES, "the proxy must name one user, in up to %d bytes, in %s",
                          STORE_NAME_BYTES - 1, server_text(config, SERVER_USER_HEADER));
     caller->role = ROLE_USER;
+    caller->means = BY_PROXY;
     return 0;
 }
 
@@ -164,9 +197,12 @@ int auth_identify(const struct config *config, struct store *store,
     *caller = (struct caller){0};
     int rc = token   ? by_token(store, token, caller, err)
              : munge ? by_munge(config, munge, credentials->purpose, caller, err)
-                     : error_set(err, -EACCES, "Authorization must be Bearer or MUNGE");
+             : credentials->session && !credentials->authorization
+                 ? by_cookie(store, credentials->session, caller, err)
+                 : error_set(err, -EACCES, "Authorization must be Bearer or MUNGE");
     if (rc == 0 && caller->role == ROLE_PROXY)
         rc = by_proxy(config, credentials->proxied_user, caller, err);
+    caller->own_role = caller->role;
     if (rc == 0 && caller->role == ROLE_USER &&
         is_listed(server_text(config, SERVER_ADMINS), caller->name))
         caller->role = ROLE_ADMIN;

@@ -61,6 +61,13 @@ static const char *const migrations[] = {
 
     /* Who else is in a project is asked with each list of a user's accounts. */
     "CREATE INDEX members_by_account ON members (cluster, account);",
+
+    /* Sign-in links and browsers' sessions. */
+    "CREATE TABLE sessions (hash TEXT PRIMARY KEY, is_link INT, role TEXT, username TEXT,"
+    "  token INT, made_ms INT, expires_ms INT) WITHOUT ROWID;",
+
+    /* Whether a job had its node to itself. */
+    "CREATE INDEX parts_by_node ON parts (node, start_ms);",
 };
 
 bool db_is_current(struct db *db)

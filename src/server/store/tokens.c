@@ -24,14 +24,23 @@ static void token_from_row(struct rows *rows, struct token *token)
     token->revoked_s = db_int(rows, 5);
 }
 
-bool store_find_token(struct store *store, const char *hash, struct token *token)
+static bool first_token(struct rows *rows, struct token *token)
 {
-    struct rows *rows = DB_QUERY(store->db, TOKEN_SELECT "WHERE hash = ?", TEXT(hash));
     if (!db_next(rows))
         return false;
     token_from_row(rows, token);
     db_stop(rows);
     return true;
+}
+
+bool store_find_token(struct store *store, const char *hash, struct token *token)
+{
+    return first_token(DB_QUERY(store->db, TOKEN_SELECT "WHERE hash = ?", TEXT(hash)), token);
+}
+
+bool store_get_token(struct store *store, int64_t key, struct token *token)
+{
+    return first_token(DB_QUERY(store->db, TOKEN_SELECT "WHERE key = ?", INT(key)), token);
 }
 
 size_t store_list_tokens(struct store *store, struct token **tokens)

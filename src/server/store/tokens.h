@@ -14,6 +14,7 @@ void store_add_token(struct store *store, const char *hash, struct token *token)
 
 /* Also if it has expired or was revoked. */
 bool store_find_token(struct store *store, const char *hash, struct token *token);
+bool store_get_token(struct store *store, int64_t key, struct token *token);
 
 /* The caller frees *tokens. */
 size_t store_list_tokens(struct store *store, struct token **tokens);
