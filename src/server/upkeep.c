@@ -10,9 +10,11 @@
 #include "server/rates.h"
 #include "server/store/curves.h"
 #include "server/store/factors.h"
+#include "server/store/quarters.h"
 #include "server/watched.h"
 
 #define CURVES_PERIOD_S 300
+#define FOLD_PERIOD_S 3600
 #define FILES_PERIOD_S 10
 #define LATE_POINTS_S 300
 #define AHEAD_DAYS 30
@@ -31,13 +33,25 @@ static int64_t days_ago_s(const struct config *config, enum server_option option
 static int tend_curves(void *state, struct task_run *run, struct error *err)
 {
     const struct config *config = ((const struct upkeep *)state)->config;
-    struct packing packing = {0};
     int rc = 0;
     for (bool packs = true, more = true; rc == 0 && more && !*run->stopping;) {
         store_begin(run->store);
-        packs = packs && store_pack_curves(run->store, time(NULL) - LATE_POINTS_S, &packing);
+        packs = packs && store_pack_curves(run->store, time(NULL) - LATE_POINTS_S);
         more = packs || store_drop_curves(run->store, days_ago_s(config, SERVER_KEEP_CURVES)) ||
                store_thin_curves(run->store, days_ago_s(config, SERVER_THIN_AFTER));
+        rc = store_commit(run->store, err);
+    }
+    return rc;
+}
+
+static int fold_quarters(void *state, struct task_run *run, struct error *err)
+{
+    (void)state;
+    struct folding folding = {0};
+    int rc = 0;
+    for (bool more = true; rc == 0 && more && !*run->stopping;) {
+        store_begin(run->store);
+        more = store_fold_quarters(run->store, time(NULL) - FOLD_PERIOD_S, &folding);
         rc = store_commit(run->store, err);
     }
     return rc;
@@ -137,8 +151,9 @@ int upkeep_create(struct site *site, struct upkeep **upkeep, struct error *err)
     if (!(*upkeep = calloc(1, sizeof **upkeep)))
         return error_no_memory(err);
     (*upkeep)->config = config;
-    int rc =
-        site_add_task(site, &(struct task){"curves", CURVES_PERIOD_S, tend_curves, *upkeep}, err);
+    int rc = site_add_task(site, &(struct task){"folding", FOLD_PERIOD_S, fold_quarters}, err);
+    if (rc == 0)
+        rc = site_add_task(site, &(struct task){"curves", CURVES_PERIOD_S, tend_curves, *upkeep}, err);
     if (rc == 0 && (server_text(config, SERVER_PUE_FILE) || server_text(config, SERVER_PRICE_FILE)))
         rc = site_add_task(site, &(struct task){"tariffs", FILES_PERIOD_S, tend_files, *upkeep},
                            err);

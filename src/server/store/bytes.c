@@ -5,7 +5,9 @@
 
 __extension__ typedef unsigned __int128 wide_bits;
 
-void bytes_put(struct bytes *bytes, const void *data, size_t size)
+#define MOST_NUMBER_BYTES 19
+
+static bool make_room(struct bytes *bytes, size_t size)
 {
     if (!bytes->failed && bytes->size + size > bytes->room) {
         size_t room = 2 * (bytes->size + size) + 256;
@@ -14,7 +16,12 @@ void bytes_put(struct bytes *bytes, const void *data, size_t size)
         if (grown)
             *bytes = (struct bytes){grown, bytes->size, room};
     }
-    if (bytes->failed || !size)
+    return !bytes->failed;
+}
+
+void bytes_put(struct bytes *bytes, const void *data, size_t size)
+{
+    if (!size || !make_room(bytes, size))
         return;
     memcpy(bytes->data + bytes->size, data, size);
     bytes->size += size;
@@ -23,12 +30,21 @@ void bytes_put(struct bytes *bytes, const void *data, size_t size)
 /* Seven bits to a byte, the lowest first; the lowest of all is the sign. */
 void bytes_put_number(struct bytes *bytes, wide number)
 {
-    uint8_t coded[20], *at = coded;
+    if (!make_room(bytes, MOST_NUMBER_BYTES))
+        return;
+    uint8_t *at = bytes->data + bytes->size;
     wide_bits bits = number < 0 ? ~((wide_bits)number << 1) : (wide_bits)number << 1;
     for (; bits > 127; bits >>= 7)
         *at++ = (uint8_t)bits | 128;
     *at++ = (uint8_t)bits;
-    bytes_put(bytes, coded, (size_t)(at - coded));
+    bytes->size = (size_t)(at - bytes->data);
+}
+
+void bytes_put_section(struct bytes *bytes, const struct bytes *section)
+{
+    bytes->failed |= section->failed;
+    bytes_put_number(bytes, section->size);
+    bytes_put(bytes, section->data, section->size);
 }
 
 void bytes_put_text(struct bytes *bytes, const char *text)
@@ -74,6 +90,15 @@ wide reader_number(struct reader *reader)
     }
     reader->bad = true;
     return 0;
+}
+
+struct reader reader_section(struct reader *reader)
+{
+    wide size = reader_number(reader);
+    reader->bad |= size < 0 || size > reader->end - reader->at;
+    struct reader section = {reader->at, reader->at + (reader->bad ? 0 : (size_t)size), reader->bad};
+    reader->at = section.end;
+    return section;
 }
 
 void reader_text(struct reader *reader, char *to, size_t size)

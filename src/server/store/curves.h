@@ -33,15 +33,10 @@ void plot_clear(struct plot *plot);
 /* Folds in the curves of a job's part on a node, or with part 0 the node's own. */
 void store_read_curves(struct store *store, int64_t node, int64_t part, struct plot *plot);
 
-/* How far store_pack_curves has come. Start it zeroed. */
-struct packing {
-    int64_t node, part, hour_s;
-};
-
 /*
  * Each does a short transaction's worth of work on the hours that ended by before_s, and says
  * whether there may be more.
  */
-bool store_pack_curves(struct store *store, int64_t before_s, struct packing *packing);
+bool store_pack_curves(struct store *store, int64_t before_s);
 bool store_thin_curves(struct store *store, int64_t before_s);
 bool store_drop_curves(struct store *store, int64_t before_s);

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "server/store/nodes.h"
+#include "server/store/open_row.h"
+#include "server/store/quarters.h"
 #include "server/store/rollup.h"
 
 /* A split message repeats its sequence, so an item is news if it is later or was not there. */
@@ -11,14 +13,13 @@ bool ingest_quarter(const struct ingest *ingest, int64_t part, int64_t start_s, 
 {
     struct store *store = ingest->store;
     struct items kept = {0};
-    struct rows *rows = DB_QUERY(
-        store->db,
-        "SELECT items FROM quarters WHERE node = ? AND part = ? AND start_s = ? AND epoch = ?",
-        INT(ingest->node), INT(part), INT(start_s), INT(ingest->epoch));
-    while (db_next(rows)) {
-        struct reader reader = store_reader(rows, 0);
+    struct open_entry *open = open_row_find(store, part, start_s, ingest->epoch);
+    if (open) {
+        struct reader reader = bytes_reader(&open->body);
         items_read(&kept, &reader);
         store_check(store, &reader);
+    } else if (!quarters_get(store, ingest->node, part, start_s, ingest->epoch, &kept)) {
+        open = open_row_add(store, part, start_s, ingest->epoch);
     }
     struct figures before;
     before.known = change->known = 0;
@@ -38,12 +39,12 @@ bool ingest_quarter(const struct ingest *ingest, int64_t part, int64_t start_s, 
         struct bytes bytes = {0};
         items_total(&kept, change);
         figures_add(change, &before, -1);
-        items_write(&kept, &bytes);
-        DB_RUN(store->db,
-               "INSERT INTO quarters VALUES (?1, ?2, ?3, ?4, ?5) "
-               "ON CONFLICT (node, part, start_s, epoch) DO UPDATE SET items = ?5",
-               INT(ingest->node), INT(part), INT(start_s), INT(ingest->epoch),
-               store_blob(store, &bytes));
+        if (open)
+            open->body.size = 0;
+        items_write(&kept, open ? &open->body : &bytes);
+        if (!open)
+            quarters_put(store, ingest->node, part, start_s, ingest->epoch, &bytes);
+        store->open->has_changed = true;
         bytes_clear(&bytes);
     }
     items_clear(&kept);
@@ -81,11 +82,32 @@ static void ingest_books(const struct ingest *ingest, const struct ledger_books 
         ingest_books_change(ingest, (int64_t)books->start_s, &change);
 }
 
+struct comparison {
+    const struct ledger_message *message;
+    size_t stored, alike;
+};
+
+static void compare_sensor(void *self, const char *name, const char *state, const char *reason)
+{
+    struct comparison *comparison = self;
+    const struct ledger_sensor *sensor = comparison->message->sensors;
+    const struct ledger_sensor *end = sensor + comparison->message->sensor_count;
+    while (sensor < end && strcmp(sensor->name, name) != 0)
+        sensor++;
+    comparison->stored++;
+    comparison->alike += sensor < end && strcmp(source_state_names[sensor->state], state) == 0 &&
+                         strcmp(sensor->reason, reason) == 0;
+}
+
 static void replace_sensors(const struct ingest *ingest)
 {
     struct db *db = ingest->store->db;
+    struct comparison comparison = {ingest->message};
     DB_RUN(db, "UPDATE nodes SET sensors_epoch = ?, sensors_sequence = ? WHERE key = ?",
            INT(ingest->epoch), INT(ingest->sequence), INT(ingest->node));
+    store_read_sensors(ingest->store, ingest->node, compare_sensor, &comparison);
+    if (comparison.alike == comparison.stored && comparison.alike == ingest->message->sensor_count)
+        return;
     DB_RUN(db, "DELETE FROM sensors WHERE node = ?", INT(ingest->node));
     for (size_t i = 0; i < ingest->message->sensor_count; i++) {
         const struct ledger_sensor *sensor = &ingest->message->sensors[i];
@@ -134,8 +156,11 @@ void store_ingest(struct store *store, const struct ledger_message *message, con
                   int64_t heard_ms)
 {
     struct ingest ingest = {store, message, message->cluster[0] ? message->cluster : cluster,
-                            (int64_t)message->epoch, (int64_t)message->sequence};
+                            (int64_t)message->epoch, (int64_t)message->sequence,
+ .bundles = &(struct bundles){0}};
+    struct open_row open;
     ingest_node(&ingest, heard_ms);
+    open_row_begin(store, ingest.node, &open);
     ingest.node_subject =
         rollup_subject(store, SUBJECT_NODE, ingest.cluster, "", message->node, "");
     ingest.cluster_subject = rollup_subject(store, SUBJECT_CLUSTER, ingest.cluster, "", "", "");
@@ -144,4 +169,6 @@ void store_ingest(struct store *store, const struct ledger_message *message, con
     ingest_curves(&ingest, 0, message->curves, message->curve_count);
     for (size_t i = 0; i < message->job_count; i++)
         ingest_job(&ingest, &message->jobs[i]);
+    ingest_save_curves(&ingest);
+    open_row_end(store);
 }

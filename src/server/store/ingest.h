@@ -3,12 +3,22 @@
 
 #include "server/store/job_row.h"
 
+/* The message's curves, hour by hour. */
+struct bundles {
+    struct bundle {
+        int64_t hour_s;
+        struct bytes body;
+    } * items;
+    size_t count;
+};
+
 struct ingest {
     struct store *store;
     const struct ledger_message *message;
     const char *cluster; /* the node's */
     int64_t epoch, sequence;
     int64_t node, node_subject, cluster_subject;
+    struct bundles *bundles;
 };
 
 /*
@@ -23,3 +33,5 @@ void ingest_books_change(const struct ingest *ingest, int64_t start_s,
 void ingest_job(const struct ingest *ingest, const struct ledger_job *told);
 void ingest_curves(const struct ingest *ingest, int64_t part, const struct ledger_series *curves,
                    size_t count);
+/* Stores what ingest_curves has gathered. */
+void ingest_save_curves(const struct ingest *ingest);

@@ -4,6 +4,7 @@
 
 #include "server/store/ingest.h"
 #include "server/store/matching.h"
+#include "server/store/open_row.h"
 #include "server/store/posting.h"
 
 static void take_details(const struct ingest *ingest, const struct ledger_job *told,
@@ -109,8 +110,7 @@ static void settle_part(const struct ingest *ingest, const struct ledger_job *to
     }
     if (is_known && have_same_details(part, &old)) {
         if (is_latest)
-            DB_RUN(store->db, "UPDATE parts SET last_ms = ?, epoch = ?, sequence = ? WHERE key = ?",
-                   INT(part->last_ms), INT(part->epoch), INT(part->sequence), INT(part->key));
+            open_row_put_stamp(store, part);
         if (job->facts.end_ms < 0 && part->last_ms > job->last_ms)
             job->last_ms = part->last_ms;
         return;

@@ -8,6 +8,7 @@
 struct store {
     struct db *db;
     struct rollup *rollup; /* changes to the sums, not yet written */
+    struct open_row *open; /* of the node whose message is being stored */
     int64_t longest_ms;    /* no more than the stored bound on a job's length */
 };
 

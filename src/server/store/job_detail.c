@@ -3,6 +3,7 @@
 
 #include "server/store/job_search.h"
 #include "server/store/posting.h"
+#include "server/store/quarters.h"
 #include "server/store/rollup.h"
 
 struct listener {
@@ -79,29 +80,35 @@ static void keep_short(struct items *items, size_t *settled)
     }
 }
 
+struct gathering {
+    struct items items;
+    size_t settled;
+};
+
+static void gather(void *self, int64_t start_s, struct items *quarter)
+{
+    (void)start_s;
+    struct gathering *gathering = self;
+    for (size_t i = 0; i < quarter->count; i++)
+        *items_add(&gathering->items, ITEM_WHOLE, "") = quarter->items[i];
+    keep_short(&gathering->items, &gathering->settled);
+}
+
 static void read_place(struct store *store, const struct job_place *place, struct items *all)
 {
-    struct items items = {0};
-    size_t settled = 0;
-    items_add(&items, ITEM_WHOLE, "");
-    struct rows *rows =
-        DB_QUERY(store->db, "SELECT items FROM quarters WHERE node = ? AND part = ?",
-                 INT(place->node), INT(place->part));
-    while (db_next(rows)) {
-        struct reader reader = store_reader(rows, 0);
-        items_read(&items, &reader);
-        store_check(store, &reader);
-        keep_short(&items, &settled);
-    }
-    items_add_up(&items);
-    for (size_t i = 0; i < items.count; i++) {
+    struct gathering gathering = {0};
+    struct items *items = &gathering.items;
+    items_add(items, ITEM_WHOLE, "");
+    quarters_visit(store, place->node, place->part, gather, &gathering);
+    items_add_up(items);
+    for (size_t i = 0; i < items->count; i++) {
         struct item *item = items_add(all, ITEM_WHOLE, "");
-        *item = items.items[i];
+        *item = items->items[i];
         if (item->kind != ITEM_STEP)
             TEXT_COPY(item->host, place->host);
     }
-    all->failed |= items.failed;
-    items_clear(&items);
+    all->failed |= items->failed;
+    items_clear(items);
 }
 
 /* Steps have no host, so they come first, in the order of their ids; so do the told ones. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/store/open_row.h"
+
 #define NONE STORE_UNKNOWN
 #define DAY_MS (DAY_S * INT64_C(1000))
 
@@ -213,10 +215,11 @@ void job_save_told(struct store *store, int64_t key, const struct items *items)
     bytes_clear(&bytes);
 }
 
-static void part_from_row(struct rows *rows, struct part *part)
+static void part_from_row(struct store *store, struct rows *rows, struct part *part)
 {
     read_columns(rows, part_columns, PART_COLUMNS, part);
     part->key = db_int(rows, PART_COLUMNS);
+    open_row_get_stamp(store, part);
 }
 
 bool part_load(struct store *store, int64_t node, const char *id, int64_t start_ms,
@@ -228,7 +231,7 @@ bool part_load(struct store *store, int64_t node, const char *id, int64_t start_
                                  TEXT(id), INT(node), INT(start_ms));
     if (!db_next(rows))
         return false;
-    part_from_row(rows, part);
+    part_from_row(store, rows, part);
     db_stop(rows);
     return true;
 }
@@ -243,7 +246,7 @@ size_t part_load_all(struct store *store, int64_t job, struct part **parts)
     while (db_next(rows)) {
         struct part *part = ARRAY_ADD(*parts, count);
         if (part)
-            part_from_row(rows, part);
+            part_from_row(store, rows, part);
         else
             store_no_memory(store);
     }

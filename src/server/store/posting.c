@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "server/store/quarters.h"
 #include "server/store/rollup.h"
 
 #define QUARTER_MS (QUARTER_S * INT64_C(1000))
@@ -99,22 +100,25 @@ static void add_slice(void *self, int64_t start_s, const struct figures *slice)
     posting_add(posting->store, posting->job, posting->subject, start_s, slice);
 }
 
+struct slicing {
+    slice_fn *visit;
+    void *self;
+};
+
+static void give_total(void *self, int64_t start_s, struct items *items)
+{
+    const struct slicing *slicing = self;
+    struct figures slice = {0};
+    items_total(items, &slice);
+    slicing->visit(slicing->self, start_s, &slice);
+}
+
 static void visit_quarters(struct store *store, int64_t job, slice_fn *visit, void *self)
 {
-    struct rows *rows = DB_QUERY(store->db,
-                                 "SELECT q.start_s, q.items FROM parts p JOIN quarters q "
-                                 "ON q.node = p.node AND q.part = p.key WHERE p.job = ?",
-                                 INT(job));
-    while (db_next(rows)) {
-        struct items items = {0};
-        struct figures slice = {0};
-        struct reader reader = store_reader(rows, 1);
-        items_read(&items, &reader);
-        store_check(store, &reader);
-        items_total(&items, &slice);
-        items_clear(&items);
-        visit(self, db_int(rows, 0), &slice);
-    }
+    struct rows *rows = DB_QUERY(store->db, "SELECT node, key FROM parts WHERE job = ?", INT(job));
+    while (db_next(rows))
+        quarters_visit(store, db_int(rows, 0), db_int(rows, 1), give_total,
+                       &(struct slicing){visit, self});
 }
 
 void posting_add(struct store *store, struct job *job, int64_t subject, int64_t start_s,

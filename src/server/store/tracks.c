@@ -12,9 +12,8 @@ static bool is_highest(enum ledger_quantity quantity)
 }
 
 /* Neighbours are alike, so their differences are short, and what repeats is left to zstd. */
-static void write_track(const struct track *track, struct bytes *bytes)
+static void write_slots(const struct track *track, int64_t first, int64_t end, struct bytes *bytes)
 {
-    int64_t first = 0, end = HOUR_S / track->step_s;
     while (first < end && !track->values[first])
         first++;
     while (first < end && !track->values[end - 1])
@@ -32,17 +31,24 @@ static void write_track(const struct track *track, struct bytes *bytes)
         bytes_put_number(bytes, track->peaks[i]);
 }
 
+static void write_track(const struct track *track, struct bytes *bytes)
+{
+    write_slots(track, 0, HOUR_S / track->step_s, bytes);
+}
+
 void tracks_write_series(const struct ledger_series *series, int64_t hour_s, struct bytes *bytes)
 {
     int64_t values[HOUR_S], step_s = (int64_t)series->step_s;
     int64_t offset = (hour_s - (int64_t)series->start_s) / step_s;
-    for (int64_t i = 0; i < HOUR_S / step_s; i++) {
-        bool is_inside = offset + i >= 0 && offset + i < (int64_t)series->value_count;
-        values[i] = is_inside ? (int64_t)series->values[offset + i] + 1 : 0;
-    }
+    int64_t first = offset < 0 ? -offset : 0, end = (int64_t)series->value_count - offset;
+    end = end < HOUR_S / step_s ? end : HOUR_S / step_s;
+    if (first >= end)
+        return;
+    for (int64_t i = first; i < end; i++)
+        values[i] = (int64_t)series->values[offset + i] + 1;
     struct track track = {series->quantity, "", step_s, values};
-    TEXT_COPY(track.device, series->device);
-    write_track(&track, bytes);
+    memcpy(track.device, series->device, sizeof track.device);
+    write_slots(&track, first, end, bytes);
 }
 
 void tracks_write(const struct tracks *tracks, struct bytes *bytes)
