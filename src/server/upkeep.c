@@ -153,7 +153,8 @@ int upkeep_create(struct site *site, struct upkeep **upkeep, struct error *err)
     (*upkeep)->config = config;
     int rc = site_add_task(site, &(struct task){"folding", FOLD_PERIOD_S, fold_quarters}, err);
     if (rc == 0)
-        rc = site_add_task(site, &(struct task){"curves", CURVES_PERIOD_S, tend_curves, *upkeep}, err);
+        rc = site_add_task(site, &(struct task){"curves", CURVES_PERIOD_S, tend_curves, *upkeep},
+                           err);
     if (rc == 0 && (server_text(config, SERVER_PUE_FILE) || server_text(config, SERVER_PRICE_FILE)))
         rc = site_add_task(site, &(struct task){"tariffs", FILES_PERIOD_S, tend_files, *upkeep},
                            err);

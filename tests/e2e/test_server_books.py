@@ -270,7 +270,7 @@ def test_curves_are_packed_small_and_thinned_with_their_peaks(server):
     assert gpu_power(5000) == (15, exact, exact)
     server.stop()
     server.start("--thin-after", 99999)
-    until(lambda: stored(server, "SELECT count(*) FROM curve_pieces") == 0, "packing")
+    until(lambda: stored(server, "SELECT count(*) FROM curve_bundles") == 0, "packing")
     assert gpu_power(5000) == (15, exact, exact)
     assert stored(server, "SELECT sum(length(body)) FROM curve_hours") < 1.7 * count * len(levels)
     server.stop()

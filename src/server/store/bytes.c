@@ -96,7 +96,8 @@ struct reader reader_section(struct reader *reader)
 {
     wide size = reader_number(reader);
     reader->bad |= size < 0 || size > reader->end - reader->at;
-    struct reader section = {reader->at, reader->at + (reader->bad ? 0 : (size_t)size), reader->bad};
+    struct reader section = {reader->at, reader->at + (reader->bad ? 0 : (size_t)size),
+                             reader->bad};
     reader->at = section.end;
     return section;
 }

@@ -155,9 +155,12 @@ static void ingest_node(struct ingest *ingest, int64_t heard_ms)
 void store_ingest(struct store *store, const struct ledger_message *message, const char *cluster,
                   int64_t heard_ms)
 {
-    struct ingest ingest = {store, message, message->cluster[0] ? message->cluster : cluster,
-                            (int64_t)message->epoch, (int64_t)message->sequence,
- .bundles = &(struct bundles){0}};
+    struct ingest ingest = {store,
+                            message,
+                            message->cluster[0] ? message->cluster : cluster,
+                            (int64_t)message->epoch,
+                            (int64_t)message->sequence,
+                            .bundles = &(struct bundles){0}};
     struct open_row open;
     ingest_node(&ingest, heard_ms);
     open_row_begin(store, ingest.node, &open);

@@ -84,11 +84,11 @@ static void give_open(void *self, const struct open_entry *entry)
 void quarters_visit(struct store *store, int64_t node, int64_t part, quarter_fn *visit, void *self)
 {
     struct place place = {store, node, part, visit, self};
-    struct rows *rows = DB_QUERY(
-        store->db,
-        "SELECT 1, day_s, body FROM quarter_days WHERE node = ?1 AND part = ?2 UNION ALL "
-        "SELECT 0, start_s, items FROM quarters WHERE node = ?1 AND part = ?2",
-        INT(node), INT(part));
+    struct rows *rows =
+        DB_QUERY(store->db,
+                 "SELECT 1, day_s, body FROM quarter_days WHERE node = ?1 AND part = ?2 UNION ALL "
+                 "SELECT 0, start_s, items FROM quarters WHERE node = ?1 AND part = ?2",
+                 INT(node), INT(part));
     while (db_next(rows)) {
         if (db_int(rows, 0))
             read_day(&place, store_reader(rows, 2), give_folded);
@@ -116,9 +116,9 @@ static void put_back(const struct place *place, int64_t start_s, int64_t epoch,
 static bool unfold(struct store *store, int64_t node, int64_t part, int64_t day_s)
 {
     bool was_folded = false;
-    struct rows *rows =
-        DB_QUERY(store->db, "SELECT body FROM quarter_days WHERE node = ? AND part = ? AND day_s = ?",
-                 INT(node), INT(part), INT(day_s));
+    struct rows *rows = DB_QUERY(
+        store->db, "SELECT body FROM quarter_days WHERE node = ? AND part = ? AND day_s = ?",
+        INT(node), INT(part), INT(day_s));
     for (; db_next(rows); was_folded = true)
         read_day(&(struct place){store, node, part}, store_reader(rows, 0), put_back);
     if (was_folded)

@@ -68,6 +68,18 @@ static const char *const migrations[] = {
 
     /* Whether a job had its node to itself. */
     "CREATE INDEX parts_by_node ON parts (node, start_ms);",
+
+    /* See open_row.h and quarters.h. One bundle holds the curves of a whole message. */
+    "CREATE TABLE open_quarters (node INT, body BLOB, UNIQUE (node));"
+    "CREATE TABLE quarter_days (node INT, part INT, day_s INT, body BLOB,"
+    "  UNIQUE (node, part, day_s));"
+    "CREATE TABLE curve_bundles (key INTEGER PRIMARY KEY, node INT, part INT, hour_s INT,"
+    "  epoch INT, sequence INT, hash INT, body BLOB,"
+    "  UNIQUE (node, hour_s, epoch, sequence, part, hash));"
+    "CREATE INDEX curve_bundles_by_age ON curve_bundles (hour_s, key);"
+    "INSERT INTO curve_bundles (node, part, hour_s, epoch, sequence, hash, body)"
+    "  SELECT node, part, hour_s, epoch, sequence, hash, body FROM curve_pieces;"
+    "DROP TABLE curve_pieces;",
 };
 
 bool db_is_current(struct db *db)
