@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/advice/observe.h"
 #include "analysis/calls.h"
 #include "analysis/inventory.h"
 #include "analysis/net/traffic.h"
@@ -123,11 +124,13 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
     int64_t hole_ns = HOLE_PERIODS * catalog->period_ns;
     for (size_t i = 0; i < catalog->channel_count; i++) {
         const struct channel *channel = &catalog->channels[i];
+        const struct device *device = &catalog->devices[channel->device];
         feed->tallies[i] = (struct tally){
             .channel = *channel,
             .hole_ns = hole_ns > SHORTEST_HOLE_NS ? hole_ns : SHORTEST_HOLE_NS,
             .edge_slack_ns = analysis->options.staggered ? catalog->period_ns : 0,
-            .keeps_timeline = needs_timeline(&catalog->devices[channel->device], channel->metric),
+            .keeps_timeline = needs_timeline(device, channel->metric) ||
+                              observe_needs_timeline(device, channel->metric),
         };
         tally_suit_device(&feed->tallies[i], catalog);
         start_tracing(analysis, feed, &feed->tallies[i]);
@@ -328,6 +331,8 @@ static int describe(struct inventory *inventory, struct calls *calls, struct hos
         rc = calls_measure(calls, inventory, load, result);
     if (rc == 0)
         rc = profile_describe(inventory, load, calls, result);
+    if (rc == 0)
+        rc = observe_host(inventory, load, result);
     free(load);
     return rc < 0 ? rc : details_describe(inventory, result);
 }

@@ -86,6 +86,7 @@ void host_result_clear(struct host_result *host)
         power_track_clear(&host->tracks->node);
         free(host->tracks);
     }
+    free(host->evidence);
     free(host->ranks);
     text_list_clear(&host->warnings);
     *host = (struct host_result){0};

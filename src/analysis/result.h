@@ -102,6 +102,7 @@ struct host_rank {
 
 struct region_result;
 struct profile;
+struct host_evidence;
 struct host_tracks;
 struct network_result;
 
@@ -127,6 +128,7 @@ struct host_result {
     struct network_result *network; /* NULL if no NIC was read */
     struct profile *profile;        /* NULL unless a detail was asked for */
     struct host_tracks *tracks;     /* NULL unless it is for a calibration */
+    struct host_evidence *evidence; /* for advice */
     struct host_rank *ranks;        /* not the analysis's to fill, but freed with the rest */
     size_t rank_count;
     struct text_list warnings;

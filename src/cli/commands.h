@@ -17,6 +17,7 @@ int command_series(const struct config *config, char **operands);
 int command_calibrate(const struct config *config, char **operands);
 int command_net_collect(const struct config *config, char **operands);
 int command_net_diff(const struct config *config, char **operands);
+int command_when(const struct config *config, char **operands);
 int command_config(const struct config *config, char **operands);
 
 /* One line on standard error. Returns the status. */

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "cli/folder.h"
 #include "cli/loading.h"
+#include "report/advice.h"
 #include "report/columns.h"
 
 /* The hosts of a short parallel job may seem not to overlap, since their clocks differ. */
@@ -172,6 +173,9 @@ static int load_listed(struct gathering *gathering, int rc, struct error *err)
         rc = loading_conclude(loading, err);
     if (rc == 0)
         settle_exit(loading);
+    if (rc == 0 && loading->reckoned &&
+        report_advise(loading->report, &loading->first.advice, loading->hit_time_limit) < 0)
+        rc = error_no_memory(err);
     for (size_t i = 0; i < loading->plan_count; i++)
         free(loading->plans[i].hosts);
     free(loading->plans);

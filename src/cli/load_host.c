@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "cli/deadline.h"
 #include "cli/load_relay.h"
 #include "cli/loading.h"
 #include "cli/net/load.h"
@@ -129,6 +130,7 @@ static void note_exit(struct loading *loading, const struct host_reading *readin
         report->signal = end.signal;
         loading->failure_round = plan->round;
         loading->failure_unix_ns = unix_ns;
+        loading->hit_time_limit = deadline_was_hit(&reading->info, unix_ns);
     }
 }
 

@@ -20,6 +20,7 @@ struct loading {
     bool exit_unknown; /* on some host */
     unsigned failure_round;
     int64_t failure_unix_ns;
+    bool hit_time_limit; /* at that failure */
 
     bool reckoned; /* the first host has settled the report's factors */
     struct reckoning first;

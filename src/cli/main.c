@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/perun/command.h"
 #include "cli/remote.h"
+#include "report/when.h"
 
 static const struct command {
     const char *name, *operands, *summary;
@@ -38,6 +39,7 @@ static const struct command {
      command_net_collect},
     {"net diff", " BEFORE AFTER", "Show what the NICs did between two snapshots.", FOR_NET_DIFF, 2,
      command_net_diff},
+    {"when", "", WHEN_SUMMARY, FOR_WHEN, 0, command_when},
     {"sensors", "", "List what can be measured here, what cannot, and why.", FOR_SENSORS, 0,
      command_sensors},
     {"config", "", "Show every setting and where it comes from.", FOR_CONFIG, 0, command_config},
@@ -57,7 +59,7 @@ static void print_overview(void)
 
 static void narrow_formats(enum command_bit bit, struct option_spec *format)
 {
-    if (bit == FOR_COMPARE || bit == FOR_SENSORS) {
+    if (bit == FOR_COMPARE || bit == FOR_SENSORS || bit == FOR_WHEN) {
         format->help = "text or json";
     } else if (bit == FOR_NET_DIFF) {
         format->help = "text, json, csv or html";
@@ -74,6 +76,11 @@ static void print_help(const struct command *command)
     struct option_spec specs[OPT_COUNT];
     memcpy(specs, option_specs, sizeof specs);
     narrow_formats(command->bit, &specs[OPT_FORMAT]);
+    if (command->bit == FOR_WHEN) {
+        specs[OPT_SERVER].help = "ask this server for its forecast";
+        specs[OPT_CARBON_FILE].help =
+            "intensities that reach into the future, in place of a server";
+    }
     config_print_flags(specs, OPT_COUNT, command->bit);
     puts("\nDefaults are in brackets. Each option, such as --rated-power, is also a\n"
          "variable (JOBWATT_RATED_POWER) and a key (rated_power) in ./jobwatt.ini,\n"

@@ -5,6 +5,7 @@
 #include "base/timeparse.h"
 #include "channel/profiler.h"
 #include "report/report.h"
+#include "report/when.h"
 
 #define RUN (FOR_RUN | FOR_ATTACH | FOR_CONFIG)
 #define ROUNDS (FOR_RUN | FOR_REPEAT | FOR_CONFIG)
@@ -46,7 +47,8 @@ const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_WHICH] = {"which", OPTION_SWITCH, FOR_SERIES | FOR_CONFIG, NULL, NULL,
                    "series: print only the folder of the run that would be read", .personal = true},
     [OPT_FORMAT] = {"format", OPTION_TEXT,
-                    RUN_OR_REPORT | FOR_SENSORS | FOR_COMPARE | FOR_NET_COLLECT | FOR_NET_DIFF,
+                    RUN_OR_REPORT | FOR_SENSORS | FOR_COMPARE | FOR_NET_COLLECT | FOR_NET_DIFF |
+                        FOR_WHEN,
                     "FORMAT", "text",
                     REPORT_FORMAT_NAMES "; a run prints text, and saves this too"},
     [OPT_OUTPUT] = {"output", OPTION_TEXT, REPORT | FOR_CALIBRATE | FOR_NET_COLLECT | FOR_NET_DIFF,
@@ -81,16 +83,16 @@ const struct option_spec option_specs[OPT_COUNT] = {
                               "grams of CO2e per kWh, in place of a country", 0, 5000,
                               .recorded = true},
     [OPT_CARBON_FILE] =
-        {"carbon_file", OPTION_TEXT, RUN_OR_REPORT, "FILE", NULL,
+        {"carbon_file", OPTION_TEXT, RUN_OR_REPORT | FOR_WHEN, "FILE", NULL,
          "carbon intensities over time, as CSV, with the fixed one for other times; or none",
          FACTOR_FILE},
-    [OPT_CARBON_COLUMN] = {"carbon_column", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+    [OPT_CARBON_COLUMN] = {"carbon_column", OPTION_TEXT, RUN_OR_REPORT | FOR_WHEN, "NAME", NULL,
                            "that file's column of values", OF_FACTOR_FILE},
-    [OPT_CARBON_TIME] = {"carbon_time", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+    [OPT_CARBON_TIME] = {"carbon_time", OPTION_TEXT, RUN_OR_REPORT | FOR_WHEN, "NAME", NULL,
                          "its column of times", OF_FACTOR_FILE},
-    [OPT_CARBON_UNIT] = {"carbon_unit", OPTION_TEXT, RUN_OR_REPORT, "UNIT", NULL,
+    [OPT_CARBON_UNIT] = {"carbon_unit", OPTION_TEXT, RUN_OR_REPORT | FOR_WHEN, "UNIT", NULL,
                          "its unit: g/kWh, kg/MWh, lbs/MWh, ...", OF_FACTOR_FILE},
-    [OPT_CARBON_ZONE] = {"carbon_zone", OPTION_TEXT, RUN_OR_REPORT, "NAME", NULL,
+    [OPT_CARBON_ZONE] = {"carbon_zone", OPTION_TEXT, RUN_OR_REPORT | FOR_WHEN, "NAME", NULL,
                          "the zone to take, if it has rows for several", OF_FACTOR_FILE},
     [OPT_PRICE] = {"price", OPTION_NUMBER, RUN_OR_REPORT, "X", "0.25", "price of a kWh", 0, 1e9,
                    .recorded = true},
@@ -154,8 +156,8 @@ const struct option_spec option_specs[OPT_COUNT] = {
                          "power logs: the GPUs' watts"},
     [OPT_NODE_COLUMN] = {"node_column", OPTION_TEXT, READING, "NAME", NULL,
                          "power logs: the whole node's watts"},
-    [OPT_DATE_ORDER] = {"date_order", OPTION_TEXT, RUN_OR_REPORT | FOR_CALIBRATE, "ORDER", NULL,
-                        "logs and series: dmy or mdy, for dates such as 01/02/2024",
+    [OPT_DATE_ORDER] = {"date_order", OPTION_TEXT, RUN_OR_REPORT | FOR_CALIBRATE | FOR_WHEN,
+                        "ORDER", NULL, "logs and series: dmy or mdy, for dates such as 01/02/2024",
                         OF_FACTOR_FILE},
     [OPT_NET] = {"net", OPTION_TEXT, RUN, "LEVEL", "basic",
                  "off, basic, or full: also every Cassini counter at the start and the end"},
@@ -166,22 +168,24 @@ const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_SOCKET] = {"socket", OPTION_TEXT, SAMPLING, "PATH", "/run/jobwatt/agent.sock",
                     "where to ask the node's agent for meters that only root can read",
                     .is_path = true, .personal = true},
-    [OPT_SERVER] = {"server", OPTION_TEXT, RUN, "URL", NULL,
+    [OPT_SERVER] = {"server", OPTION_TEXT, RUN | FOR_WHEN, "URL", NULL,
                     "upload the run to this server, as yours and self-reported", .max = 1024,
                     .personal = true},
-    [OPT_TOKEN_FILE] = {"token_file", OPTION_TEXT, RUN, "FILE", NULL,
+    [OPT_TOKEN_FILE] = {"token_file", OPTION_TEXT, RUN | FOR_WHEN, "FILE", NULL,
                         "holds your token for it; without one, MUNGE tells who you are",
                         .is_path = true, .personal = true},
-    [OPT_MUNGE_SOCKET] = {"munge_socket", OPTION_TEXT, RUN, "PATH", NULL,
+    [OPT_MUNGE_SOCKET] = {"munge_socket", OPTION_TEXT, RUN | FOR_WHEN, "PATH", NULL,
                           "munged's socket, if not the usual one", .is_path = true,
                           .personal = true},
-    [OPT_CA_FILE] = {"ca_file", OPTION_TEXT, RUN, "FILE", NULL,
+    [OPT_CA_FILE] = {"ca_file", OPTION_TEXT, RUN | FOR_WHEN, "FILE", NULL,
                      "certificates to trust for an https server", .is_path = true,
                      .personal = true},
     [OPT_NO_UPLOAD] = {"no_upload", OPTION_SWITCH, RUN, NULL, NULL,
                        "keep the run here although a server is set"},
-    [OPT_PROVIDER] = {"provider", OPTION_TEXT, FOR_CONFIG, "NAME", NULL,
+    [OPT_PROVIDER] = {"provider", OPTION_TEXT, FOR_CONFIG | FOR_WHEN, "NAME", NULL,
                       "of emission factors, for questions to the server", .personal = true},
+    [OPT_HOURS] = WHEN_OPTIONS(FOR_WHEN),
+    [OPT_ADVICE] = ADVICE_OPTIONS(RUN_OR_REPORT),
 };
 
 static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)

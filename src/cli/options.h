@@ -17,6 +17,7 @@ enum command_bit {
     FOR_CALIBRATE = 512,
     FOR_NET_COLLECT = 1024,
     FOR_NET_DIFF = 2048,
+    FOR_WHEN = 4096,
 };
 
 enum option_id {
@@ -91,6 +92,10 @@ enum option_id {
     OPT_CA_FILE,
     OPT_NO_UPLOAD,
     OPT_PROVIDER,
+    OPT_HOURS,
+    OPT_WITHIN,
+    OPT_ADVICE, /* the first of several */
+    OPT_LAST_OF_ADVICE = OPT_ADVICE + ADVICE_OPTION_COUNT - 1,
     OPT_COUNT,
 };
 

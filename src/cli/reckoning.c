@@ -109,7 +109,8 @@ int reckoning_from_config(const struct config *config, struct reckoning *reckoni
     for (int kind = 0; kind < SERIES_KINDS; kind++)
         choose_series(config, file_options[kind], &reckoning->series[kind]);
     choose_file(config, OPT_MODEL, &reckoning->model);
-    return choose_intensity(config, &reckoning->factors, err);
+    int rc = advice_limits_read(&config->settings[OPT_ADVICE], &reckoning->advice, err);
+    return rc < 0 ? rc : choose_intensity(config, &reckoning->factors, err);
 }
 
 bool reckoning_absolute_path(const char *path, char absolute[FACTOR_PATH_BYTES])

@@ -1,6 +1,7 @@
 /* What the options, and the settings that a recording keeps, come to for a report. */
 #pragma once
 
+#include "analysis/advice/limits.h"
 #include "analysis/footprint.h"
 #include "analysis/host.h"
 #include "base/config.h"
@@ -22,6 +23,7 @@ struct reckoning {
     struct factors factors;
     struct analysis_options analysis; /* for the whole run */
     struct factor_source series[SERIES_KINDS], model;
+    struct advice_limits advice;
     bool currency_given;
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "cli/deadline.h"
 #include "cli/factor_files.h"
 #include "cli/folder.h"
 #include "cli/naming.h"
@@ -33,6 +34,7 @@ int session_describe(struct session *session, const struct config *config, char 
         naming_run_id(&session->sampling.context, info->run_id, sizeof info->run_id);
     naming_command(argv, info->command, sizeof info->command);
     options_record(config, info);
+    deadline_record(info);
     return factor_files_record(&reckoning, info, err);
 }
 

@@ -1,4 +1,5 @@
 /* The JSON report. Programs rely on its keys: add to them, and rename none. */
+#include "report/advice.h"
 #include "report/columns.h"
 #include "report/factors.h"
 #include "report/json_build.h"
@@ -182,7 +183,7 @@ static void write_report(const struct report *report, bool one_line, FILE *out)
     put_rounds(json_put_object(root, "rounds"), report);
     regions_put_json(report, root);
     net_put_run_json(report, root);
-    json_put_array(root, "advice");
+    report_put_advice(report, root);
     json_put_texts(root, "warnings", &report->warnings);
     struct json_stream hosts = {"hosts", report->host_count, fill_host, report->hosts};
     json_print_streamed(root, &hosts, one_line, out);

@@ -109,6 +109,7 @@ void report_clear(struct report *report)
     for (size_t i = 0; i < report->host_count; i++)
         host_result_clear(&report->hosts[i]);
     free(report->hosts);
+    free(report->advice);
     free(report->rounds);
     step_series_clear(&report->factors.carbon_series.steps);
     step_series_clear(&report->factors.price_series.steps);

@@ -56,6 +56,7 @@ struct report {
     struct factors factors;
     struct footprint footprint;
     struct app_totals all_runs;
+    struct advice_list *advice; /* NULL if none was sought */
     struct text_list warnings;
 };
 

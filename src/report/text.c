@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "report/advice.h"
 #include "report/net/run.h"
 #include "report/regions.h"
 
@@ -219,5 +220,6 @@ void report_write_text(const struct report *report, FILE *out)
     net_print_run_text(report, out);
     text_print_caveats(report, out);
     print_warnings(&report->warnings, out);
+    report_print_advice(report, out);
     text_print_footprint(report, out);
 }

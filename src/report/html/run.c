@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/advice.h"
 #include "report/net/run.h"
 #include "report/text.h"
 
@@ -180,6 +181,7 @@ static void write_sections(struct run_page *page)
     html_tiles_end(out);
     run_write_paragraphs(page, text_print_caveats);
     write_warnings(&page->report->warnings, out);
+    report_write_advice_html(page->report, out);
 
     run_write_power(page);
     run_write_regions(page);
