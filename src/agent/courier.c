@@ -12,10 +12,9 @@
 #include "agent/files.h"
 #include "agent/log.h"
 #include "base/clock.h"
+#include "ledger/backoff.h"
 #include "ledger/message.h"
 
-#define FIRST_PAUSE_NS (250 * NS_PER_MS)
-#define LONGEST_PAUSE_NS (120 * NS_PER_S)
 #define LONGEST_RETRY_AFTER_S 3600
 
 struct courier {
@@ -158,20 +157,18 @@ static void rest(struct courier *courier, int64_t deadline_ns)
     pthread_mutex_unlock(&courier->mutex);
 }
 
-/* Thousands of agents that lost the server together must not come back together. */
-static int64_t jitter_ns(int64_t most_ns)
+/* Early in a boot there may be no randomness yet; the clock's last digits then do. */
+static uint16_t chance(void)
 {
-    uint16_t chance = 0;
-    return getrandom(&chance, sizeof chance, GRND_NONBLOCK) < 0 ? 0 : most_ns / UINT16_MAX * chance;
+    uint16_t drawn;
+    return getrandom(&drawn, sizeof drawn, GRND_NONBLOCK) < 0 ? (uint16_t)clock_monotonic_ns()
+                                                              : drawn;
 }
 
 static void *run(void *self)
 {
     struct courier *courier = self;
-    int64_t pause_ns = FIRST_PAUSE_NS, longest_ns = 2 * courier->settings.push_period_ns;
-    longest_ns = longest_ns < NS_PER_S           ? NS_PER_S
-                 : longest_ns < LONGEST_PAUSE_NS ? longest_ns
-                                                 : LONGEST_PAUSE_NS;
+    int64_t pause_ns = BACKOFF_FIRST_NS;
     struct parcel parcel, choked = {0};
     for (;;) {
         if (!spool_next(courier->spool, &choked, &parcel)) {
@@ -186,13 +183,12 @@ static void *run(void *self)
         else if (outcome == OUTCOME_CHOKED)
             choked = parcel;
         if (outcome <= OUTCOME_REFUSED) {
-            pause_ns = FIRST_PAUSE_NS;
+            pause_ns = BACKOFF_FIRST_NS;
             continue;
         }
-        int64_t least_ns =
-            courier->retry_after_ns > pause_ns / 2 ? courier->retry_after_ns : pause_ns / 2;
-        rest(courier, clock_monotonic_ns() + least_ns + jitter_ns(pause_ns / 2));
-        pause_ns = 2 * pause_ns < longest_ns ? 2 * pause_ns : longest_ns;
+        rest(courier,
+             clock_monotonic_ns() + backoff_wait_ns(&pause_ns, courier->settings.push_period_ns,
+                                                    courier->retry_after_ns, chance()));
     }
     return NULL;
 }

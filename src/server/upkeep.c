@@ -51,7 +51,8 @@ static int fold_quarters(void *state, struct task_run *run, struct error *err)
     int rc = 0;
     for (bool more = true; rc == 0 && more && !*run->stopping;) {
         store_begin(run->store);
-        more = store_fold_quarters(run->store, time(NULL) - FOLD_PERIOD_S, &folding);
+        more = store_sum_partitions(run->store) ||
+               store_fold_quarters(run->store, time(NULL) - FOLD_PERIOD_S, &folding);
         rc = store_commit(run->store, err);
     }
     return rc;

@@ -9,6 +9,20 @@
 #include "server/options.h"
 #include "server/store/nodes.h"
 
+bool delivery_is_sealed(const struct request *request)
+{
+    return request->route->kind == ROUTE_INGEST &&
+           text_after(request->content_type, LEDGER_MUNGE_TYPE);
+}
+
+void delivery_admit(struct request *request)
+{
+    struct error err;
+    store_begin_reading(request->store);
+    route_admit(request);
+    route_refuse_for(request, store_commit(request->store, &err), &err);
+}
+
 void delivery_read(struct delivery *delivery)
 {
     struct request *request = &delivery->request;
@@ -17,14 +31,12 @@ void delivery_read(struct delivery *delivery)
     char *payload = NULL;
     size_t length = request->body.size;
     struct error err;
-    int rc;
-    if (text_after(request->content_type, LEDGER_MUNGE_TYPE)) {
+    int rc = 0;
+    if (delivery_is_sealed(request)) {
         rc = auth_open_envelope(request->site->config, body, &payload, &length, &err);
         body = payload ? payload : "";
     } else {
-        store_begin_reading(request->store);
-        route_admit(request);
-        rc = store_commit(request->store, &err);
+        delivery_admit(request);
     }
     if (rc == 0 && !request->status)
         rc = ledger_read(body, length, message, &err);

@@ -8,6 +8,12 @@ struct delivery {
     struct ledger_message message;
 };
 
+/* Whether the body is a MUNGE credential, which alone tells who sent it. */
+bool delivery_is_sealed(const struct request *request);
+
+/* Admits the sender of any body by the headers, or refuses. */
+void delivery_admit(struct request *request);
+
 /* Admits the agent and reads the message, or refuses. */
 void delivery_read(struct delivery *delivery);
 

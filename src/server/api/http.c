@@ -19,7 +19,7 @@
 #include "server/log.h"
 #include "server/options.h"
 
-#define MOST_HELD_BYTES (32 << 20)
+#define MOST_WAITING_MESSAGES 1024 /* which leaves most connections to others */
 #define MOST_DISCARDED_BYTES (16 << 20)
 #define MOST_CONNECTIONS 4096
 #define SPARE_DESCRIPTORS 256
@@ -27,19 +27,32 @@
 #define IDLE_S 20
 #define BUSY_TEXT "the server is busy; try again shortly"
 
+/* Bodies in memory are limited by who sends them, so that none can crowd out the others. */
+enum sender {
+    SENDER_UNKNOWN, /* until the whole body is there, as with a MUNGE credential around it */
+    SENDER_PERSON,
+    SENDER_AGENT,
+    SENDER_COUNT
+};
+
+static const size_t most_held_bytes[SENDER_COUNT] = {16 << 20, 16 << 20, 32 << 20};
+
 struct http {
     struct site *site;
     struct counters counters;
     int fd;
     struct MHD_Daemon *daemon;
     struct pool *queries, *checks, *writes;
+    size_t held_bytes[SENDER_COUNT], waiting_messages; /* the network thread's */
 };
 
 struct exchange {
     struct delivery delivery;
     struct MHD_Connection *connection;
-    size_t discarded;
-    bool answered;
+    uint64_t length; /* of the body, if it was announced */
+    size_t held, discarded;
+    enum sender sender;
+    bool is_screened, is_whole, is_waiting, answered;
 };
 
 static void finish(struct exchange *exchange)
@@ -59,6 +72,14 @@ static void answer_queries(void *self, struct store *store, void **items, size_t
     }
 }
 
+static void screen(struct exchange *exchange)
+{
+    struct request *request = &exchange->delivery.request;
+    delivery_admit(request);
+    exchange->sender = request->route->kind == ROUTE_INGEST ? SENDER_AGENT : SENDER_PERSON;
+    MHD_resume_connection(exchange->connection);
+}
+
 static void check_messages(void *self, struct store *store, void **items, size_t count)
 {
     const struct http *http = self;
@@ -66,7 +87,12 @@ static void check_messages(void *self, struct store *store, void **items, size_t
         struct exchange *exchange = items[i];
         struct request *request = &exchange->delivery.request;
         request->store = store;
+        if (!exchange->is_whole) {
+            screen(exchange);
+            continue;
+        }
         delivery_read(&exchange->delivery);
+        bytes_clear(&request->body);
         if (!request->status && pool_offer(http->writes, exchange))
             continue;
         if (!request->status)
@@ -95,6 +121,9 @@ static mhd_result send_answer(struct exchange *exchange)
     struct MHD_Response *response = answer_response(request);
     if (!response)
         return MHD_NO;
+    /* Thousands of agents would each hold a connection idle between their pushes. */
+    if (request->route && request->route->kind == ROUTE_INGEST)
+        MHD_add_response_header(response, "Connection", "close");
     request->counters->answers[request->status / 100]++;
     mhd_result result = MHD_queue_response(exchange->connection, request->status, response);
     MHD_destroy_response(response);
@@ -152,32 +181,57 @@ static mhd_result begin(struct http *http, struct exchange *exchange, const char
     MHD_get_connection_values(exchange->connection, MHD_HEADER_KIND, take_header, request);
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, take_parameter, request);
     route_choose(request);
-    uint64_t bytes = 0;
     const char *length =
         MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, "Content-Length");
-    if (length && text_to_u64(length, &bytes))
-        check_size(request, bytes);
+    if (length && text_to_u64(length, &exchange->length))
+        check_size(request, exchange->length);
     /* Closing on a client that is still sending would cost it the answer, so a modest body is read.
      */
     bool waits = MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, "Expect");
-    return request->status && (waits || bytes > MOST_DISCARDED_BYTES) ? send_answer(exchange)
-                                                                      : MHD_YES;
+    return request->status && (waits || exchange->length > MOST_DISCARDED_BYTES)
+               ? send_answer(exchange)
+               : MHD_YES;
 }
 
-static mhd_result take_body(struct exchange *exchange, const char *data, size_t size)
+/* Leaves the data where it is until the headers' sender has been checked, if they tell of one. */
+static bool waits_for_screening(const struct http *http, struct exchange *exchange)
 {
     struct request *request = &exchange->delivery.request;
-    check_size(request, request->body.size + size);
-    if (request->counters->held_bytes > MOST_HELD_BYTES)
+    if (request->status || exchange->is_screened || !request->route->roles ||
+        delivery_is_sealed(request))
+        return false;
+    exchange->is_screened = true;
+    MHD_suspend_connection(exchange->connection);
+    if (!pool_offer(http->checks, exchange)) {
+        request_refuse(request, 503, BUSY_TEXT);
+        MHD_resume_connection(exchange->connection);
+    }
+    return true;
+}
+
+/* A body that comes in one piece is small and goes on at once, so it needs no such care. */
+static mhd_result take_body(struct http *http, struct exchange *exchange, const char *data,
+                            size_t *size)
+{
+    struct request *request = &exchange->delivery.request;
+    size_t taken = *size;
+    bool is_all = taken == exchange->length && !exchange->held;
+    if (!is_all && !exchange->held && waits_for_screening(http, exchange))
+        return MHD_YES;
+    *size = 0;
+    check_size(request, exchange->held + taken);
+    if (!is_all && http->held_bytes[exchange->sender] > most_held_bytes[exchange->sender])
         request_refuse(request, 503, BUSY_TEXT);
     if (request->status)
-        return (exchange->discarded += size) <= MOST_DISCARDED_BYTES ? MHD_YES : MHD_NO;
-    bytes_put(&request->body, data, size);
-    request->counters->held_bytes += request->body.failed ? 0 : (int64_t)size;
+        return (exchange->discarded += taken) <= MOST_DISCARDED_BYTES ? MHD_YES : MHD_NO;
+    bytes_put(&request->body, data, taken);
+    exchange->held += taken;
+    http->held_bytes[exchange->sender] += taken;
+    http->counters.held_bytes += (int64_t)taken;
     return MHD_YES;
 }
 
-static mhd_result hand_on(const struct http *http, struct exchange *exchange)
+static mhd_result hand_on(struct http *http, struct exchange *exchange)
 {
     struct request *request = &exchange->delivery.request;
     bytes_put_text(&request->body, "");
@@ -185,6 +239,10 @@ static mhd_result hand_on(const struct http *http, struct exchange *exchange)
         request_refuse(request, 503, "out of memory");
     else
         request->body.size--;
+    exchange->is_whole = true;
+    exchange->is_waiting = !request->status && request->route->kind == ROUTE_INGEST;
+    if (exchange->is_waiting && ++http->waiting_messages > MOST_WAITING_MESSAGES)
+        request_refuse(request, 503, BUSY_TEXT);
     if (request->status || request->route->kind == ROUTE_OPEN)
         return send_answer(exchange);
     MHD_suspend_connection(exchange->connection);
@@ -208,10 +266,8 @@ static mhd_result on_request(void *self, struct MHD_Connection *connection, cons
         exchange->connection = connection;
         return begin(self, exchange, path, method);
     }
-    size_t taken = *size;
-    *size = 0;
-    if (taken)
-        return take_body(exchange, data, taken);
+    if (*size)
+        return take_body(self, exchange, data, size);
     return exchange->answered ? send_answer(exchange) : hand_on(self, exchange);
 }
 
@@ -223,7 +279,10 @@ static void on_completed(void *self, struct MHD_Connection *connection, void **s
     struct exchange *exchange = *state;
     if (!exchange)
         return;
-    ((struct http *)self)->counters.held_bytes -= (int64_t)exchange->delivery.request.body.size;
+    struct http *http = self;
+    http->waiting_messages -= exchange->is_waiting;
+    http->held_bytes[exchange->sender] -= exchange->held;
+    http->counters.held_bytes -= (int64_t)exchange->held;
     bytes_clear(&exchange->delivery.request.body);
     answer_clear(&exchange->delivery.request);
     free(exchange);

@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define MOST_THREADS 8
+#define GATHER_PAUSE_US 10000
+#define MOST_GATHER_PAUSES 10
 
 struct worker {
     struct pool *pool;
@@ -23,12 +26,28 @@ struct pool {
     void *ring[];
 };
 
-static size_t take(struct pool *pool, void **items)
+/* While items keep coming, a larger batch is worth a short wait. */
+static void gather(struct pool *pool)
+{
+    size_t before = 0;
+    for (int i = 0; i < MOST_GATHER_PAUSES && before < pool->count &&
+                    pool->count < pool->plan.batch && !pool->closed;
+         i++) {
+        before = pool->count;
+        pthread_mutex_unlock(&pool->mutex);
+        usleep(GATHER_PAUSE_US);
+        pthread_mutex_lock(&pool->mutex);
+    }
+}
+
+static size_t take(struct pool *pool, void **items, bool is_busy)
 {
     size_t count = 0;
     pthread_mutex_lock(&pool->mutex);
     while (!pool->count && !pool->closed)
         pthread_cond_wait(&pool->filled, &pool->mutex);
+    if (is_busy)
+        gather(pool);
     for (; pool->count && count < pool->plan.batch; pool->count--) {
         items[count++] = pool->ring[pool->first];
         pool->first = (pool->first + 1) % pool->plan.most_waiting;
@@ -41,7 +60,7 @@ static void *work(void *argument)
 {
     const struct worker *worker = argument;
     void *items[POOL_MOST_BATCH];
-    for (size_t count; (count = take(worker->pool, items));)
+    for (size_t count = 0; (count = take(worker->pool, items, count > 1));)
         worker->pool->plan.work(worker->pool->plan.self, worker->store, items, count);
     return NULL;
 }

@@ -9,7 +9,7 @@ struct pool;
 
 struct pool_plan {
     size_t threads;
-    size_t batch;        /* how many waiting items a thread takes at once */
+    size_t batch;        /* how many waiting items a thread takes at once; 1 if there are several */
     size_t most_waiting; /* more are refused */
     void (*work)(void *self, struct store *store, void **items, size_t count);
     void *self;

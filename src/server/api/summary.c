@@ -45,10 +45,22 @@ static bool is_empty(const struct figures *figures)
     return true;
 }
 
+/* Where nobody's jobs are told apart or left out, far fewer rows give the same sums. */
+static enum subject_kind coarsest_kind(struct store *store, const struct summary *summary)
+{
+    const struct filter *filter = summary->filter;
+    return summary->kind == SUBJECT_JOBS && !(summary->grouping & (BY_ACCOUNT | BY_NAME)) &&
+                   !filter->accounts.count && !filter->names.count && !filter->viewer &&
+                   store_has_partition_sums(store)
+               ? SUBJECT_PARTITION
+               : summary->kind;
+}
+
 void summary_read(struct request *request, const struct summary *summary)
 {
     struct subject *subjects;
-    size_t count = store_find_subjects(request->store, summary->kind, summary->filter, &subjects);
+    size_t count = store_find_subjects(request->store, coarsest_kind(request->store, summary),
+                                       summary->filter, &subjects);
     struct adding adding = {request->rates, calloc(summary->span_count, sizeof(struct sum))};
     if (!adding.sums)
         request_refuse(request, 503, "out of memory");

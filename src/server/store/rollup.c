@@ -6,6 +6,7 @@
 #include "server/store/internal.h"
 
 #define MOST_CHANGES 8192
+#define KEY_BITS 32 /* of what rollup_subject gives; above them is the parent's key */
 
 struct change {
     int64_t subject, start_s;
@@ -18,23 +19,51 @@ struct rollup {
     struct figures figures[MOST_CHANGES];
 };
 
+static int64_t find_subject(struct store *store, enum subject_kind kind, const char *cluster,
+                            const char *account, const char *name, const char *partition)
+{
+    int64_t key = 0, parent = 0;
+    struct rows *rows =
+        DB_QUERY(store->db,
+                 "SELECT key, parent FROM subjects WHERE kind = ? AND cluster = ? AND account = ? "
+                 "AND name = ? AND queue = ?",
+                 INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
+    while (db_next(rows)) {
+        key = db_int(rows, 0);
+        parent = db_int(rows, 1);
+    }
+    return parent << KEY_BITS | key;
+}
+
+static int64_t add_subject(struct store *store, enum subject_kind kind, const char *cluster,
+                           const char *account, const char *name, const char *partition,
+                           int64_t parent)
+{
+    DB_RUN(store->db,
+           "INSERT INTO subjects (kind, cluster, account, name, queue, parent) "
+           "VALUES (?, ?, ?, ?, ?, ?)",
+           INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition), INT(parent));
+    return parent << KEY_BITS | db_new_key(store->db);
+}
+
+static int64_t partition_subject(struct store *store, const char *cluster, const char *partition)
+{
+    int64_t key = find_subject(store, SUBJECT_PARTITION, cluster, "", "", partition);
+    return key ? key : add_subject(store, SUBJECT_PARTITION, cluster, "", "", partition, 0);
+}
+
 int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
                        const char *account, const char *name, const char *partition)
 {
-    int64_t key = DB_NUMBER(store->db, 0,
-                            "SELECT key FROM subjects WHERE kind = ? AND cluster = ? AND "
-                            "account = ? AND name = ? AND queue = ?",
-                            INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
-    if (key)
-        return key;
-    DB_RUN(store->db,
-           "INSERT INTO subjects (kind, cluster, account, name, queue) VALUES (?, ?, ?, ?, ?)",
-           INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
-    return db_new_key(store->db);
+    int64_t found = find_subject(store, kind, cluster, account, name, partition);
+    return found ? found
+                 : add_subject(store, kind, cluster, account, name, partition,
+                               kind == SUBJECT_JOBS ? partition_subject(store, cluster, partition)
+                                                    : 0);
 }
 
-void rollup_add(struct store *store, int64_t subject, int64_t start_s, const struct figures *term,
-                int sign)
+static void add_change(struct store *store, int64_t subject, int64_t start_s,
+                       const struct figures *term, int sign)
 {
     if (!store->rollup && (store->rollup = malloc(sizeof *store->rollup)))
         store->rollup->count = 0;
@@ -50,6 +79,46 @@ void rollup_add(struct store *store, int64_t subject, int64_t start_s, const str
     figures_add(figures, term, sign);
     figures->known = figures->known >> SUM_RUN_NS << SUM_RUN_NS;
     rollup->changes[rollup->count++] = (struct change){subject, start_s, figures};
+}
+
+void rollup_add(struct store *store, int64_t subject, int64_t start_s, const struct figures *term,
+                int sign)
+{
+    add_change(store, subject % (INT64_C(1) << KEY_BITS), start_s, term, sign);
+    add_change(store, subject >> KEY_BITS, start_s, term, sign);
+}
+
+#define UNSUMMED "FROM subjects WHERE kind = 0 AND parent = 0 LIMIT 1"
+_Static_assert(SUBJECT_JOBS == 0, "the index of those has the number in it");
+
+bool store_has_partition_sums(struct store *store)
+{
+    return !db_first_int(db_query(store->db, "SELECT key " UNSUMMED, NULL, 0), 0);
+}
+
+bool store_sum_partitions(struct store *store)
+{
+    struct subject subject;
+    struct rows *rows = db_query(store->db, "SELECT key, cluster, queue " UNSUMMED, NULL, 0);
+    if (!db_next(rows))
+        return false;
+    subject.key = db_int(rows, 0);
+    DB_COPY(subject.cluster, rows, 1);
+    DB_COPY(subject.partition, rows, 2);
+    db_stop(rows);
+    int64_t parent = partition_subject(store, subject.cluster, subject.partition);
+    rows = DB_QUERY(store->db, "SELECT start_s, figures FROM quarter_sums WHERE subject = ?",
+                    INT(subject.key));
+    while (db_next(rows)) {
+        struct figures figures;
+        struct reader reader = store_reader(rows, 1);
+        figures_read(&figures, &reader);
+        store_check(store, &reader);
+        add_change(store, parent, db_int(rows, 0), &figures, 1);
+    }
+    DB_RUN(store->db, "UPDATE subjects SET parent = ? WHERE key = ?", INT(parent),
+           INT(subject.key));
+    return true;
 }
 
 /* The first quarter, the count, the host's joules, and the GPUs' if it has any. */

@@ -3,7 +3,7 @@
 
 #include "server/store/usage.h"
 
-/* Makes it if it is new. */
+/* Makes it if it is new. The result is for rollup_add, and also names its partition's sums. */
 int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
                        const char *account, const char *name, const char *partition);
 

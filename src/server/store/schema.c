@@ -80,6 +80,10 @@ static const char *const migrations[] = {
     "INSERT INTO curve_bundles (node, part, hour_s, epoch, sequence, hash, body)"
     "  SELECT node, part, hour_s, epoch, sequence, hash, body FROM curve_pieces;"
     "DROP TABLE curve_pieces;",
+
+    /* A user's sums also go to those of the partition, its parent. */
+    "ALTER TABLE subjects ADD COLUMN parent INT DEFAULT 0;"
+    "CREATE INDEX subjects_unsummed ON subjects (kind, parent) WHERE kind = 0 AND parent = 0;",
 };
 
 bool db_is_current(struct db *db)

@@ -7,9 +7,10 @@
 
 /* The database holds these numbers. */
 enum subject_kind {
-    SUBJECT_JOBS,   /* of one user in one account and partition */
-    SUBJECT_NODE,   /* its books */
-    SUBJECT_CLUSTER /* the books of all its nodes */
+    SUBJECT_JOBS,     /* of one user in one account and partition */
+    SUBJECT_NODE,     /* its books */
+    SUBJECT_CLUSTER,  /* the books of all its nodes */
+    SUBJECT_PARTITION /* the sum of all SUBJECT_JOBS in it */
 };
 
 struct subject {
@@ -49,6 +50,13 @@ typedef void usage_fn(void *self, size_t span, const struct figures *figures,
  */
 void store_read_usage(struct store *store, int64_t subject, const int64_t *edges_s,
                       size_t span_count, usage_fn *visit, void *self);
+
+/*
+ * What an earlier version stored is added to the partitions' sums one subject at a time, which
+ * says whether there may be more. They are of no use until that is done.
+ */
+bool store_sum_partitions(struct store *store);
+bool store_has_partition_sums(struct store *store);
 
 /* The start of the first UTC day with any usage, or STORE_UNKNOWN. */
 int64_t store_first_usage_s(struct store *store);
