@@ -68,6 +68,35 @@ static void make_jobs(struct text_list *files)
     }
 }
 
+/* Beside RAPL: two thermometers, and two InfiniBand cards with the counters that we read. */
+static void make_compute_node(void)
+{
+    static const char *const counters[] = {
+        "port_xmit_data", "port_rcv_data", "port_xmit_packets",  "port_rcv_packets", "link_downed",
+        "port_xmit_wait", "symbol_error",  "port_xmit_discards", "port_rcv_errors"};
+    static const char *const card_files[][2] = {{"board_id", "MT_0000000223"},
+                                                {"fw_ver", "20.31.1014"},
+                                                {"hca_type", "MT4123"},
+                                                {"ports/1/state", "4: ACTIVE"},
+                                                {"ports/1/phys_state", "5: LinkUp"},
+                                                {"ports/1/link_layer", "InfiniBand"},
+                                                {"ports/1/rate", "200 Gb/sec (4X HDR)"}};
+    run_program((const char *[]){"cp", "-r", "sys", "node", NULL});
+    for (int i = 0; i < 2; i++) {
+        char chip[64], card[64], port[96];
+        snprintf(chip, sizeof chip, "node/class/hwmon/hwmon%d", i);
+        snprintf(card, sizeof card, "node/class/infiniband/mlx5_%d", i);
+        snprintf(port, sizeof port, "%s/ports/1/counters", card);
+        run_program((const char *[]){"mkdir", "-p", chip, port, NULL});
+        write_file(chip, "name", i ? "acpitz" : "coretemp");
+        write_file(chip, "temp1_input", "54000");
+        for (size_t k = 0; k < ARRAY_LENGTH(card_files); k++)
+            write_file(card, card_files[k][0], card_files[k][1]);
+        for (size_t k = 0; k < ARRAY_LENGTH(counters); k++)
+            write_file(port, counters[k], "7");
+    }
+}
+
 static struct sockaddr_in free_address(char text[32])
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -104,7 +133,8 @@ static struct subject start_agent(const struct bench *bench, const char *sysfs)
     snprintf(socket_path, sizeof socket_path, "%s.sock", sysfs);
     return start_server((const char *[]){program, "--sysfs", sysfs, "--state", state, "--socket",
                                          socket_path, "--listen", listen, "--metrics-open",
-                                         "--period", "0.1", "--sources", "rapl", NULL},
+                                         "--period", "0.1", "--sources", "rapl,hwmon,infiniband",
+                                         NULL},
                         address);
 }
 
@@ -170,19 +200,27 @@ static void measure(struct subject *subjects, const char *const *must_have, doub
     }
 }
 
-static void compare_scrapes(struct bench *bench)
+static void compare_scrapes(struct bench *bench, bool is_whole_node)
 {
     char listen[32];
-    struct subject subjects[2] = {start_agent(bench, "sys")};
+    const char *sysfs = is_whole_node ? "node" : "sys";
+    struct subject subjects[2] = {start_agent(bench, sysfs)};
     struct sockaddr_in address = free_address(listen);
-    subjects[1] = start_server((const char *[]){NODE_EXPORTER, "--path.sysfs=sys",
-                                                "--collector.disable-defaults", "--collector.rapl",
-                                                "--collector.cpu", "--collector.meminfo",
-                                                "--web.listen-address", listen, NULL},
-                               address);
+    subjects[1] = start_server(
+        (const char *[]){NODE_EXPORTER, "--path.sysfs", sysfs, "--web.listen-address", listen,
+                         "--collector.disable-defaults", "--collector.rapl", "--collector.cpu",
+                         "--collector.meminfo", is_whole_node ? "--collector.hwmon" : NULL,
+                         "--collector.infiniband", NULL},
+        address);
     double mib;
-    measure(subjects, (const char *[]){"jobwatt_node_energy", "node_rapl_package"}, &mib);
-    judge(bench, "Agent: tick and scrape, CPU / node_exporter",
+    measure(subjects,
+            is_whole_node
+                ? (const char *[]){"nic=\"mlx5_1", "data_received_bytes_total{device=\"mlx5_1"}
+                : (const char *[]){"jobwatt_node_energy", "node_rapl_package"},
+            &mib);
+    judge(bench,
+          is_whole_node ? "Agent: tick and scrape, CPU / node_exporter"
+                        : "The same with RAPL and /proc alone",
           median(subjects[0].per_tick_us, WINDOWS), median(subjects[1].per_tick_us, WINDOWS), "us",
           0.1);
     judge(bench, "  Private_Dirty / 3 MiB", mib, 3, "MiB", 1);
@@ -194,7 +232,9 @@ void bench_agent_scrape(struct bench *bench)
         give_up("the reference, " NODE_EXPORTER ", is not installed");
     /* A program that has just been built has dirty pages of its own. */
     run_program((const char *[]){"sh", "-c", "sync \"$0-agent\"", bench->jobwatt, NULL});
-    compare_scrapes(bench);
+    make_compute_node();
+    compare_scrapes(bench, true);
+    compare_scrapes(bench, false);
 }
 
 void bench_agent_jobs(struct bench *bench)

@@ -81,10 +81,10 @@ double median(double *values, size_t count)
     return values[count / 2];
 }
 
-static void write_file(const char *zone, const char *name, const char *text)
+void write_file(const char *folder, const char *name, const char *text)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", zone, name);
+    snprintf(path, sizeof path, "%s/%s", folder, name);
     FILE *file = fopen(path, "we");
     if (!file || fprintf(file, "%s\n", text) < 0 || fclose(file) != 0)
         give_up("cannot write %s", path);

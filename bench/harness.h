@@ -31,6 +31,9 @@ double peak_rss_mib(const char *const *argv);
 /* Sorts the values. */
 double median(double *values, size_t count);
 
+/* Writes one line. */
+void write_file(const char *folder, const char *name, const char *text);
+
 /* Makes ./sys with the RAPL zones of two sockets; these are their energy files. */
 #define RAPL_ZONE(zone) "sys/class/powercap/intel-rapl:" zone
 #define RAPL_FILES                                                                  \

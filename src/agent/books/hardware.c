@@ -221,16 +221,14 @@ void hardware_add(struct hardware *hardware, unsigned source, const struct catal
 {
     if (hardware->feeds[source])
         return;
-    struct feed *feed = hardware->feeds[source] = calloc(1, sizeof *feed);
-    bool fits = feed && (feed->taps = calloc(catalog->channel_count + 1, sizeof *feed->taps));
-    if (feed) {
-        TEXT_COPY(feed->name, catalog->source);
-        feed->state = catalog->state;
-        feed->unseen = catalog->unseen;
-        feed->period_ns = catalog->channel_count ? catalog->period_ns : 0;
-        feed->is_slow = is_slow;
-        tell_of(catalog, feed);
-    }
+    struct feed *feed = hardware->feeds[source] = &hardware->feed_room[source];
+    bool fits = (feed->taps = calloc(catalog->channel_count + 1, sizeof *feed->taps));
+    TEXT_COPY(feed->name, catalog->source);
+    feed->state = catalog->state;
+    feed->unseen = catalog->unseen;
+    feed->period_ns = catalog->channel_count ? catalog->period_ns : 0;
+    feed->is_slow = is_slow;
+    tell_of(catalog, feed);
     struct intake intake = {hardware, catalog, feed, source};
     for (; fits && intake.device < catalog->device_count; intake.device++)
         fits = add_device(&intake, &catalog->devices[intake.device]);
@@ -304,11 +302,8 @@ int hardware_sensors(const struct hardware *hardware, struct ledger_sensor **sen
 void hardware_clear(struct hardware *hardware)
 {
     for (size_t i = 0; i < MAX_SOURCES; i++) {
-        if (hardware->feeds[i]) {
-            free(hardware->feeds[i]->reason);
-            free(hardware->feeds[i]->taps);
-        }
-        free(hardware->feeds[i]);
+        free(hardware->feed_room[i].reason);
+        free(hardware->feed_room[i].taps);
     }
     for (size_t i = 0; i < 2 * hardware->nic_count; i++)
         trail_clear(&hardware->nics[i / 2].trails[i % 2]);

@@ -74,7 +74,8 @@ struct saved_meter {
 struct hardware {
     const struct sysroot *root;
     unsigned curve_step_s;
-    struct feed *feeds[MAX_SOURCES];
+    struct feed *feeds[MAX_SOURCES];    /* NULL until announced */
+    struct feed feed_room[MAX_SOURCES]; /* together, since every tick and scrape walks them all */
     struct instrument *instruments;
     size_t instrument_count;
     struct gpu *gpus;
