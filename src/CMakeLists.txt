@@ -18,6 +18,7 @@ if(JOBWATT_LTO)
 endif()
 install(TARGETS jobwatt)
 add_subdirectory(hdf5)
+add_subdirectory(stacks)
 include(${PROJECT_SOURCE_DIR}/cmake/Perun.cmake)
 
 add_subdirectory(agent)

@@ -9,6 +9,7 @@
 #include "analysis/inventory.h"
 #include "analysis/net/traffic.h"
 #include "analysis/sketch.h"
+#include "analysis/stacks/weigh.h"
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -333,6 +334,8 @@ static int describe(struct inventory *inventory, struct calls *calls, struct hos
         rc = profile_describe(inventory, load, calls, result);
     if (rc == 0)
         rc = observe_host(inventory, load, result);
+    if (rc == 0 && inventory->options->has_stacks)
+        rc = weigher_track(inventory, load, result);
     free(load);
     return rc < 0 ? rc : details_describe(inventory, result);
 }

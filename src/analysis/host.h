@@ -25,6 +25,7 @@ struct analysis_options {
     size_t earlier_hosts;          /* in the same report; among many, each keeps less detail */
     bool traced;                   /* keep every reading, so that a curve can be built */
     bool calibrating;              /* give the result its power tracks; needs `traced` */
+    bool has_stacks;               /* give the result the track that weighs them; needs `traced` */
     const struct factors *factors; /* outlive the analysis; may be NULL */
 };
 

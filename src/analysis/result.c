@@ -87,6 +87,9 @@ void host_result_clear(struct host_result *host)
         free(host->tracks);
     }
     free(host->evidence);
+    if (host->own_track)
+        power_track_clear(host->own_track);
+    free(host->own_track);
     free(host->ranks);
     text_list_clear(&host->warnings);
     *host = (struct host_result){0};

@@ -104,6 +104,7 @@ struct region_result;
 struct profile;
 struct host_evidence;
 struct host_tracks;
+struct power_track;
 struct network_result;
 
 struct host_result {
@@ -129,6 +130,7 @@ struct host_result {
     struct profile *profile;        /* NULL unless a detail was asked for */
     struct host_tracks *tracks;     /* NULL unless it is for a calibration */
     struct host_evidence *evidence; /* for advice */
+    struct power_track *own_track;  /* NULL unless there are stacks to weigh */
     struct host_rank *ranks;        /* not the analysis's to fill, but freed with the rest */
     size_t rank_count;
     struct text_list warnings;

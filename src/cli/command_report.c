@@ -10,6 +10,7 @@
 #include "cli/perun/store.h"
 #include "cli/watch.h"
 #include "format/perun/kind.h"
+#include "report/stacks.h"
 
 static int check_options(const struct config *config, struct load_request *request,
                          struct error *err)
@@ -50,7 +51,7 @@ static int write_file(const char *path, const struct report_format *format,
 struct display {
     const struct report_format *format;
     const char *path; /* NULL for standard output */
-    bool watching, on_terminal;
+    bool watching, on_terminal, by_energy;
     unsigned shown;
     char *const *inputs;
     size_t input_count;
@@ -90,8 +91,13 @@ static int show(const struct report *loaded, void *context)
     struct display *display = context;
     struct report shown = *loaded, *report = &shown;
     shown.on_terminal = display->on_terminal;
+    shown.folds_by_energy = display->by_energy;
     int status = EXIT_SUCCESS;
-    if (!display->format->write)
+    struct error err;
+    if (display->format->write == report_write_folded &&
+        stacks_check_folded(report->stacks, display->by_energy, &err) < 0)
+        status = complain(EXIT_FAILURE, "%s", err.text);
+    else if (!display->format->write)
         status = write_hdf5(display, report);
     else if (display->path)
         status = write_file(display->path, display->format, report);
@@ -123,7 +129,8 @@ int command_report(const struct config *config, char **operands)
     struct error err;
     if (!display.format)
         return EXIT_USAGE;
-    if (check_options(config, &request, &err) < 0)
+    if (check_options(config, &request, &err) < 0 ||
+        stacks_parse_weight(option_text(config, OPT_WEIGHT), &display.by_energy, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
     display.on_terminal =
         display.format->write == report_write_text && !display.path && can_draw(STDOUT_FILENO);

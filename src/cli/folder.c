@@ -130,6 +130,14 @@ static bool recording_path(const char *folder, const struct run_info *info, char
     return folder_join(path, folder, name);
 }
 
+bool folder_beside_recording(const char *recording, const char *ending, char path[PATH_MAX])
+{
+    const char *suffix = strrchr(recording, '.');
+    size_t length = suffix && strcmp(suffix, RECORDING_SUFFIX) == 0 ? (size_t)(suffix - recording)
+                                                                    : strlen(recording);
+    return snprintf(path, PATH_MAX, "%.*s%s", (int)length, recording, ending) < PATH_MAX;
+}
+
 int folder_create_recording(const char *folder, const struct run_info *info, struct error *err)
 {
     char path[PATH_MAX];

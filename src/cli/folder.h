@@ -39,3 +39,6 @@ int folder_find_run(const char *top, char path[PATH_MAX], struct error *err);
 
 /* Writes a file so that readers see all of it or none. */
 int folder_replace_file(const char *folder, const char *name, const void *bytes, size_t count);
+
+/* The path of a file that goes with a recording, and has another ending. False if too long. */
+bool folder_beside_recording(const char *recording_path, const char *ending, char path[PATH_MAX]);

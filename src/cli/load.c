@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "cli/folder.h"
 #include "cli/loading.h"
+#include "cli/stacks/load.h"
 #include "report/advice.h"
 #include "report/columns.h"
 
@@ -169,6 +170,7 @@ static int load_listed(struct gathering *gathering, int rc, struct error *err)
         rc = add_hosts(gathering, err);
     if (rc == 0)
         rc = check_times(gathering, err);
+    stacks_conclude(loading->report);
     if (rc == 0)
         rc = loading_conclude(loading, err);
     if (rc == 0)

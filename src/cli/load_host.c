@@ -8,6 +8,7 @@
 #include "cli/load_relay.h"
 #include "cli/loading.h"
 #include "cli/net/load.h"
+#include "cli/stacks/load.h"
 
 struct host_reading {
     struct run_info info;
@@ -59,6 +60,8 @@ static int begin(struct loading *loading, struct host_reading *reading, const st
     int rc = loading_reckon(loading, info, path, &options, err);
     if (rc < 0)
         return rc;
+    options.has_stacks = stacks_exist(path);
+    options.traced |= options.has_stacks;
     reading->analysis = loading_begin_host(loading, &info->host, options, offset_of(info));
     if (!reading->analysis)
         return error_no_memory(err);
@@ -203,6 +206,9 @@ int loading_add_host(struct loading *loading, const struct listed_recording *own
     struct report *report = loading->report;
     if (rc == 0 &&
         net_load_snapshots(own->path, loading->request, &report->hosts[report->host_count - 1]) < 0)
+        rc = error_no_memory(err);
+    if (rc == 0 && stacks_load(own->path, loading->request, offset_of(&reading.info),
+                               &report->hosts[report->host_count - 1], report) < 0)
         rc = error_no_memory(err);
     host_analysis_destroy(reading.analysis);
     free(reading.ranks);

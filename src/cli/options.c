@@ -4,7 +4,9 @@
 
 #include "base/timeparse.h"
 #include "channel/profiler.h"
+#include "format/stacks_file.h"
 #include "report/report.h"
+#include "report/stacks.h"
 #include "report/when.h"
 
 #define RUN (FOR_RUN | FOR_ATTACH | FOR_CONFIG)
@@ -132,6 +134,9 @@ const struct option_spec option_specs[OPT_COUNT] = {
                            PROFILER_FORCE_HELP, .is_policy = true},
     [OPT_PROFILE_VARIABLES] = {"profile_variables", OPTION_TEXT, FOR_CONFIG, "LIST", NULL,
                                PROFILER_VARIABLES_HELP, .is_policy = true},
+    [OPT_STACK_RATE] = {"stack_rate", OPTION_INTEGER, RUN, "HZ", STACKS_USUAL_RATE_HZ,
+                        STACKS_RATE_HELP, 1, STACKS_MOST_RATE_HZ},
+    [OPT_WEIGHT] = {"weight", OPTION_TEXT, RUN_OR_REPORT, "WEIGHT", "time", STACKS_WEIGHT_HELP},
     [OPT_DCGM_URL] = {"dcgm_url", OPTION_TEXT, SAMPLING, "URL", NULL,
                       "dcgm-exporter's metrics, to profile GPUs older than Hopper", .max = 1024,
                       .personal = true},

@@ -11,6 +11,7 @@
 #include "cli/load.h"
 #include "cli/perun/store.h"
 #include "cli/remote.h"
+#include "report/stacks.h"
 
 static struct {
     void (*call)(const struct report *report, void *context);
@@ -118,7 +119,11 @@ void publish_run(struct session *session, bool print)
         fputc('\n', stderr);
         report_write_text(&report, stderr);
     }
-    if (chosen && chosen->write && chosen != text)
+    stacks_parse_weight(option_text(session->config, OPT_WEIGHT), &report.folds_by_energy, NULL);
+    if (chosen && chosen->write == report_write_folded &&
+        stacks_check_folded(report.stacks, report.folds_by_energy, &err) < 0)
+        complain(0, "warning: %s", err.text);
+    else if (chosen && chosen->write && chosen != text)
         publish(session, chosen, &report, false);
     else if (chosen && !chosen->write)
         publish_hdf5(session, chosen->file_name, &report);

@@ -4,11 +4,14 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "channel/profiler.h"
 #include "cli/deadline.h"
 #include "cli/factor_files.h"
 #include "cli/folder.h"
 #include "cli/naming.h"
 #include "cli/net/save.h"
+#include "cli/stacks/load.h"
+#include "report/stacks.h"
 
 /* How long the command's start, and the report, wait for a slow source. */
 #define START_PATIENCE_NS (1500 * NS_PER_MS)
@@ -22,7 +25,10 @@ int session_describe(struct session *session, const struct config *config, char 
     session->config = config;
     session->fd = -1;
     int rc = reckoning_from_config(config, &reckoning, err);
-    if (rc < 0 || (rc = sampling_prepare(config, &session->sampling, &info->host, err)) < 0)
+    bool by_energy;
+    if (rc < 0 ||
+        (rc = stacks_parse_weight(option_text(config, OPT_WEIGHT), &by_energy, err)) < 0 ||
+        (rc = sampling_prepare(config, &session->sampling, &info->host, err)) < 0)
         return rc;
     if (option_text(config, OPT_NAME))
         TEXT_COPY(info->app, option_text(config, OPT_NAME));
@@ -146,10 +152,23 @@ static void save_first_snapshot(struct session *session)
                       &(struct note){&session->sampling.config.sink, MAX_SOURCES - 2, text});
 }
 
+static void start_stacks(struct session *session)
+{
+    char path[PATH_MAX];
+    struct job_processes *job = &session->sampling.context.job;
+    if (!session->folder[0] || !recording_path(session, path))
+        return;
+    stack_sampling_start(&session->stacks, path,
+                         (unsigned)option_number(session->config, OPT_STACK_RATE), job);
+    stack_sampling_follow(&session->stacks, job);
+}
+
 void session_start(struct session *session)
 {
     if (session->sampling.snapshots && !session->info.annex)
         save_first_snapshot(session);
+    if (session->sampling.context.profilers & 1U << PROFILER_STACKS && !session->info.annex)
+        start_stacks(session);
     session->start_ns = sampler_start(session->sampler, START_PATIENCE_NS);
 }
 
@@ -164,6 +183,7 @@ void session_stop(struct session *session, const struct child_end *end)
     recording_writer_set_exit(session->writer, end->exit_status, end->signal);
     sampler_stop(session->sampler, end->time_ns, STOP_PATIENCE_NS);
     /* Before the recording is complete, since other hosts' reports wait for just that. */
+    stack_sampling_stop(&session->stacks, &session->sampling.context.job);
     if (session->has_snapshot)
         save_snapshot(session, NET_END, &(struct error){""});
     int rc = recording_writer_finish(session->writer);
@@ -199,6 +219,9 @@ void session_discard(struct session *session)
         if (recording_path(session, recording) && net_snapshot_path(recording, moment, path))
             unlink(path);
     }
+    if (session->folder[0] && recording_path(session, recording) && stacks_exist(recording) &&
+        stacks_path(recording, path))
+        unlink(path);
     if (session->folder[0] && session->fd >= 0)
         folder_remove_run(session->folder, &session->info);
 }

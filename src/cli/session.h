@@ -4,6 +4,7 @@
 #include "cli/child.h"
 #include "cli/history_sum.h"
 #include "cli/sampling.h"
+#include "cli/stacks/sampling.h"
 #include "recording/writer.h"
 
 /* How often sampler_watch wants calling. */
@@ -24,6 +25,7 @@ struct session {
     struct sampler *sampler;
     int64_t start_ns;
     struct history_sum earlier_runs;
+    struct stack_sampling stacks;
     bool has_snapshot; /* of the NICs, from this round's start */
 };
 

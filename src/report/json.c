@@ -7,6 +7,7 @@
 #include "report/regions.h"
 #include "report/report.h"
 #include "report/rounds.h"
+#include "report/stacks.h"
 
 #define SCHEMA 1
 
@@ -183,6 +184,10 @@ static void write_report(const struct report *report, bool one_line, FILE *out)
     put_rounds(json_put_object(root, "rounds"), report);
     regions_put_json(report, root);
     net_put_run_json(report, root);
+    if (report->stacks)
+        stacks_put_json(report->stacks, json_put_object(root, "stacks"));
+    else
+        json_put(root, "stacks", NULL);
     report_put_advice(report, root);
     json_put_texts(root, "warnings", &report->warnings);
     struct json_stream hosts = {"hosts", report->host_count, fill_host, report->hosts};

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "report/census.h"
 #include "report/factors.h"
+#include "report/stacks.h"
 #include "report/warnings.h"
 
 static const struct report_format formats[] = {
@@ -16,6 +17,7 @@ static const struct report_format formats[] = {
     {"html", "report.html", report_write_html, DETAIL_FULL},
     {"hdf5", "report.hdf5", NULL},
     {"bench", "bench.json", report_write_bench},
+    {"folded", "stacks.folded", report_write_folded},
 };
 
 const struct report_format *report_format_find(const char *name)
@@ -25,6 +27,12 @@ const struct report_format *report_format_find(const char *name)
             return &formats[i];
     }
     return NULL;
+}
+
+void report_write_folded(const struct report *report, FILE *out)
+{
+    if (report->stacks)
+        stacks_write_folded(report->stacks, report->folds_by_energy, out);
 }
 
 static int compare_hosts(const void *left, const void *right)
@@ -115,6 +123,7 @@ void report_clear(struct report *report)
     step_series_clear(&report->factors.price_series.steps);
     step_series_clear(&report->factors.carbon_series.outside);
     step_series_clear(&report->factors.price_series.outside);
+    stack_tree_destroy(report->stacks);
     census_clear(&report->gaps);
     text_list_clear(&report->warnings);
     *report = (struct report){0};

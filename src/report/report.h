@@ -57,6 +57,8 @@ struct report {
     struct footprint footprint;
     struct app_totals all_runs;
     struct advice_list *advice; /* NULL if none was sought */
+    struct stack_tree *stacks;  /* of all hosts and rounds; NULL if none were sampled */
+    bool folds_by_energy;
     struct text_list warnings;
 };
 
@@ -91,11 +93,12 @@ struct report_format {
 
 /* NULL if there is none of that name. */
 const struct report_format *report_format_find(const char *name);
-#define REPORT_FORMAT_NAMES "text, json, csv, html, hdf5 or bench"
+#define REPORT_FORMAT_NAMES "text, json, csv, html, hdf5, bench or folded"
 
 void report_write_text(const struct report *report, FILE *out);
 void report_write_json(const struct report *report, FILE *out);
 void report_write_json_line(const struct report *report, FILE *out);
 void report_write_csv(const struct report *report, FILE *out);
 void report_write_html(const struct report *report, FILE *out);
+void report_write_folded(const struct report *report, FILE *out);
 void report_write_bench(const struct report *report, FILE *out);

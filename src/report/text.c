@@ -8,6 +8,7 @@
 #include "report/advice.h"
 #include "report/net/run.h"
 #include "report/regions.h"
+#include "report/stacks.h"
 
 #define MOST_WARNINGS 20
 #define COMMAND_COLUMNS 140
@@ -212,6 +213,7 @@ void report_write_text(const struct report *report, FILE *out)
     text_print_rounds(report, MARKUP_TEXT, out);
     text_print_gpus(report, MARKUP_TEXT, out);
     regions_print_text(report, out);
+    stacks_print(report->stacks, MARKUP_TEXT, out);
     fputc('\n', out);
     if (report->on_terminal)
         text_print_curve(report, out);

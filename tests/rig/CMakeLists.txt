@@ -27,3 +27,4 @@ target_link_libraries(make_recording PRIVATE jw_recording)
 set_target_properties(make_recording PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/rig)
 
 add_subdirectory(bmc)
+add_subdirectory(stacks)

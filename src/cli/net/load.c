@@ -11,12 +11,8 @@
 
 bool net_snapshot_path(const char *recording_path, enum net_moment moment, char path[PATH_MAX])
 {
-    const char *suffix = strrchr(recording_path, '.');
-    size_t length = suffix && strcmp(suffix, RECORDING_SUFFIX) == 0
-                        ? (size_t)(suffix - recording_path)
-                        : strlen(recording_path);
-    return snprintf(path, PATH_MAX, "%.*s.net-%s.json", (int)length, recording_path,
-                    moment == NET_START ? "start" : "end") < PATH_MAX;
+    return folder_beside_recording(recording_path,
+                                   moment == NET_START ? ".net-start.json" : ".net-end.json", path);
 }
 
 /* Most counters stand still, and a run may have thousands of NICs. */

@@ -250,6 +250,8 @@ static void release_ranks(struct node *node)
     }
     if (!node->started)
         session_start(node->session);
+    else
+        stack_sampling_follow(&node->session->stacks, job);
     node->started = true;
     EACH_PEER (peer, node) {
         if (peer->state == PEER_READY) {

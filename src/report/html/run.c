@@ -6,6 +6,7 @@
 
 #include "report/advice.h"
 #include "report/net/run.h"
+#include "report/stacks.h"
 #include "report/text.h"
 
 #define WARNINGS_ON_TOP 8
@@ -185,6 +186,7 @@ static void write_sections(struct run_page *page)
 
     run_write_power(page);
     run_write_regions(page);
+    stacks_write_html(page->report->stacks, out);
     run_write_rounds(page);
     run_write_hosts(page);
     run_write_gpus(page);

@@ -1,0 +1,204 @@
+#include "report/stacks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/text.h"
+
+#define MOST_ROWS 10
+#define MOST_IN_JSON 50
+#define LEAST_PART 0.005
+#define FEW_SAMPLES 100
+
+int stacks_parse_weight(const char *text, bool *by_energy, struct error *err)
+{
+    *by_energy = strcmp(text, "energy") == 0;
+    if (*by_energy || strcmp(text, "time") == 0)
+        return 0;
+    return error_set(err, -EINVAL, "the weight must be time or energy, not \"%.60s\"", text);
+}
+
+static double seconds_of(struct stack_weight weight)
+{
+    return (double)weight.cpu_us / 1e6;
+}
+
+static double joules_of(const struct stack_tree *tree, struct stack_weight weight)
+{
+    return energy_joules((struct energy){weight.uj, tree->facts.basis});
+}
+
+static void add_percent(struct table *table, uint64_t part, uint64_t whole)
+{
+    if (part)
+        table_add(table, "%.1f%%", 100 * (double)part / (double)whole);
+    else
+        table_add(table, "-");
+}
+
+static void print_table(const struct stack_tree *tree, const struct stack_row *rows, size_t count,
+                        enum markup markup, FILE *out)
+{
+    static const char *const headings[] = {"Function",   "CPU time", "Own",
+                                           "With calls", "Energy",   "Own"};
+    struct stack_weight whole = stack_tree_total(tree);
+    struct table table = {tree->facts.basis ? 6 : 4, 1};
+    char text[UNITS_TEXT];
+    for (size_t i = 0; i < table.columns; i++)
+        table_add(&table, "%s", headings[i]);
+    for (const struct stack_row *row = rows; row < rows + count; row++) {
+        table_add(&table, "%s", row->name);
+        table_add(&table, "%s", units_duration(text, row->own.cpu_us ? seconds_of(row->own) : NAN));
+        add_percent(&table, row->own.cpu_us, whole.cpu_us);
+        add_percent(&table, row->total.cpu_us, whole.cpu_us);
+        if (!tree->facts.basis)
+            continue;
+        table_add(&table, "%s%s", text_mark((struct energy){0, tree->facts.basis}),
+                  units_energy(text, joules_of(tree, row->own)));
+        add_percent(&table, row->own.uj, whole.uj);
+    }
+    markup_break(markup, out);
+    markup_table(markup, &table, 1, out);
+}
+
+static bool shows(const struct stack_row *rows, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(rows[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void print_notes(const struct stack_tree *tree, const struct stack_row *rows, size_t count,
+                        enum markup markup, FILE *out)
+{
+    const struct stack_facts *facts = &tree->facts;
+    struct stack_weight whole = stack_tree_total(tree);
+    char time[UNITS_TEXT], energy[UNITS_TEXT], shared[160] = "", lost[96] = "", unsampled[160] = "";
+    if (facts->basis)
+        snprintf(shared, sizeof shared, " They share %s%s by what ran while it was used.",
+                 text_mark((struct energy){0, facts->basis}),
+                 units_energy(energy, joules_of(tree, whole)));
+    if (facts->lost)
+        snprintf(lost, sizeof lost, " %" PRIu64 " records were lost.", facts->lost);
+    if (shows(rows, count, STACK_UNSAMPLED))
+        snprintf(unsampled, sizeof unsampled,
+                 " " STACK_UNSAMPLED " is what the samples missed, such as %sbrief processes.",
+                 facts->misses_kernel ? "the kernel and " : "");
+    markup_note(markup, out,
+                "From %" PRIu64 " sample%s of stacks at %.0f Hz in %s of CPU time%s%s.%s%s%s%s%s",
+                facts->samples, facts->samples == 1 ? "" : "s", 1e6 / (double)facts->period_us,
+                units_duration(time, seconds_of(whole)), facts->incomplete ? " so far" : "",
+                facts->samples < FEW_SAMPLES ? ", too few to rely on" : "", shared,
+                shows(rows, count, STACK_GPU) ? " The GPUs' energy is given to no function." : "",
+                shows(rows, count, STACK_OFF_CPU) ? " " STACK_OFF_CPU
+                                                    " is while nothing of the job ran on a CPU."
+                                                  : "",
+                unsampled, lost);
+}
+
+void stacks_print(const struct stack_tree *tree, enum markup markup, FILE *out)
+{
+    struct stack_row *rows;
+    size_t count, shown = 0;
+    if (!tree)
+        return;
+    if (stack_tree_functions(tree, &rows, &count) < 0) {
+        markup_note(markup, out, "The stacks are left out, for want of memory.");
+        return;
+    }
+    struct stack_weight whole = stack_tree_total(tree);
+    while (shown < count && shown < MOST_ROWS &&
+           (!shown || stack_weight_part(rows[shown].own, whole) >= LEAST_PART))
+        shown++;
+    if (shown)
+        print_table(tree, rows, shown, markup, out);
+    print_notes(tree, rows, shown, markup, out);
+    free(rows);
+}
+
+static json_object *add_row(json_object *array, const struct stack_tree *tree,
+                            const struct stack_row *row)
+{
+    json_object *object = json_add_object(array);
+    json_put_text(object, "name", row->name);
+    json_put_number(object, "cpu_s", seconds_of(row->own));
+    json_put_number(object, "energy_j", joules_of(tree, row->own));
+    json_put_number(object, "total_cpu_s", seconds_of(row->total));
+    json_put_number(object, "total_energy_j", joules_of(tree, row->total));
+    return object;
+}
+
+bool stacks_put_json(const struct stack_tree *tree, json_object *object)
+{
+    const struct stack_facts *facts = &tree->facts;
+    struct stack_weight whole = stack_tree_total(tree);
+    json_put_whole(object, "hosts", (double)facts->hosts);
+    json_put_whole(object, "samples", (double)facts->samples);
+    json_put_whole(object, "lost", (double)facts->lost);
+    json_put_whole(object, "rate_hz",
+                   facts->period_us ? (double)(1000000 / facts->period_us) : NAN);
+    json_put_bool(object, "sees_kernel", facts->hosts && !facts->misses_kernel);
+    json_put_bool(object, "complete", !facts->incomplete);
+    json_put_number(object, "cpu_s", facts->hosts ? seconds_of(whole) : NAN);
+    json_put_number(object, "energy_j", joules_of(tree, whole));
+    json_put_text(object, "basis", basis_names[facts->basis]);
+    json_object *functions = json_put_array(object, "functions");
+    struct stack_row *rows;
+    size_t count;
+    int rc = stack_tree_functions(tree, &rows, &count);
+    for (size_t i = 0; i < count && i < MOST_IN_JSON; i++)
+        add_row(functions, tree, &rows[i]);
+    free(rows);
+    return rc == 0;
+}
+
+bool stacks_put_frames(const struct stack_tree *tree, size_t most_frames, json_object *object)
+{
+    json_object *frames = json_put_array(object, "frames");
+    struct stack_tree *pruned = stack_tree_prune(tree, most_frames, SIZE_MAX);
+    struct stack_row *rows = NULL;
+    size_t count = 0;
+    int rc = pruned ? stack_tree_rows(pruned, &rows, &count) : -ENOMEM;
+    for (const struct stack_row *row = rows; count--; row++) {
+        json_object *frame = add_row(frames, tree, row);
+        json_put_whole(frame, "parent", row->parent_row ? (double)(row->parent_row - 1) : NAN);
+        json_put_whole(frame, "depth", row->depth);
+    }
+    free(rows);
+    stack_tree_destroy(pruned);
+    return rc == 0;
+}
+
+int stacks_check_folded(const struct stack_tree *tree, bool by_energy, struct error *err)
+{
+    if (!tree || !tree->facts.hosts)
+        return error_set(err, -ENODATA,
+                         "no stacks were sampled; JOBWATT_PROFILE=stacks asks for them");
+    if (by_energy && !tree->facts.basis)
+        return error_set(err, -ENODATA,
+                         "no energy was measured, so the stacks can be weighted by time only");
+    return 0;
+}
+
+int stacks_write_folded(const struct stack_tree *tree, bool by_energy, FILE *out)
+{
+    const char *path[STACK_MOST_DEPTH];
+    struct stack_row *rows;
+    size_t count;
+    int rc = stack_tree_rows(tree, &rows, &count);
+    for (const struct stack_row *row = rows; count--; row++) {
+        uint64_t weight = by_energy ? row->own.uj : row->own.cpu_us;
+        path[row->depth] = row->name;
+        for (uint32_t i = 0; weight && i < row->depth; i++)
+            fprintf(out, "%s;",
+                    path[i]); // NOLINT(clang-analyzer-core.CallAndMessage): parents come first
+        if (weight)
+            fprintf(out, "%s %" PRIu64 "\n", row->name, weight);
+    }
+    free(rows);
+    return rc;
+}

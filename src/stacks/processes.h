@@ -1,0 +1,50 @@
+/* The job's processes and their code, as they were at the time of the record being read. */
+#pragma once
+
+#include "stacks/binaries.h"
+#include "stacks/perf_map.h"
+
+#define PROCESS_BUCKETS 1024
+
+struct process {
+    struct process *next;
+    pid_t pid;
+    struct view view;
+    char name[16];
+    bool is_followed;         /* it has clocks: its own, or inherited ones */
+    bool is_current;          /* we have heard of all its mappings */
+    struct mapping *mappings; /* in order, and apart */
+    size_t mapping_count;
+    struct perf_map perf_map;
+};
+
+/* All zero when empty. */
+struct processes {
+    struct process *buckets[PROCESS_BUCKETS];
+    size_t count;
+    struct name_table paths;
+};
+
+struct process *processes_find(const struct processes *processes, pid_t pid);
+
+/* Finds or adds it. NULL past the limit. */
+struct process *processes_get(struct processes *processes, pid_t pid);
+
+void processes_fork(struct processes *processes, pid_t parent_pid, pid_t pid);
+void processes_remove(struct processes *processes, pid_t pid);
+
+/* After records were lost: forgets those that have ended, and doubts what is known of the rest. */
+void processes_doubt(struct processes *processes);
+
+/* Reads its name and mappings from /proc, by one of its threads. */
+void process_refresh(struct processes *processes, struct process *process, pid_t thread);
+
+void process_exec(struct process *process);
+
+/* The path is as the kernel gives it, and is copied. */
+void process_map(struct processes *processes, struct process *process, struct mapping mapping);
+
+struct mapping *process_mapping_at(const struct process *process, uint64_t address);
+
+/* The numbers on one line of /proc/PID/status. Returns how many there are, up to `most`. */
+size_t process_status(pid_t pid, const char *key, uint64_t *numbers, size_t most);
