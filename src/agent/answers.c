@@ -3,6 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/books/announced.h"
+#include "base/array.h"
+
 bool answers_trust(const struct ucred *peer)
 {
     return peer->uid == 0 || peer->uid == geteuid();
@@ -85,19 +88,86 @@ static struct ledger_usage from_zero(const struct books *books, struct ledger_us
     return usage;
 }
 
+/* Whether it holds GPUs whose energy is missing from its total. */
+static bool is_blind(const struct job *job)
+{
+    bool blind = job->lacks_gpus;
+    for (size_t i = 0; i < job->holding_count; i++)
+        blind |= job->holdings[i].total.held_ns && !job->holdings[i].total.energy.basis;
+    return blind;
+}
+
+static void add_gpus(struct link_packet *answer, const struct job *job, uint64_t chosen)
+{
+    for (size_t i = 0, count = 0; i < job->holding_count && i < 64; i++) {
+        const struct holding *holding = &job->holdings[i];
+        const struct ledger_gpu *total = &holding->total;
+        const uint64_t figures[] = {
+            total->held_ns,     total->energy.basis ? total->energy.uj : LEDGER_UNKNOWN,
+            total->watched_ns,  total->busy_ns,
+            holding->mem_bytes, holding->now.temp_max_c,
+            total->shared};
+        char key[16], line[ARRAY_LENGTH(figures) * 24], *at = line;
+        if (!(chosen >> i & 1))
+            continue;
+        for (size_t k = 0; k < ARRAY_LENGTH(figures); k++)
+            at += figures[k] == LEDGER_UNKNOWN
+                      ? sprintf(at, "- ")
+                      : sprintf(at, "%llu ", (unsigned long long)figures[k]);
+        snprintf(key, sizeof key, "gpu%zu", count++);
+        link_add(answer, key, text_trim(line));
+    }
+}
+
+/* The batch, interactive and extern steps stand for the whole job, as in Slurm's own plugins. */
+static void give_to_slurm(const struct books *books, const struct question *question,
+                          bool of_whole_host, struct link_packet *answer)
+{
+    const struct job *job = books_find(books, question->job_id);
+    const struct job_step *step = job ? steps_find(job, question->step_id) : NULL;
+    bool is_part = steps_is_numbered(question->step_id);
+    if (!job || job->record.restart != question->restart || (is_part && !step)) {
+        answers_conclude(answer, "it is not in the books yet");
+        return;
+    }
+    struct ledger_usage total = is_part ? step->total.usage : job->total;
+    for (int i = 0; of_whole_host && i < COMPONENT_COUNT; i++)
+        total.energy[i] = i == COMPONENT_GPU ? total.energy[i] : books->total.meter[i];
+    int64_t until_ns = is_part ? step->until_ns : job->until_ns;
+    answers_conclude(answer, NULL);
+    link_add_number(answer, "until_ns",
+                    (uint64_t)(until_ns < books->settled_ns ? until_ns : books->settled_ns));
+    add_usage(answer, &total, &ledger_no_usage);
+    add_known(answer, "cpus", job->record.cpus);
+    link_add_number(answer, "blind", is_blind(job) && (!is_part || step->gpu_list[0]));
+    add_gpus(answer, job, is_part ? step->holdings : UINT64_MAX);
+}
+
+void answers_give_alone(const struct books *books, const struct question *question,
+                        struct link_packet *answer)
+{
+    if (question->of_slurm)
+        give_to_slurm(books, question, true, answer);
+    else
+        answers_give(books, &(struct ucred){0}, question, answer);
+}
+
 void answers_give(const struct books *books, const struct ucred *peer,
                   const struct question *question, struct link_packet *answer)
 {
+    if (question->of_slurm) {
+        give_to_slurm(books, question, false, answer);
+        return;
+    }
     const struct job *job = books_find(books, question->job_id);
-    const struct job_step *step = job ? job->steps : NULL;
-    while (step && strcmp(step->total.id, question->step_id) != 0)
-        step = step->next;
+    const struct job_step *step = job ? steps_find(job, question->step_id) : NULL;
     if (!question->of_node && (!job || (question->step_id[0] && !step))) {
         answers_conclude(answer, job ? "the job has no such step" : "there is no such job");
         return;
     }
     answers_conclude(answer, NULL);
     if (question->of_node) {
+        link_add_number(answer, "until_ns", (uint64_t)books->settled_ns);
         link_add_number(answer, "run_ns", books->total.run_ns);
         add_energy(answer, books->total.meter, books->now.meter, books->now.run_ns);
         return;

@@ -126,6 +126,18 @@ static const char *take_hook(struct control *control, struct client *client,
     return NULL;
 }
 
+static const char *take_step(struct control *control, struct client *client,
+                             const struct link_packet *request, bool *has_news)
+{
+    struct books *books = control->engine->books;
+    if (!answers_trust(&client->peer))
+        return "only root, or the agent's own user, may tell of steps";
+    if (link_is(request, "step-start"))
+        hook_take_notes(control->notes_fd, books);
+    tariff_want(control->tariff);
+    return hook_take_step(request, books, &client->question, has_news);
+}
+
 /* True if it needs a tick. */
 static bool take_request(struct control *control, struct client *client)
 {
@@ -139,12 +151,17 @@ static bool take_request(struct control *control, struct client *client)
         return false;
     }
     const char *refusal = "the request is too long";
+    bool has_news = false;
+    uint64_t wants_fresh = 1;
     if ((size_t)length < sizeof request.text) {
         request.text[length] = '\0';
         request.length = strlen(request.text);
         client->stage = CLIENT_QUESTION;
+        link_get_number(&request, "fresh", &wants_fresh);
         refusal = link_is(&request, "job-start") || link_is(&request, "job-end")
                       ? take_hook(control, client, &request)
+                  : hook_is_of_step(&request)
+                      ? take_step(control, client, &request, &has_news)
                       : answers_admit(books, &client->peer, &request, &client->question);
     }
     client->since_ns = clock_monotonic_ns();
@@ -154,7 +171,8 @@ static bool take_request(struct control *control, struct client *client)
         return false;
     }
     /* Questions cause no more than ten ticks a second, whoever asks. */
-    if (client->stage == CLIENT_QUESTION && client->since_ns - books->shown_ns < SHOWN_PERIOD_NS)
+    if (client->stage == CLIENT_QUESTION && !has_news &&
+        (!wants_fresh || client->since_ns - books->shown_ns < SHOWN_PERIOD_NS))
         client->since_ns = books->settled_ns - ANSWER_NS;
     return client->stage == CLIENT_HOOK || client->since_ns > books->settled_ns;
 }
@@ -174,6 +192,8 @@ static void answer_if_ready(const struct control *control, struct client *client
         answers_give(engine->books, &client->peer, &client->question, &answer);
     else
         answers_conclude(&answer, client->stage == CLIENT_NEW ? "no request came" : NULL);
+    if (client->question.of_slurm)
+        tariff_tell(control->tariff, &answer);
     if (client->stage == CLIENT_HOOK)
         link_add_number(&answer, "on_disk", ready_ns >= client->since_ns);
     finish(client, &answer);

@@ -5,6 +5,7 @@
 
 #include "agent/answers.h"
 #include "agent/engine.h"
+#include "agent/tariff.h"
 
 #define CONTROL_MAX_CLIENTS 256
 
@@ -23,7 +24,8 @@ struct client {
 struct control {
     struct engine *engine;
     int listen_fd, notes_fd; /* negative if there is no socket */
-    int64_t paused_ns;       /* until which no client is accepted */
+    struct tariff *tariff;
+    int64_t paused_ns; /* until which no client is accepted */
     struct client clients[CONTROL_MAX_CLIENTS];
     size_t count;
 };

@@ -129,7 +129,8 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
         (rc = engine_load(engine, &daemon->plan, err)) < 0)
         return rc;
     find_notes(daemon, socket_path);
-    if ((rc = engine_start(engine, config, &daemon->plan, err)) < 0 ||
+    if ((rc = tariff_create(config, &daemon->control.tariff, err)) < 0 ||
+        (rc = engine_start(engine, config, &daemon->plan, err)) < 0 ||
         (rc = forgive(control_listen(&daemon->control, socket_path, err), config, AGENT_SOCKET,
                       err)) < 0 ||
         (rc = forgive(endpoint_start(&daemon->endpoint, err), config, AGENT_LISTEN, err)) < 0)

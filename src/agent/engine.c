@@ -97,7 +97,9 @@ ON_TICK static void offer(struct engine *engine)
 static void write_out(struct engine *engine)
 {
     int rc = -ENOMEM;
-    if (engine->state) {
+    if (!engine->spool) {
+        rc = 0;
+    } else if (engine->state) {
         engine_unlock(engine);
         rc = spool_commit(engine->spool, engine->parcel, engine->message, engine->state);
         engine_lock(engine);

@@ -1,75 +1,18 @@
 #include "agent/hook.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/books/announced.h"
 #include "agent/files.h"
+#include "source/agent_notes.h"
+#include "source/proc_file.h"
 
 #define PATIENCE_MS 300
 #define LATE_NS NS_PER_S
-#define MAX_NOTES 8192
-#define NOTES_SUFFIX ".missed"
-
-static int open_notes(const char *socket_path, bool makes)
-{
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s" NOTES_SUFFIX, socket_path) >= (int)sizeof path)
-        return -ENAMETOOLONG;
-    if (makes)
-        mkdir(path, 0700);
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
-}
-
-static int is_note(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-/* Oldest first. Free the list with free_notes. */
-static int list_notes(int notes_fd, struct dirent ***entries)
-{
-    *entries = NULL;
-    int count = notes_fd < 0 ? 0 : scandirat(notes_fd, ".", entries, is_note, alphasort);
-    return count < 0 ? 0 : count;
-}
-
-static void free_notes(struct dirent **entries, int count)
-{
-    while (count > 0)
-        free(entries[--count]);
-    free((void *)entries);
-}
-
-/* The folder is there only where an agent has run, and only root and its user can enter it. */
-static bool leave_note(const char *socket_path, const struct link_packet *request)
-{
-    int notes_fd = open_notes(socket_path, false);
-    if (notes_fd < 0)
-        return false;
-    struct dirent **entries;
-    int count = list_notes(notes_fd, &entries);
-    free_notes(entries, count);
-    char name[64];
-    snprintf(name, sizeof name, ".%020lld-%d", (long long)clock_unix_ns(), getpid());
-    int fd = count < MAX_NOTES
-                 ? openat(notes_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)
-                 : -1;
-    bool left = fd >= 0 && fchmod(fd, 0644) == 0 &&
-                write(fd, request->text, request->length) == (ssize_t)request->length &&
-                renameat(notes_fd, name, notes_fd, name + 1) == 0;
-    if (!left)
-        unlinkat(notes_fd, name, 0);
-    if (fd >= 0)
-        close(fd);
-    close(notes_fd);
-    return left;
-}
 
 int hook_run(const char *socket_path, const char *verb, struct error *err)
 {
@@ -87,17 +30,17 @@ int hook_run(const char *socket_path, const char *verb, struct error *err)
     int rc = link_ask(socket_path, &request, &answer, PATIENCE_MS, &cause);
     uint64_t on_disk = 0;
     if (rc == 0 && link_get_number(&answer, "on_disk", &on_disk) && !on_disk)
-        leave_note(socket_path, &request); /* its disk is slow, and it might not live to write */
+        notes_leave(socket_path, &request); /* its disk is slow, and it might not live to write */
     if (rc == 0)
         return 0;
-    bool noted = rc != -EPROTO && leave_note(socket_path, &request);
+    bool noted = rc != -EPROTO && notes_leave(socket_path, &request);
     return error_set(err, rc, "%s%s", cause.text, noted ? "; a note is left for it" : "");
 }
 
 int hook_open_notes(const char *socket_path)
 {
     struct stat status;
-    int fd = open_notes(socket_path, true);
+    int fd = notes_open(socket_path, true);
     if (fd < 0 ||
         (fstat(fd, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 022)))
         return fd;
@@ -115,23 +58,70 @@ int hook_deliver(const struct link_packet *request, struct books *books, bool is
     /* Jobs from before the boot are over. */
     if (is_note && age_ns > now_ns)
         return 0;
-    return books_notice(books, request, link_is(request, "job-start"),
-                        is_late ? now_ns - age_ns : now_ns, is_late);
+    bool starts = !link_is(request, "job-end") && !link_is(request, "step-end");
+    return books_notice(books, request, starts, is_late ? now_ns - age_ns : now_ns, is_late);
+}
+
+bool hook_is_of_step(const struct link_packet *request)
+{
+    return link_is(request, "step-start") || link_is(request, "step") ||
+           link_is(request, "step-end");
+}
+
+/* A step's request has the Prolog's variables, so it can stand in for a job-start that was lost. */
+static void announce_job(const struct link_packet *request, struct books *books, uint64_t time_ms)
+{
+    struct link_packet start;
+    link_begin(&start, "job-start");
+    link_add_number(&start, "time_ms", time_ms);
+    for (const char *line = request->text; *line; line = proc_file_next_line(line)) {
+        char entry[2 * LINK_VALUE_BYTES];
+        snprintf(entry, sizeof entry, "%.*s", (int)strcspn(line, "\n"), line);
+        link_add_variable(&start, entry);
+    }
+    hook_deliver(&start, books, true);
+}
+
+const char *hook_take_step(const struct link_packet *request, struct books *books,
+                           struct question *question, bool *has_news)
+{
+    uint64_t job_ms, time_ms;
+    *question = (struct question){.of_slurm = true};
+    if (!link_get(request, "SLURM_JOB_ID", question->job_id, sizeof question->job_id) ||
+        !link_get(request, "step", question->step_id, sizeof question->step_id) ||
+        !link_get_number(request, "job_ms", &job_ms) ||
+        !link_get_number(request, "time_ms", &time_ms))
+        return "the request lacks SLURM_JOB_ID, step, job_ms or time_ms";
+    link_get_number(request, "SLURM_JOB_RESTART_COUNT", &question->restart);
+    struct job *job = books_find(books, question->job_id);
+    if (job && job->record.verified && job_is_running(job) &&
+        job->record.restart > question->restart)
+        return "a later attempt of the job is running";
+    bool is_known = job && job->record.verified && job->record.restart == question->restart;
+    /* An extern step that was killed early has closed a job that goes on. */
+    bool goes_on = is_known && !job_is_running(job) && time_ms > job->record.end_ms;
+    bool ends = link_is(request, "step-end");
+    if (!ends && (!is_known || goes_on))
+        announce_job(request, books, goes_on ? time_ms : job_ms);
+    *has_news =
+        !link_is(request, "step") || !is_known || goes_on || !steps_hear(job, question->step_id);
+    return *has_news && hook_deliver(request, books, false) < 0 ? "out of memory" : NULL;
 }
 
 size_t hook_take_notes(int notes_fd, struct books *books)
 {
     struct dirent **entries;
-    int count = list_notes(notes_fd, &entries);
+    int count = notes_list(notes_fd, &entries);
     for (int i = 0; i < count; i++) {
         struct link_packet request;
         char *text = files_read(notes_fd, entries[i]->d_name, sizeof request.text - 1);
         request.length = (size_t)(stpcpy(request.text, text ? text : "") - request.text);
-        if (link_is(&request, "job-start") || link_is(&request, "job-end"))
+        if (link_is(&request, "job-start") || link_is(&request, "job-end") ||
+            link_is(&request, "step-end"))
             hook_deliver(&request, books, true);
         free(text);
         unlinkat(notes_fd, entries[i]->d_name, 0);
     }
-    free_notes(entries, count);
+    notes_free(entries, count);
     return (size_t)count;
 }

@@ -8,6 +8,7 @@
 #include "agent/hook.h"
 #include "agent/log.h"
 #include "agent/options.h"
+#include "agent/stand_in.h"
 #include "base/config_help.h"
 
 #define EXIT_USAGE 2
@@ -80,9 +81,10 @@ int main(int argc, char **argv)
         return puts("jobwatt-agent " JOBWATT_VERSION) < 0;
     static struct config config;
     struct error err;
-    int rc = read_options(&config, FOR_DAEMON, argc, argv, &err);
+    int stands_in = argc > 1 && strcmp(argv[1], "stand-in") == 0;
+    int rc = read_options(&config, FOR_DAEMON, argc - stands_in, argv + stands_in, &err);
     if (rc == 0 && (rc = config_read_surroundings(&config, &err)) == 0)
-        rc = daemon_run(&config, &err);
+        rc = stands_in ? stand_in_run(&config, &err) : daemon_run(&config, &err);
     if (rc < 0)
         log_line("%s", err.text);
     /* Threads may be inside a vendor's library or a transfer, which exit handlers would pull away.

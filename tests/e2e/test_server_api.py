@@ -33,6 +33,7 @@ ADMITTED = {
     "/metrics": {"admin", "monitor"},
     "status": {"admin", "monitor"},
     "ingest": {"agent"},
+    "rates": PEOPLE | {"agent"},
     "jobs/{id}": OWNERS,
     "jobs/{id}/curves": OWNERS,
     "units/verify": OWNERS,

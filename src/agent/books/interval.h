@@ -37,6 +37,12 @@ static inline int64_t interval_overlap_ns(const struct interval *interval, int64
     return overlap_ns > 0 ? overlap_ns : 0;
 }
 
+static inline int64_t notice_time_ns(const struct notice *notice, const struct interval *interval)
+{
+    return notice->is_late && notice->time_ns < interval->end_ns ? notice->time_ns
+                                                                 : interval->end_ns;
+}
+
 static inline uint64_t known_or_zero(uint64_t value)
 {
     return value == LEDGER_UNKNOWN ? 0 : value;
@@ -58,6 +64,7 @@ void roster_prune(struct books *books, const struct interval *interval);
 
 /* For the roster: follows a job's steps, and what its processes say of it. */
 void steps_update(struct books *books, struct interval *interval, struct job *job);
+void step_end(struct job_step *step, const struct interval *interval, int64_t time_ns);
 
 /* NULL unless there is an answer now. Follow an answer with inquiry_close. */
 const struct cgroup_findings *inquiry_ask(struct inquiry *inquiry, const struct books *books,

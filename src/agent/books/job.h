@@ -40,6 +40,9 @@ struct job_step {
     uint64_t holdings; /* 1 << index, of the job's */
     struct inquiry inquiry;
     char gpu_list[256];
+    bool is_announced, went_quiet; /* by Slurm's plugin; the second: it was ended for that */
+    int64_t quiet_ns;
+    uint64_t cpus; /* 0 if not known */
 };
 
 struct job {
@@ -52,6 +55,7 @@ struct job {
 
     struct cgroup_job *cgroup;
     bool had_cgroup;
+    bool lost_extern;
     int64_t lost_cgroup_ns; /* when it was last seen with one, or began */
     int64_t worked_ns;      /* when it last used the CPU */
     int64_t cpu_owed_ns;    /* negative: advanced from the parent's counter */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/books/announced.h"
 #include "agent/books/gres.h"
-#include "agent/books/interval.h"
 #include "agent/log.h"
 
 /* How long an announced job may go without a cgroup: it has none between steps on most nodes. */
@@ -119,8 +119,7 @@ static void apply_notice(struct books *books, const struct interval *interval,
 {
     struct link_packet variables;
     variables.length = (size_t)(stpcpy(variables.text, notice->variables) - variables.text);
-    int64_t time_ns =
-        notice->is_late && notice->time_ns < interval->end_ns ? notice->time_ns : interval->end_ns;
+    int64_t time_ns = notice_time_ns(notice, interval);
     struct job *job = find_running(books, notice->id);
     /* An Epilog's count may be ahead: the Prolog had none, or the job is requeued already. */
     uint64_t restart;
@@ -157,9 +156,13 @@ static void apply_notices(struct books *books, const struct interval *interval)
             link = &notice->next;
             continue;
         }
-        if (!is_overtaken(books, interval, notice))
+        bool is_of_step = text_after(notice->variables, LINK_GREETING "step");
+        struct job *job = is_of_step ? find_running(books, notice->id) : NULL;
+        if (job && steps_take_notice(job, interval, notice))
+            end_job(books, interval, job, notice_time_ns(notice, interval));
+        if (!is_of_step && !is_overtaken(books, interval, notice))
             apply_notice(books, interval, notice);
-        books->has_news = true;
+        books->has_news |= !is_of_step;
         *link = notice->next;
         free(notice);
     }

@@ -16,6 +16,8 @@
 struct saved_step {
     struct ledger_step total;
     char gpu_list[256];
+    bool is_announced;
+    uint64_t cpus;
 };
 
 struct saved_job {
@@ -44,6 +46,8 @@ struct state {
 static const struct field step_fields[] = {
     {FIELD(NULL, OBJECT, total), .schema = &ledger_step_schema},
     {FIELD("gpu_list", TEXT, gpu_list)},
+    {FIELD("announced", BOOL, is_announced)},
+    {FIELD("cpus", AMOUNT, cpus)},
     {0},
 };
 static const struct schema step_schema = {sizeof(RECORD), step_fields};
@@ -187,6 +191,8 @@ static bool save_job(struct state *state, const struct job *job)
         if (!copy)
             return false;
         copy->total = step->total;
+        copy->is_announced = step->is_announced;
+        copy->cpus = step->cpus;
         TEXT_COPY(copy->gpu_list, step->gpu_list);
     }
     return true;
@@ -241,6 +247,8 @@ static struct job *load_job(const struct books *books, struct saved_job *saved)
     for (size_t i = 0; i < saved->step_count && (step = job_add_step(job, "")); i++) {
         step->total = saved->steps[i].total;
         step->from_ns = books->settled_ns;
+        step->is_announced = saved->steps[i].is_announced;
+        step->cpus = saved->steps[i].cpus;
         TEXT_COPY(step->gpu_list, saved->steps[i].gpu_list);
     }
     return job;

@@ -1,12 +1,15 @@
 /* A job's steps: finding them, asking their processes, and their parts of the job's energy. */
 #include <string.h>
 
-#include "agent/books/interval.h"
+#include "agent/books/announced.h"
 #include "agent/log.h"
 
 #define MAX_TRIES 12
 #define FIRST_RETRY_NS (20 * NS_PER_MS)
 #define STUCK_NS (30 * NS_PER_S)
+/* Slurm's plugin asks every 5 s. Time in which the agent itself was away does not count. */
+#define QUIET_NS (60 * NS_PER_S)
+#define LONGEST_TICK_NS (25 * NS_PER_S)
 
 const struct cgroup_findings *inquiry_ask(struct inquiry *inquiry, const struct books *books,
                                           struct interval *interval, const struct job *job,
@@ -42,9 +45,9 @@ void inquiry_close(struct inquiry *inquiry)
     inquiry->probe = NULL;
 }
 
-static bool is_numbered(const struct job_step *step)
+static bool is_script(const struct job_step *step)
 {
-    return step->total.id[0] >= '0' && step->total.id[0] <= '9';
+    return !steps_is_numbered(step->total.id) && strcmp(step->total.id, "extern") != 0;
 }
 
 static void learn_from(struct books *books, struct interval *interval, struct job *job,
@@ -61,7 +64,7 @@ static void learn_from(struct books *books, struct interval *interval, struct jo
         TEXT_COPY(job->record.user, found->user);
     if (found->has_environment) {
         job_describe(job, &found->variables, false, books->settings->host.name);
-        if (step &&
+        if (step && !step->is_announced &&
             link_get(&found->variables, "SLURM_STEP_GPUS", step->gpu_list, sizeof step->gpu_list))
             job->generation = 0;
         inquiry->due_ns = NOT_YET;
@@ -88,14 +91,24 @@ static void adopt(const struct interval *interval, struct job *job, struct cgrou
     group->owner = step;
 }
 
+void step_end(struct job_step *step, const struct interval *interval, int64_t time_ns)
+{
+    step->until_ns = interval_clamp(interval, time_ns);
+    uint64_t end_ms = interval_unix_ms(interval, step->until_ns);
+    step->total.end_ms = end_ms > step->total.start_ms ? end_ms : step->total.start_ms;
+}
+
 ON_TICK static void end_steps(const struct interval *interval, struct job *job)
 {
     for (struct job_step **link = &job->steps, *step; (step = *link);) {
-        if (step->until_ns == NOT_YET && (!step->cgroup || job->until_ns != NOT_YET)) {
-            step->until_ns = interval_clamp(interval, job->until_ns);
-            uint64_t end_ms = interval_unix_ms(interval, step->until_ns);
-            step->total.end_ms = end_ms > step->total.start_ms ? end_ms : step->total.start_ms;
+        step->quiet_ns += interval->span_ns < LONGEST_TICK_NS ? interval->span_ns : LONGEST_TICK_NS;
+        if (step->is_announced && step->quiet_ns > QUIET_NS) {
+            step->is_announced = false;
+            step->went_quiet = true;
         }
+        if (step->until_ns == NOT_YET &&
+            ((!step->cgroup && !step->is_announced) || job->until_ns != NOT_YET))
+            step_end(step, interval, job->until_ns);
         if (step->until_ns != NOT_YET && interval->begin_ns - step->until_ns > LINGER_NS) {
             *link = step->next;
             step_destroy(step);
@@ -108,8 +121,10 @@ ON_TICK static void end_steps(const struct interval *interval, struct job *job)
 ON_TICK void steps_update(struct books *books, struct interval *interval, struct job *job)
 {
     for (struct job_step *step = job->steps; step; step = step->next) {
-        if (step->cgroup && (step->until_ns != NOT_YET || step->cgroup->group.gone))
+        if (step->cgroup && (step->until_ns != NOT_YET || step->cgroup->group.gone)) {
             step->cgroup = NULL;
+            step->is_announced = false;
+        }
     }
     bool has_group = job->cgroup && !job->cgroup->group.gone;
     for (struct cgroup_step *group = has_group ? job->cgroup->steps : NULL; group;
@@ -178,12 +193,29 @@ static void hand_out_gpu(const struct interval *interval, struct job *job, size_
     uint64_t rest_ns = named_ns < job->now.run_ns ? job->now.run_ns - named_ns : 0;
     weight = interval->used;
     for (struct job_step *step = job->steps; step; step = step->next, weight++) {
-        if (!*weight && !is_numbered(step) && strcmp(step->total.id, "extern") != 0)
+        if (!*weight && is_script(step))
             *weight = step->now.run_ns < rest_ns ? step->now.run_ns : rest_ns;
         if (*weight)
             ledger_raise(&step->now.gpu_mem_peak_bytes, gpu->mem_peak_bytes);
     }
     hand_out(interval, job, count, COMPONENT_GPU, gpu->energy, job->now.run_ns);
+}
+
+/* With no CPU time to go by, a step gets the part of the job's CPUs that it holds. */
+static void weigh_by_cpus(const struct interval *interval, const struct job *job)
+{
+    uint64_t rest_ns = job->now.run_ns, *weight = interval->used, cpus = job->record.cpus;
+    for (const struct job_step *step = job->steps; step; step = step->next, weight++) {
+        *weight = steps_is_numbered(step->total.id) ? step->now.run_ns : 0;
+        if (step->cpus && step->cpus < cpus && cpus != LEDGER_UNKNOWN)
+            *weight = divide_portion(*weight, 0, step->cpus, cpus);
+        rest_ns -= *weight < rest_ns ? *weight : rest_ns;
+    }
+    weight = interval->used;
+    for (const struct job_step *step = job->steps; step; step = step->next, weight++) {
+        if (is_script(step))
+            *weight = step->now.run_ns < rest_ns ? step->now.run_ns : rest_ns;
+    }
 }
 
 ON_TICK void share_steps(const struct interval *interval, struct job *job)
@@ -197,13 +229,10 @@ ON_TICK void share_steps(const struct interval *interval, struct job *job)
         cpu_ns += known_or_zero(step->now.cpu_ns);
         memory += known_or_zero(step->now.mem_kib_s);
     }
-    /* Steps that use nothing still keep the job's cores from others. */
-    for (const struct job_step *step = job->steps; step; step = step->next) {
-        bool works = strcmp(step->total.id, "extern") != 0;
-        interval->used[i++] = cpu_ns  ? known_or_zero(step->now.cpu_ns)
-                              : works ? step->now.run_ns
-                                      : 0;
-    }
+    for (const struct job_step *step = job->steps; step; step = step->next)
+        interval->used[i++] = known_or_zero(step->now.cpu_ns);
+    if (!cpu_ns)
+        weigh_by_cpus(interval, job);
     uint64_t whole = cpu_ns ? known_or_zero(job->now.cpu_ns) : job->now.run_ns;
     hand_out(interval, job, count, COMPONENT_CPU, energy[COMPONENT_CPU], whole);
     hand_out(interval, job, count, COMPONENT_OTHER, energy[COMPONENT_OTHER], whole);

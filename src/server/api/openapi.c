@@ -71,6 +71,7 @@ static const struct shape {
     {"Membership", "string: cluster account coordinator:boolean"},
     {"Providers", "string: default fallback providers:Provider[]"},
     {"Provider", "string: name title explanation g_per_kwh:number latest:time"},
+    {"Rates", "string: pue:number g_per_kwh:number price:number currency provider title"},
     {"Energy", "number: total cpu dram gpu other"},
     {"Basis", "string: cpu dram gpu other"},
     {"Jobs", "jobs:Job[] next:string"},

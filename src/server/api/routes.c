@@ -37,6 +37,8 @@ const struct route routes[] = {
      "SignedOut", KIB},
     {"GET", API_PREFIX "/providers", ROUTE_OURS, PEOPLE, handle_providers,
      "The providers of emission factors", "", "Providers"},
+    {"GET", API_PREFIX "/rates", ROUTE_OURS, PEOPLE | ROLE_AGENT, handle_rates,
+     "The PUE, carbon intensity and price of this quarter hour", "", "Rates"},
     {"GET", API_PREFIX "/jobs", ROUTE_OURS, PEOPLE, handle_jobs, "Attempts that ran in a period",
      FILTERS " job state name search running sort order hosts recent", "Jobs"},
     {"GET", API_PREFIX "/jobs/{id}/curves", ROUTE_OURS, PEOPLE, handle_job_curves,
