@@ -15,3 +15,9 @@ add_executable(floor floor.c)
 
 add_executable(region-loop region_loop.c)
 target_link_libraries(region-loop PRIVATE libjobwatt)
+
+if(TARGET jw_server)
+  file(GLOB server_load CONFIGURE_DEPENDS server_*.c)
+  add_executable(server-load harness.c ${server_load})
+  target_link_libraries(server-load PRIVATE jw_server jw_recording)
+endif()

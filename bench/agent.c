@@ -259,13 +259,5 @@ void bench_agent_jobs(struct bench *bench)
 
 void bench_agent_attribution(struct bench *bench)
 {
-    char program[PATH_MAX + 32];
-    snprintf(program, sizeof program, "%.*s/agent-attribution",
-             (int)(strrchr(bench->floor, '/') - bench->floor), bench->floor);
-    fflush(stdout);
-    int status = 1;
-    pid_t pid = fork();
-    if (pid == 0)
-        _exit(execl(program, program, ".", (char *)NULL));
-    bench->misses += pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0;
+    run_sibling(bench, "agent-attribution", ".");
 }

@@ -6,8 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -50,11 +52,33 @@ double finish_program(pid_t pid)
            (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
+double program_cpu_us(pid_t pid)
+{
+    clockid_t id;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &id) != 0 || clock_gettime(id, &used) < 0)
+        give_up("a measured program ended early");
+    return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
+}
+
 struct cost run_program(const char *const *argv)
 {
     int64_t begin_ns = clock_monotonic_ns();
     double cpu_s = finish_program(start_program(argv));
     return (struct cost){cpu_s, clock_seconds(clock_monotonic_ns() - begin_ns)};
+}
+
+void run_sibling(struct bench *bench, const char *name, const char *argument)
+{
+    char program[PATH_MAX + 32];
+    snprintf(program, sizeof program, "%.*s/%s", (int)(strrchr(bench->floor, '/') - bench->floor),
+             bench->floor, name);
+    fflush(stdout);
+    int status = 1;
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(execl(program, program, argument, (char *)NULL));
+    bench->misses += pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0;
 }
 
 /* Through GNU time, since a child of ours would start with our own peak. */

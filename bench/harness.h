@@ -26,6 +26,9 @@ double finish_program(pid_t pid); /* its CPU time */
 double program_cpu_us(pid_t pid); /* so far */
 struct cost run_program(const char *const *argv);
 
+/* A benchmark that is a program of its own, and prints its rows. */
+void run_sibling(struct bench *bench, const char *name, const char *argument);
+
 double peak_rss_mib(const char *const *argv);
 
 /* Sorts the values. */

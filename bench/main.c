@@ -9,6 +9,12 @@
 #include "cli/folder.h"
 #include "harness.h"
 
+/* The scratch folder is two below the build's. */
+static void bench_server(struct bench *bench)
+{
+    run_sibling(bench, "server-load", "../..");
+}
+
 static const struct {
     const char *group, *name;
     void (*run)(struct bench *bench);
@@ -27,6 +33,7 @@ static const struct {
     {"agent", "scrape", bench_agent_scrape},
     {"agent", "jobs", bench_agent_jobs},
     {"agent", "attribution", bench_agent_attribution},
+    {"server", "server", bench_server},
 };
 
 int main(int argc, char **argv)

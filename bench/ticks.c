@@ -18,15 +18,6 @@ static void sleep_ns(int64_t span_ns)
     nanosleep(&span, NULL);
 }
 
-double program_cpu_us(pid_t pid)
-{
-    clockid_t id;
-    struct timespec used;
-    if (clock_getcpuclockid(pid, &id) != 0 || clock_gettime(id, &used) < 0)
-        give_up("a measured program ended early");
-    return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
-}
-
 static void stay_on_this_cpu(cpu_set_t *before)
 {
     cpu_set_t one;
