@@ -6,6 +6,7 @@ import contextlib
 import math
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -15,21 +16,30 @@ from types import SimpleNamespace
 
 import demo_history
 import gpus
+import nics
 from agent import SCOPE, Agent, cgroup, put, until
+from demo_job import CLUSTER, SACCT_HEADER
 from node import Node, stat_text
 from servers import GIB, Server
 
 ADVICE = """
 Everything here is simulated: the cluster, its users, its jobs and the carbon file.
+Open the dashboards with one of these links. Each works once.
+
+  As the user u1001:  {user_link}
+  As an admin:        {admin_link}
+
+Job 8001 is profiled, 8002 ran on a thousand nodes, 8004 had a failed sensor, and 9001 runs now.
 In another terminal, as the user u1001:
 
   export PATH={bin}:$PATH
   export JOBWATT_SERVER={url} JOBWATT_TOKEN_FILE={data}/u1001.token
 
   jobwatt jobs --from now-7days
-  jobwatt job {finished}                    # one that has ended
+  jobwatt job 8001                    # one that has ended
   jobwatt job 9001 --watch            # one that runs now
   jobwatt top
+  jobwatt web                         # a new link
   jobwatt usage --accounts abc@a100 --by user
   jobwatt usage --by month --provider country
   jobwatt audit --token-file {data}/admin.token
@@ -56,17 +66,19 @@ class LiveNode:
             ),
             gpus.Nvidia(watts=55.0, util=0, mem_used=0, name="Simulated GPU"),
         ]
+        nics.interface(self.node, "eth0")
         env = {**env, **gpus.nvidia(folder, build, cards)}
         self.agent = Agent(SimpleNamespace(build=build, folder=folder, env=env), self.node)
         self.began = self.last = None
 
     def start(self, server):
         cgroup(self.node, f"{SCOPE}/system", 0)
+        put(self.node.proc / "net/dev", nics.net_dev(eth0=0))
         self.agent.start(
             "--host",
             f"live{self.number}",
             "--cluster",
-            demo_history.CLUSTER,
+            CLUSTER,
             "--period",
             2,
             "--push-period",
@@ -95,6 +107,7 @@ class LiveNode:
         )
         self.energy_j += (80 + 130 * load) * seconds
         self.busy_s += 16 * load * seconds
+        put(self.node.proc / "net/dev", nics.net_dev(eth0=round(self.busy_s * 3e6)))
         put(self.meter, 1 + round(self.energy_j * 1e6) % 262143328850)
         put(
             self.node.proc / "stat",
@@ -112,12 +125,12 @@ class LiveNode:
 
 
 def fill(server, folder, from_s, to_s):
-    jobs = demo_history.make_jobs(from_s, to_s)
+    jobs = demo_history.ordinary_jobs(from_s, to_s) + demo_history.special_jobs(from_s, to_s)
     (folder / "sacct.txt").write_text(
-        "\n".join([demo_history.SACCT_HEADER, *(job.sacct() for job in jobs), ""])
+        "\n".join([SACCT_HEADER, *(job.sacct() for job in jobs), ""])
     )
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(server.push, demo_history.messages(jobs)))
+        list(pool.map(server.push, demo_history.messages(jobs, to_s)))
     done = server.run("import-sacct", folder / "sacct.txt")
     assert done.returncode == 0, done.stderr
     server.members(
@@ -127,7 +140,11 @@ def fill(server, folder, from_s, to_s):
             for user in users
         )
     )
-    return jobs
+
+
+def sign_in_link(build, server, who):
+    command = [build / "bin/jobwatt", "web", "--valid", "3600", *server.flags(who)]
+    return subprocess.check_output(command, env=server.env, encoding="utf-8").strip()
 
 
 def run(options, folder, stack):
@@ -140,17 +157,11 @@ def run(options, folder, stack):
     server.url = f"http://{options.listen}"
     stack.callback(server.stop)
     server.start(
-        "--cluster",
-        demo_history.CLUSTER,
-        "--pue",
-        1.2,
-        "--country",
-        "FR",
-        "--carbon-file",
-        folder / "carbon.csv",
+        *("--cluster", CLUSTER, "--pue", 1.2, "--price", 0.18, "--currency", "EUR"),
+        *("--country", "FR", "--carbon-intensity", 60, "--carbon-file", folder / "carbon.csv"),
     )
     print(f"Simulating {options.days:g} days of jobs...", flush=True)
-    jobs = fill(server, folder, from_s, now_s - 900)
+    fill(server, folder, from_s, now_s // 900 * 900)
     nodes = [LiveNode(build, folder / f"live{number}", env, number) for number in (1, 2, 3)]
     for node in nodes:
         stack.callback(node.agent.stop)
@@ -163,11 +174,9 @@ def run(options, folder, stack):
         return server.ask("jobs/9001", "u1001")[0] == 200
 
     until(has_pushed, "the first push")
-    finished = max((job.id for job in jobs if job.gpus and job.account == "abc@a100"), default=9001)
-    print(
-        ADVICE.format(bin=build / "bin", url=server.url, data=server.data, finished=finished),
-        flush=True,
-    )
+    user_link, admin_link = (sign_in_link(build, server, who) for who in ("u1001", "admin"))
+    places = {"bin": build / "bin", "url": server.url, "data": server.data}
+    print(ADVICE.format(user_link=user_link, admin_link=admin_link, **places), flush=True)
     while True:
         time.sleep(0.2)
         for node in nodes:

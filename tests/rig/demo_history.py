@@ -1,197 +1,131 @@
-"""Made-up jobs on made-up nodes, as agents and sacct would have told of them."""
+"""The demo's past: ordinary jobs by chance, and one for each thing that the pages can show."""
 
-import itertools
 import math
 import random
-from dataclasses import dataclass
 
-from servers import GIB, message
+from demo_job import CLUSTER, CPUS, GPU_IDLE_WATTS, MEMORY, QUARTER_S, Job
+from demo_profile import profiled
 
-CLUSTER = "simulated"
+DAY_S = 86400
+# The first of each coordinates it.
 ACCOUNTS = {
+    "abc@cpu": ["u1002", "u1001"],
+    "abc@v100": ["u1003", "u1001"],
     "abc@a100": ["u1001", "u1002", "u1003"],
-    "abc@cpu": ["u1001", "u1002"],
+    "abc@h100": ["u1002", "u1001", "u1007"],
     "xyz@a100": ["u1004", "u1005"],
     "xyz@cpu": ["u1004", "u1006"],
 }
-PARTITIONS = {"a100": ["g1", "g2"], "cpu": ["c1", "c2"]}
-IDLE_WATTS = {"a100": 150, "cpu": 95}
-CURVE_STEP_S = 300
-SACCT_HEADER = (
-    "JobID|Cluster|JobName|User|Account|Partition|State|ExitCode|Submit|Start|End|"
-    "NodeList|AllocTRES"
-)
+PARTITIONS = {"cpu": ["c1", "c2"], "v100": ["v1"], "a100": ["a1"], "h100": ["h1"]}
+NAMES = ["train-resnet", "finetune", "md-membrane", "cfd-wing", "mesh", "climate-ens", "infer"]
+PROFILED, WIDE, HOSTILE, MODELLED, UNSEEN, FOREIGN = range(8001, 8007)
+HOSTILE_NAME = "<img src=x onerror=alert(1)>"
+OUTLIERS = {"w0137": 0.35, "w0712": 0.6}
+SILENT_NODE, BROKEN_NODE = "c3", "c4"
+BROKEN_SENSOR = {"name": "rapl", "state": "failed", "reason": "the counter stands still"}
+IDLE_WATTS, SYSTEM_WATTS = 95, 9
 
 
-@dataclass
-class Job:
-    id: int
-    account: str
-    user: str
-    name: str
-    state: str
-    nodes: list
-    start_s: int
-    end_s: int
-    load: float
-    gpus: int
-    memory: int
-
-    def load_at(self, time_s):
-        return self.load * (0.85 + 0.15 * math.sin(time_s / 700 + self.id))
-
-    def sacct(self):
-        count = len(self.nodes)
-        held = f"cpu={32 * count},mem={128 * count}G,node={count},gres/gpu={self.gpus * count}"
-        return "|".join(
-            map(
-                str,
-                [
-                    self.id,
-                    CLUSTER,
-                    self.name,
-                    self.user,
-                    self.account,
-                    self.account.split("@")[1],
-                    self.state,
-                    f"{int(self.state == 'FAILED')}:0",
-                    self.start_s - 60,
-                    self.start_s,
-                    self.end_s,
-                    ",".join(self.nodes),
-                    held,
-                ],
-            )
-        )
-
-    def quarter(self, start_s):
-        seconds = min(self.end_s, start_s + 900) - max(self.start_s, start_s)
-        load, run_ns = self.load_at(start_s + 450), seconds * 10**9
-        gpu_uj = round((60 + 300 * load) * seconds * 1e6)
-        cpu_load = load * (0.3 if self.gpus else 1)
-        usage = {
-            "run_ns": run_ns,
-            "basis": "ccc-" if self.gpus else "cc--",
-            "energy_uj": [
-                round((80 + 260 * cpu_load) * seconds * 1e6),
-                22 * seconds * 10**6,
-                gpu_uj * self.gpus or None,
-                None,
-            ],
-            "cpu_ns": round(32 * cpu_load * run_ns),
-            "mem_peak": self.memory,
-            "mem_kib_s": self.memory // 1024 * seconds,
-        }
-        gpus = [
-            {
-                "uuid": f"GPU-simulated-{index}",
-                "name": f"gpu{index}",
-                "model": "Simulated GPU",
-                "mem_total": 80 * GIB,
-                "held_ns": run_ns,
-                "energy_uj": gpu_uj,
-                "basis": "c",
-                "watched_ns": run_ns,
-                "busy_ns": round(load * run_ns),
-                "mem_peak": self.memory,
-                "mem_kib_s": self.memory // 1024 * seconds,
-                "temp_max_c": round(40 + 35 * load),
-            }
-            for index in range(self.gpus)
-        ]
-        step = {"id": "0", "start_ms": self.start_s * 1000, "end_ms": self.end_s * 1000, **usage}
-        return {"start_s": start_s, **usage, "gpus": gpus, "steps": [step]}
-
-    def curves(self):
-        first_s = self.start_s // CURVE_STEP_S * CURVE_STEP_S
-        loads = [self.load_at(time_s) for time_s in range(first_s, self.end_s, CURVE_STEP_S)]
-        cpu = 0.3 if self.gpus else 1
-        lines = [
-            ("power", "", 1020, 2600 * cpu),
-            ("util", "", 0, 3200 * cpu),
-            ("memory", "", self.memory >> 20, 0),
-        ]
-        for name in (f"gpu{index}" for index in range(self.gpus)):
-            lines += [
-                ("power", name, 600, 3000),
-                ("util", name, 0, 100),
-                ("memory", name, self.memory >> 20, 0),
-                ("temperature", name, 40, 35),
-            ]
-        return [
-            {
-                "of": of,
-                "device": device,
-                "start_s": first_s,
-                "step_s": CURVE_STEP_S,
-                "values": [round(base + slope * load) for load in loads],
-            }
-            for of, device, base, slope in lines
-        ]
-
-    def record(self):
-        return {
-            "id": str(self.id),
-            "start_ms": self.start_s * 1000,
-            "end_ms": self.end_s * 1000,
-            "cpus": 32,
-            "mem": 128 * GIB,
-            "curves": self.curves(),
-            "quarters": [
-                self.quarter(start_s)
-                for start_s in range(self.start_s // 900 * 900, self.end_s, 900)
-            ],
-        }
-
-
-def make_jobs(from_s, to_s):
+def ordinary_jobs(from_s, to_s):
     """Jobs never share a quarter hour of a node, so one message holds all of that quarter."""
-    chance, jobs, ids = random.Random(1), [], itertools.count(1000)
+    chance, jobs = random.Random(1), []
     for partition, nodes in PARTITIONS.items():
         at_s = from_s
-        while (end_s := at_s + chance.randint(200, 30_000)) < to_s:
-            groups = [nodes] if chance.random() < 0.3 else [[node] for node in nodes]
-            for group in groups:
-                account = chance.choice([name for name in ACCOUNTS if name.endswith(partition)])
-                start_s = chance.randint(at_s, (3 * at_s + end_s) // 4)
-                jobs.append(
-                    Job(
-                        next(ids),
-                        account,
-                        chance.choice(ACCOUNTS[account]),
-                        "simulated-" + chance.choice(["train", "infer", "md", "cfd", "mesh"]),
-                        chance.choices(
-                            ["COMPLETED", "FAILED", "TIMEOUT", "CANCELLED"], [16, 2, 1, 1]
-                        )[0],
-                        group,
-                        start_s,
-                        chance.randint((start_s + end_s) // 2, end_s),
-                        chance.uniform(0.1, 1),
-                        chance.randint(1, 2) * (partition == "a100"),
-                        chance.randint(4, 76) * GIB,
-                    )
-                )
-            at_s = (end_s // 900 + chance.randint(1, 8)) * 900
+        while to_s - at_s > 2 * QUARTER_S:
+            start_s = at_s + chance.randint(0, 800)
+            longest_s = 40_000 if to_s - at_s > DAY_S else 12_000
+            end_s = min(to_s, start_s + chance.randint(20, longest_s))
+            account = chance.choice([name for name in ACCOUNTS if name.endswith(partition)])
+            job = Job(0, chance.choice(NAMES), chance.choice(ACCOUNTS[account]), account, nodes,
+                      start_s, end_s, chance.triangular(0.05, 1, 1), chance.uniform(0.15, 0.95))
+            job.state = chance.choices(["COMPLETED", "FAILED", "TIMEOUT", "CANCELLED"],
+                                       [30, 2, 1, 1])[0]
+            job.step_s = 60 if to_s - start_s < DAY_S else QUARTER_S
+            jobs.append(job)
+            is_weekend = (end_s // DAY_S + 3) % 7 > 4
+            at_s = (end_s // QUARTER_S + chance.randint(1, 50 if is_weekend else 10)) * QUARTER_S
+    for number, job in enumerate(sorted(jobs, key=lambda job: job.start_s), 1000):
+        job.id = number
     return jobs
 
 
-def messages(jobs):
-    for job in jobs:
-        record = job.record()
-        for node in job.nodes:
-            told = message([record], node, job.id, idle_uj=0, cluster=CLUSTER, cpus=32)
-            for books, row in zip(told["books"], record["quarters"]):
-                idle_uj = (
-                    IDLE_WATTS[job.account.split("@")[1]] * (900 * 10**9 - row["run_ns"]) // 1000
-                )
-                books["idle_uj"][0] += idle_uj
-                books["meter_uj"][0] += idle_uj
-            yield told
+def special_jobs(from_s, to_s):
+    """Each has nodes of its own. The wide one is old, or it would dwarf the week's charts."""
+    at_s, wide_s = to_s // QUARTER_S * QUARTER_S, max(from_s, to_s - 9 * DAY_S) // 900 * 900
+    thousand = [f"w{number:04}" for number in range(1, 1001)]
+    return [
+        Job(PROFILED, "train-llm", "u1001", "abc@h100", ["h2"], at_s - 9000, at_s - 1680,
+            load=0.98, filled=0.8, step_s=30, more=profiled),
+        Job(WIDE, "cfd-thousand-nodes", "u1001", "abc@cpu", thousand, wide_s, wide_s + 900,
+            step_s=30, odd_loads=OUTLIERS),
+        Job(HOSTILE, HOSTILE_NAME, "u1001", "abc@cpu", [SILENT_NODE], at_s - 1500, at_s - 1498,
+            step_s=1),
+        Job(MODELLED, "mesh", "u1001", "abc@cpu", [BROKEN_NODE], at_s - 7200, at_s - 3600,
+            load=0.2, filled=0.1, step_s=60, basis="m", gap_s=90),
+        Job(UNSEEN, "postprocess", "u1001", "abc@cpu", ["p1"], at_s - 5400, at_s - 3000),
+        Job(FOREIGN, "confidential", "u1004", "xyz@cpu", ["c5"], at_s - 5400, at_s - 3000),
+    ]
+
+
+def books(job, start_s, quarter, nic):
+    """The node is idle for the rest of the quarter."""
+    idle_us = (QUARTER_S * 10**9 - quarter["run_ns"]) // 1000
+    used = [uj or 0 for uj in quarter["energy_uj"]]
+    idle = [IDLE_WATTS * idle_us, 0, job.gpus * GPU_IDLE_WATTS * idle_us, 0]
+    system = [SYSTEM_WATTS * QUARTER_S * 10**6, 0, 0, 0]
+    basis = 2 * job.basis + ("c-" if job.gpus else "--")
+    meter = [None if letter == "-" else sum(uj) for letter, *uj in zip(basis, used, idle, system)]
+    return {
+        "start_s": start_s,
+        "run_ns": QUARTER_S * 10**9,
+        "gap_ns": quarter.get("gap_ns", 0),
+        "basis": basis,
+        "meter_uj": meter,
+        "jobs_uj": used,
+        "idle_uj": idle,
+        "system_uj": system,
+        "nics": [nic],
+    }
+
+
+def message(job, node, until_s):
+    """Of the job, and of the node's idle time after it."""
+    record, nics, curves = job.told(node)
+    quarters = {quarter["start_s"]: quarter for quarter in record["quarters"]}
+    idle, quiet = {"run_ns": 0, "energy_uj": [0] * 4}, {"name": "ib0", "tx": 0, "rx": 0}
+    return {
+        "version": 1,
+        "cluster": CLUSTER,
+        "node": node,
+        "epoch": 1,
+        "sequence": job.id,
+        "time_ms": until_s * 1000,
+        # These nodes send nothing more, and just one of them is to count as silent.
+        "push_period_ms": 1 if node == SILENT_NODE else 30 * DAY_S * 1000,
+        "cpus": CPUS,
+        "mem": MEMORY,
+        "gpus": job.gpus,
+        "sensors": [BROKEN_SENSOR if node == BROKEN_NODE else {"name": "rapl", "state": "ok"}],
+        "jobs": [record],
+        "curves": curves,
+        "books": [
+            books(job, at_s, quarters.get(at_s, idle), nics.get(at_s, quiet))
+            for at_s in range(min(quarters), until_s, QUARTER_S)
+        ],
+    }
+
+
+def messages(jobs, to_s):
+    next_s = {node: to_s for nodes in PARTITIONS.values() for node in nodes}
+    for job in sorted(jobs, key=lambda job: -job.start_s):
+        for node in job.nodes if job.id != UNSEEN else ():
+            yield message(job, node, next_s.get(node, job.end_s))
+            next_s[node] = job.start_s // QUARTER_S * QUARTER_S
 
 
 def carbon_csv(from_s, to_s):
     def grams(time_s):
-        return 250 + 110 * math.cos(time_s / 86400 * math.tau) + 60 * math.sin(time_s / 5e5)
+        return 48 + 16 * math.cos(time_s / DAY_S * math.tau) + 14 * math.sin(time_s / 5e5)
 
     hours = range(from_s // 3600 * 3600, to_s, 3600)
     return "time,carbon intensity g/kWh\n" + "".join(f"{at},{grams(at):.0f}\n" for at in hours)
