@@ -16,7 +16,8 @@ await build({
   bundle: true,
   minify: true,
   format: "iife",
-  target: ["chrome111", "firefox115", "safari16.4"],
+  target: ["chrome111", "firefox128", "safari17.4"],
   logLevel: "warning",
 });
-for (const name of ["index.html", "icon.svg"]) await copyFile(join("src", name), join(outdir, name));
+for (const name of ["index.html", "icon.svg"])
+  await copyFile(join("src", name), join(outdir, name));

@@ -13,9 +13,9 @@ function systems(): Theme {
 }
 
 /** A browser may refuse storage; the choice then lasts as long as the page. */
-function stored(use: (storage: Storage) => unknown): unknown {
+function stored(act: (storage: Storage) => unknown): unknown {
   try {
-    return use(localStorage);
+    return act(localStorage);
   } catch {
     return null;
   }
