@@ -5,6 +5,7 @@ import globals from "globals";
 import ts from "typescript-eslint";
 
 export default defineConfig(
+  { ignores: ["prebuilt"] },
   js.configs.recommended,
   {
     files: ["src/**/*.{ts,tsx}"],
