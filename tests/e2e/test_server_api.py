@@ -36,6 +36,10 @@ ADMITTED = {
     "rates": PEOPLE | {"agent"},
     "jobs/{id}": OWNERS,
     "jobs/{id}/curves": OWNERS,
+    "jobs/{id}/bands": OWNERS,
+    "jobs/{id}/network": OWNERS,
+    "jobs.csv": PEOPLE,
+    "books": {"admin"},
     "units/verify": OWNERS,
     **dict.fromkeys(
         [
@@ -87,7 +91,7 @@ def site_fixture(server):
                 )
                 for n, (user, account) in enumerate(owners, 1)
             ],
-            curves=[CURVE],
+            curves=[CURVE, {**CURVE, "of": "tx", "device": "ib0"}],
             sensors=[{"name": "ipmi", "state": "denied", "reason": "no access"}],
         )
     )
@@ -108,7 +112,9 @@ def routes(site):
         extra = {
             "units/verify": {"uuid": 1},
             "members": {"cluster": "other"},
-            "jobs": {"hosts": 1, "recent": 1},
+            "jobs": {"hosts": 1, "recent": 1, "all_providers": 1},
+            "books": {"group": "cluster,day", "from": 0},
+            **dict.fromkeys(["jobs/{id}/curves", "jobs/{id}/bands"], {"network": 1}),
             "usage": {"group": "cluster,account,user,partition,day", "from": 0},
         }.get(name, {})
         yield (

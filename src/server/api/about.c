@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/wire.h"
@@ -49,9 +50,31 @@ void handle_me(struct request *request, json_object *reply)
     free(members);
 }
 
+static void put_factors(json_object *reply, const struct config *config)
+{
+    static const char *const omissions[] = {
+        "Cooling and power distribution count only through the PUE. It is in emissions and cost, "
+        "and not in the measured energy.",
+        "The network's switches, shared storage, and login and service nodes are left out.",
+        "Where a node has no meter for the whole of it, only its processors, memory and GPUs "
+        "count.",
+        "The energy of nodes that wait for a job is charged to no job.",
+        "The emissions from making the hardware are left out.",
+    };
+    json_put_number(reply, "pue", server_number(config, SERVER_PUE));
+    json_put_bool(reply, "pue_varies", server_text(config, SERVER_PUE_FILE));
+    json_put_number(reply, "price", server_number(config, SERVER_PRICE));
+    json_put_bool(reply, "price_varies", server_text(config, SERVER_PRICE_FILE));
+    json_put_text(reply, "currency", server_text(config, SERVER_CURRENCY));
+    json_object *list = json_put_array(reply, "left_out");
+    for (size_t i = 0; i < ARRAY_LENGTH(omissions); i++)
+        json_object_array_add(list, json_object_new_string(omissions[i]));
+}
+
 void handle_providers(struct request *request, json_object *reply)
 {
     const struct site *site = request->site;
+    put_factors(reply, site->config);
     json_put_text(reply, "default", site_provider(site, NULL)->name);
     json_put_text(reply, "fallback", site_fallback_provider(site)->name);
     json_object *list = json_put_array(reply, "providers");

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "server/api/jobs_csv.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 
@@ -24,7 +25,7 @@ static void list_job(void *self, const struct job *job)
         shape_job_recent(listing->request, object, job);
 }
 
-void handle_jobs(struct request *request, json_object *reply)
+static struct job_search read_search(struct request *request)
 {
     static const char *const orders[] = {"desc", "asc", NULL};
     struct job_search search = {
@@ -38,8 +39,6 @@ void handle_jobs(struct request *request, json_object *reply)
         .after = request_text(request, "cursor"),
         .limit = (size_t)request_number(request, "limit", USUAL_JOBS, 1, MOST_JOBS),
     };
-    struct listing listing = {request, json_put_array(reply, "jobs"),
-                              request_flag(request, "hosts"), request_flag(request, "recent")};
     request_filter(request, &search.filter);
     request_list(request, "job", false, &search.ids);
     request_list(request, "state", false, &search.states);
@@ -50,14 +49,36 @@ void handle_jobs(struct request *request, json_object *reply)
         request_refuse(request, 400, "from must come before to");
     if (search.only_running && search.from_ms < 0)
         search.from_ms = now_ms();
+    return search;
+}
+
+static void clear_search(struct job_search *search)
+{
+    filter_clear(&search->filter);
+    text_list_clear(&search->ids);
+    text_list_clear(&search->states);
+    text_list_clear(&search->job_names);
+}
+
+void handle_jobs(struct request *request, json_object *reply)
+{
+    struct job_search search = read_search(request);
+    struct listing listing = {request, json_put_array(reply, "jobs"),
+                              request_flag(request, "hosts"), request_flag(request, "recent")};
     char next[JOB_CURSOR_BYTES] = "";
     if (request_rates(request, request_flag(request, "all_providers")))
         store_find_jobs(request->store, &search, list_job, &listing, next);
     json_put_text(reply, "next", next);
-    filter_clear(&search.filter);
-    text_list_clear(&search.ids);
-    text_list_clear(&search.states);
-    text_list_clear(&search.job_names);
+    clear_search(&search);
+}
+
+void handle_jobs_csv(struct request *request, json_object *reply)
+{
+    (void)reply;
+    struct job_search search = read_search(request);
+    if (request_rates(request, request_flag(request, "all_providers")))
+        jobs_csv_answer(request, search);
+    clear_search(&search);
 }
 
 struct choosing {

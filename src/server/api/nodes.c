@@ -5,6 +5,7 @@
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/summary.h"
+#include "server/store/trouble.h"
 
 #define USUAL_NODES 1000
 #define MOST_NODES 10000
@@ -24,6 +25,43 @@ static void put_sensor(void *self, const char *name, const char *state, const ch
     json_put_text(sensor, "reason", reason);
 }
 
+struct failing {
+    int64_t *keys;
+    size_t count;
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    const int64_t *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+static bool is_failing(const struct failing *failing, const struct node *node)
+{
+    return failing->count &&
+           bsearch(&node->key, failing->keys, failing->count, sizeof node->key, compare_keys);
+}
+
+/* Counts them all, and returns how many are kept. */
+static size_t sift_nodes(struct request *request, struct node *nodes, size_t count,
+                         const struct failing *failing, json_object *counts)
+{
+    bool only_trouble = request_flag(request, "trouble");
+    int64_t at_ms = now_ms(), silent_count = 0, failing_count = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_silent = node_is_silent(&nodes[i], at_ms), fails = is_failing(failing, &nodes[i]);
+        silent_count += is_silent;
+        failing_count += fails;
+        if (is_silent || fails || !only_trouble)
+            nodes[kept++] = nodes[i];
+    }
+    shape_count(counts, "nodes", (int64_t)count);
+    shape_count(counts, "silent", silent_count);
+    shape_count(counts, "failing", failing_count);
+    return kept;
+}
+
 void handle_nodes(struct request *request, json_object *reply)
 {
     struct filter filter;
@@ -31,6 +69,9 @@ void handle_nodes(struct request *request, json_object *reply)
     read_filter(request, &filter);
     json_object *list = json_put_array(reply, "nodes");
     size_t first, count = store_find_nodes(request->store, &filter, &nodes);
+    struct failing failing;
+    failing.count = store_find_failing_nodes(request->store, &failing.keys);
+    count = sift_nodes(request, nodes, count, &failing, json_put_object(reply, "counts"));
     size_t end = request_page(request, count, USUAL_NODES, MOST_NODES, &first, reply);
     for (size_t i = first; i < end; i++) {
         json_object *object = json_add_object(list);
@@ -39,12 +80,14 @@ void handle_nodes(struct request *request, json_object *reply)
         shape_time(object, "heard", nodes[i].heard_ms);
         shape_time(object, "figures_until", nodes[i].time_ms);
         json_put_bool(object, "silent", node_is_silent(&nodes[i], now_ms()));
+        json_put_bool(object, "failing", is_failing(&failing, &nodes[i]));
         shape_count(object, "cpus", nodes[i].cpus);
         shape_count(object, "mem_bytes", nodes[i].mem_bytes);
         shape_count(object, "gpus", nodes[i].gpus);
         store_read_sensors(request->store, nodes[i].key, put_sensor,
                            json_put_array(object, "sensors"));
     }
+    free(failing.keys);
     free(nodes);
     filter_clear(&filter);
 }

@@ -18,6 +18,7 @@ static const struct parameter {
     {"cursor", "string", "The \"next\" of the page before"},
     {"field", "string[]", "Only these keys"},
     {"from", "string", "Start of the period: ISO 8601 or Unix seconds"},
+    {"gpu", "string[]", "Of the GPUs' curves only these, such as gpu0"},
     {"group", "string[]",
      "Of cluster, account, user, partition; one of 15min, hour, day, week, month, year"},
     {"hosts", "boolean", "Add hosts and steps"},
@@ -25,8 +26,10 @@ static const struct parameter {
     {"limit", "integer", "Items on a page"},
     {"mine", "boolean", "Only the caller's own"},
     {"name", "string[]", "Only jobs of these names"},
+    {"network", "boolean", "Add the nodes' traffic while the job was on them"},
     {"node", "string[]", "Only these nodes"},
     {"order", "string", "desc or asc"},
+    {"outliers", "integer", "At most so many for each band"},
     {"partition", "string[]", "Only these partitions"},
     {"points", "integer", "At most so many points in a curve"},
     {"project", "string[]", "Only these accounts"},
@@ -35,10 +38,13 @@ static const struct parameter {
     {"role", "string", "With admin, on the route for all: the admins in place of the users"},
     {"running", "boolean", "Only running jobs; on CEEMS's route, those too"},
     {"search", "string", "Part of the name or the id"},
-    {"sort", "string", "start, runtime, energy, name, user, account, partition or state"},
+    {"sort", "string",
+     "start, runtime, energy, name, user, account, partition or state; of usage, name, or falling "
+     "energy, co2e, cost or jobs"},
     {"state", "string[]", "Only these states"},
     {"step", "integer", "Seconds between points, in place of points"},
     {"to", "string", "End of the period"},
+    {"trouble", "boolean", "Only those that are silent or have a failing sensor"},
     {"user", "string[]", "Only these users"},
     {"utc_offset", "integer", "Minutes east of UTC at which days begin, if not the server's zone"},
     {"uuid", "string[]", "Only these raw ids, at any time"},
@@ -52,7 +58,8 @@ static const struct parameter {
     "gpu_util_pct gpu_mem_used_pct read_bytes write_bytes cpu_wait_s mem_wait_s io_wait_s "
 #define IMPACT                                                                                \
     "number: facility_energy_j co2e_g host_co2e_g gpu_co2e_g cost provider_coverage string: " \
-    "currency provider provider_title co2e_g_by_provider:object "
+    "currency provider provider_title object: co2e_g_by_provider host_co2e_g_by_provider "    \
+    "gpu_co2e_g_by_provider "
 #define PEAKS "number: runtime_s mem_peak_bytes gpu_mem_peak_bytes "
 
 /* Members are NAME:TYPE; or bare names, of the last TYPE: that stood alone. */
@@ -69,7 +76,8 @@ static const struct shape {
     {"SignedIn", "user:string"},
     {"SignedOut", "signed_out:boolean"},
     {"Membership", "string: cluster account coordinator:boolean"},
-    {"Providers", "string: default fallback providers:Provider[]"},
+    {"Providers", "string: default fallback currency providers:Provider[] number: pue price "
+                  "boolean: pue_varies price_varies left_out:string[]"},
     {"Provider", "string: name title explanation g_per_kwh:number latest:time"},
     {"Rates", "string: pue:number g_per_kwh:number price:number currency provider title"},
     {"Energy", "number: total cpu dram gpu other"},
@@ -88,13 +96,22 @@ static const struct shape {
     {"Nic", "name:string number: tx_bytes rx_bytes"},
     {"Step", "string: id name state time: start end " PEAKS FIGURES},
     {"Curves", "integer: start_s step_s points curves:Curve[] next:string"},
-    {"Curve", "string: host device of unit number[]: values peaks"},
+    {"Curve", "string: host device of unit node_wide:boolean number[]: values peaks"},
+    {"Bands", "integer: start_s step_s points hosts bands:Band[]"},
+    {"Band", "string: of unit kind node_wide:boolean integer: members outlier_count number[]: min "
+             "low median high max sum reporting outliers:Curve[]"},
+    {"Network",
+     "number: tx_bytes rx_bytes coverage node_wide:boolean step_s:integer hosts:Traffic[]"},
+    {"Traffic", "name:string number: tx_bytes rx_bytes coverage node_wide:boolean nics:Nic[]"},
     {"Usage", "time: from to rows:Sum[] total:Sum next:string"},
-    {"Sum", "string: cluster account user partition time: from to jobs:integer " FIGURES IMPACT},
-    {"Nodes", "nodes:Node[] next:string"},
-    {"Node",
-     "string: name cluster time: heard figures_until silent:boolean integer: cpus mem_bytes "
-     "gpus sensors:Sensor[]"},
+    {"Sum",
+     "string: cluster account user partition time: from to jobs:integer partial:boolean number: "
+     "jobs_j idle_j system_j power_w host_power_w gpu_power_w co2e_g_per_h " FIGURES IMPACT},
+    {"Nodes", "nodes:Node[] counts:NodeCounts next:string"},
+    {"NodeCounts", "integer: nodes silent failing"},
+    {"Node", "string: name cluster time: heard figures_until boolean: silent failing integer: cpus "
+             "mem_bytes "
+             "gpus sensors:Sensor[]"},
     {"Sensor", "string: name state reason"},
     {"Audit", "Books[]: nodes clusters next:string"},
     {"Books", "string: name cluster basis integer: meter_uj jobs_uj idle_uj system_uj charged_uj "

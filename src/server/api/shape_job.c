@@ -43,8 +43,7 @@ struct impact job_impact(struct request *request, const struct job *job)
     return applying.impact;
 }
 
-/* The part of the job's nodes and time that agents saw. */
-static double seen_part(const struct job *job)
+double job_seen_part(const struct job *job)
 {
     const struct job_facts *facts = &job->facts;
     if (!job->reporting)
@@ -69,9 +68,9 @@ static void put_warnings(struct request *request, json_object *object, const str
                        "Agents report only %" PRId64 " of its %" PRId64 " nodes; the others' "
                        "energy is missing.",
                        job->reporting, job->facts.nodes);
-    else if (seen_part(job) < 1)
+    else if (job_seen_part(job) < 1)
         text_list_addf(&warnings, "Agents saw %.0f%% of its run; the rest is missing.",
-                       100 * seen_part(job));
+                       100 * job_seen_part(job));
     else if (job->partial)
         text_list_addf(&warnings, "An agent started while it ran, so some energy may be missing.");
     if (is_lost(job))
@@ -131,7 +130,7 @@ void shape_job(struct request *request, json_object *object, const struct job *j
     json_put_number(object, "runtime_s", runtime_s);
     shape_figures(object, figures);
     json_put_number(object, "coverage",
-                    seen_part(job) * figures_ratio(figures, SUM_COVERED_NS, SUM_RUN_NS));
+                    job_seen_part(job) * figures_ratio(figures, SUM_COVERED_NS, SUM_RUN_NS));
     json_put_number(object, "power_w", figures_joules(figures, PART_COUNT) / runtime_s);
     put_peaks(object, figures);
     shape_impact(object, request->rates, figures, &impact);

@@ -74,12 +74,12 @@ void shape_impact(json_object *object, const struct rates *rates, const struct f
                   const struct impact *impact)
 {
     double known = figures_basis(figures, PART_COUNT) ? 1 : NAN;
+    double host_known = isnan(figures_host_joules(figures)) ? NAN : 1;
+    double gpu_known = figures_basis(figures, COMPONENT_GPU) ? 1 : NAN;
     json_put_number(object, "facility_energy_j", known * impact->facility_j);
     json_put_number(object, "co2e_g", known * (impact->carbon[0].host_g + impact->carbon[0].gpu_g));
-    json_put_number(object, "host_co2e_g",
-                    isnan(figures_host_joules(figures)) ? NAN : impact->carbon[0].host_g);
-    json_put_number(object, "gpu_co2e_g",
-                    figures_basis(figures, COMPONENT_GPU) ? impact->carbon[0].gpu_g : NAN);
+    json_put_number(object, "host_co2e_g", host_known * impact->carbon[0].host_g);
+    json_put_number(object, "gpu_co2e_g", gpu_known * impact->carbon[0].gpu_g);
     json_put_number(object, "cost", known * impact->cost);
     json_put_text(object, "currency", server_text(rates->site->config, SERVER_CURRENCY));
     json_put_text(object, "provider", rates->providers[0]->name);
@@ -90,4 +90,12 @@ void shape_impact(json_object *object, const struct rates *rates, const struct f
     for (size_t i = 0; i < rates->provider_count; i++)
         json_put_number(each, rates->providers[i]->name,
                         known * (impact->carbon[i].host_g + impact->carbon[i].gpu_g));
+    if (rates->provider_count == 1)
+        return;
+    json_object *host = json_put_object(object, "host_co2e_g_by_provider");
+    json_object *gpu = json_put_object(object, "gpu_co2e_g_by_provider");
+    for (size_t i = 0; i < rates->provider_count; i++) {
+        json_put_number(host, rates->providers[i]->name, host_known * impact->carbon[i].host_g);
+        json_put_number(gpu, rates->providers[i]->name, gpu_known * impact->carbon[i].gpu_g);
+    }
 }

@@ -19,6 +19,9 @@ const char *job_public_id(const struct job *job);
 const char *job_state(const struct job *job);
 struct impact job_impact(struct request *request, const struct job *job);
 
+/* The part of the job's nodes and time that agents saw. */
+double job_seen_part(const struct job *job);
+
 /* Each needs request_rates. The second adds hosts and steps; the third, the last minutes' figures.
  */
 void shape_job(struct request *request, json_object *object, const struct job *job);

@@ -11,6 +11,8 @@
 #define MOST_SPANS 10000
 #define USUAL_ROWS 1000
 #define MOST_ROWS 5000
+#define LATE_S 60            /* by then agents have told of a span's end */
+#define SHORTEST_RATED_S 300 /* of a span that goes on; less is mostly their delay */
 #define LOCAL_ZONE INT64_MAX
 
 enum span {
@@ -94,58 +96,175 @@ static size_t cut_period(struct request *request, enum span span, int64_t *edges
     return count;
 }
 
+enum ranking {
+    RANK_BY_NAME,
+    RANK_BY_ENERGY,
+    RANK_BY_CARBON,
+    RANK_BY_COST,
+    RANK_BY_JOBS
+};
+
+struct row {
+    double score;
+    size_t index, span;
+    struct subject group;
+    struct sum sum;
+};
+
 struct gathering {
     struct request *request;
     const struct summary *summary;
+    enum span span;
+    enum ranking ranking;
     json_object *rows;
     size_t count, first, end;
     struct sum total;
+    struct row *best;
+    size_t best_count;
 };
 
-static void put_sum(json_object *object, const struct rates *rates, const struct sum *sum)
+static void put_sum(json_object *object, const struct gathering *gathering, const struct sum *sum)
 {
-    shape_exact(object, "jobs", figures_exact(&sum->figures, SUM_JOBS));
-    shape_figures(object, &sum->figures);
-    shape_impact(object, rates, &sum->figures, &sum->impact);
+    static const char *const keys[] = {"jobs_j", "idle_j", "system_j"};
+    const struct figures *figures = &sum->figures;
+    bool of_jobs = gathering->summary->kind != SUBJECT_CLUSTER;
+    if (of_jobs)
+        shape_exact(object, "jobs", figures_exact(figures, SUM_JOBS));
+    for (unsigned i = 0; !of_jobs && i < ARRAY_LENGTH(keys); i++)
+        json_put_number(object, keys[i],
+                        figures_basis(figures, PART_COUNT)
+                            ? figures_real(figures, SUM_JOBS_UJ + i) / 1e6
+                            : NAN);
+    shape_figures(object, figures);
+    shape_impact(object, gathering->request->rates, figures, &sum->impact);
 }
 
-static void gather(void *self, const struct subject *group, size_t span, const struct sum *sum)
+static double grams_of(const struct sum *sum)
 {
-    struct gathering *gathering = self;
+    return figures_basis(&sum->figures, PART_COUNT)
+               ? sum->impact.carbon[0].host_g + sum->impact.carbon[0].gpu_g
+               : NAN;
+}
+
+static void put_rates(json_object *object, const struct sum *sum, const int64_t edges_s[2])
+{
+    int64_t now_s = now_ms() / 1000;
+    double seconds = (double)((now_s < edges_s[1] ? now_s : edges_s[1]) - edges_s[0]);
+    seconds = seconds < SHORTEST_RATED_S ? NAN : seconds;
+    json_put_bool(object, "partial", now_s < edges_s[1] + LATE_S);
+    json_put_number(object, "power_w", figures_joules(&sum->figures, PART_COUNT) / seconds);
+    json_put_number(object, "host_power_w", figures_host_joules(&sum->figures) / seconds);
+    json_put_number(object, "gpu_power_w", figures_joules(&sum->figures, COMPONENT_GPU) / seconds);
+    json_put_number(object, "co2e_g_per_h", 3600 * grams_of(sum) / seconds);
+}
+
+static void put_row(const struct gathering *gathering, const struct subject *group, size_t span,
+                    const struct sum *sum)
+{
     const char *const texts[] = {group->cluster, group->account, group->name, group->partition};
-    figures_add(&gathering->total.figures, &sum->figures, 1);
-    impact_add(&gathering->total.impact, &sum->impact);
-    size_t index = gathering->count++;
-    if (index < gathering->first || index >= gathering->end)
-        return;
+    const int64_t *edges_s = gathering->summary->edges_s + span;
     json_object *row = json_add_object(gathering->rows);
     for (unsigned i = 0; i < SUBJECT_GROUPS; i++) {
         if (gathering->summary->grouping >> i & 1)
             json_put_text(row, group_names[i], texts[i]);
     }
-    shape_time(row, "from", gathering->summary->edges_s[span] * 1000);
-    shape_time(row, "to", gathering->summary->edges_s[span + 1] * 1000);
-    put_sum(row, gathering->request->rates, sum);
+    shape_time(row, "from", edges_s[0] * 1000);
+    shape_time(row, "to", edges_s[1] * 1000);
+    put_sum(row, gathering, sum);
+    if (gathering->span != SPAN_ALL)
+        put_rates(row, sum, edges_s);
 }
 
-void handle_usage(struct request *request, json_object *reply)
+static int compare_rows(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    int order = (a->score < b->score) - (a->score > b->score);
+    return order ? order : (a->index > b->index) - (a->index < b->index);
+}
+
+static void keep_best(struct gathering *gathering)
+{
+    if (gathering->best_count)
+        qsort(gathering->best, gathering->best_count, sizeof *gathering->best, compare_rows);
+    if (gathering->best_count > gathering->end)
+        gathering->best_count = gathering->end;
+}
+
+static void rank_row(struct gathering *gathering, const struct subject *group, size_t span,
+                     const struct sum *sum)
+{
+    const double scores[] = {[RANK_BY_ENERGY] = figures_joules(&sum->figures, PART_COUNT),
+                             [RANK_BY_CARBON] = grams_of(sum),
+                             [RANK_BY_COST] = sum->impact.cost,
+                             [RANK_BY_JOBS] = figures_real(&sum->figures, SUM_JOBS)};
+    double score = scores[gathering->ranking];
+    if (gathering->best_count == 2 * gathering->end)
+        keep_best(gathering);
+    gathering->best[gathering->best_count++] =
+        (struct row){isnan(score) ? -INFINITY : score, gathering->count, span, *group, *sum};
+}
+
+static void gather(void *self, const struct subject *group, size_t span, const struct sum *sum)
+{
+    struct gathering *gathering = self;
+    figures_add(&gathering->total.figures, &sum->figures, 1);
+    impact_add(&gathering->total.impact, &sum->impact);
+    if (gathering->best)
+        rank_row(gathering, group, span, sum);
+    else if (gathering->count >= gathering->first && gathering->count < gathering->end)
+        put_row(gathering, group, span, sum);
+    gathering->count++;
+}
+
+static void read_ranking(struct request *request, struct gathering *gathering)
+{
+    static const char *const names[] = {"name", "energy", "co2e", "cost", "jobs", NULL};
+    gathering->ranking = request_choice(request, "sort", names);
+    if (gathering->ranking == RANK_BY_NAME || request->status)
+        return;
+    if (gathering->end > MOST_ROWS)
+        request_refuse(request, 400, "a sorted list ends after %d rows", MOST_ROWS);
+    else if (!(gathering->best = calloc(2 * gathering->end, sizeof *gathering->best)))
+        request_refuse(request, 503, "out of memory");
+}
+
+static void answer_sums(struct request *request, json_object *reply, enum subject_kind kind)
 {
     int64_t edges_s[MOST_SPANS + 1];
     struct filter filter;
-    struct summary summary = {SUBJECT_JOBS, &filter, 0, edges_s, .visit = gather};
-    struct gathering gathering = {request, &summary, json_put_array(reply, "rows")};
+    struct summary summary = {kind, &filter, 0, edges_s, .visit = gather};
+    struct gathering gathering = {request, &summary, read_grouping(request, &summary.grouping),
+                                  .rows = json_put_array(reply, "rows")};
     summary.self = &gathering;
+    if (kind == SUBJECT_CLUSTER && summary.grouping & ~(unsigned)BY_CLUSTER)
+        request_refuse(request, 400, "the nodes' books are grouped only by cluster and by time");
     request_filter(request, &filter);
     summary_period(request, USUAL_SPAN_S, edges_s);
-    summary.span_count = cut_period(request, read_grouping(request, &summary.grouping), edges_s);
+    summary.span_count = cut_period(request, gathering.span, edges_s);
     gathering.end = request_page(request, SIZE_MAX, USUAL_ROWS, MOST_ROWS, &gathering.first, reply);
+    read_ranking(request, &gathering);
     if (request_rates(request, request_flag(request, "all_providers"))) {
         summary_read(request, &summary);
         shape_time(reply, "from", edges_s[0] * 1000);
         shape_time(reply, "to", edges_s[summary.span_count] * 1000);
-        put_sum(json_put_object(reply, "total"), request->rates, &gathering.total);
+        put_sum(json_put_object(reply, "total"), &gathering, &gathering.total);
     }
+    keep_best(&gathering);
+    for (size_t i = gathering.first; i < gathering.best_count; i++)
+        put_row(&gathering, &gathering.best[i].group, gathering.best[i].span,
+                &gathering.best[i].sum);
     if (gathering.count <= gathering.end)
         json_put_text(reply, "next", NULL);
+    free(gathering.best);
     filter_clear(&filter);
+}
+
+void handle_usage(struct request *request, json_object *reply)
+{
+    answer_sums(request, reply, SUBJECT_JOBS);
+}
+
+void handle_books(struct request *request, json_object *reply)
+{
+    answer_sums(request, reply, SUBJECT_CLUSTER);
 }

@@ -1,0 +1,40 @@
+/* A job's curves, a host at a time, as the parameters node, gpu and network choose them. */
+#pragma once
+
+#include "server/api/request.h"
+#include "server/store/curves.h"
+#include "server/store/job_search.h"
+#include "server/store/stay.h"
+
+struct job_hosts {
+    struct request *request;
+    struct job job;
+    struct job_place *places;
+    size_t place_count;
+    size_t *firsts; /* each host's first place */
+    size_t count;
+    struct text_list gpus;
+    bool with_network, names_nodes;
+};
+
+/* False after a refusal. Clear it either way. */
+bool job_hosts_open(struct job_hosts *hosts, struct request *request);
+void job_hosts_clear(struct job_hosts *hosts);
+
+static inline const struct job_place *job_hosts_place(const struct job_hosts *hosts, size_t host)
+{
+    return &hosts->places[hosts->firsts[host]];
+}
+
+/* Fills an empty plot, with its lines in order. Returns whether its traffic may be others' too. */
+bool job_hosts_read(const struct job_hosts *hosts, size_t host, struct plot *plot);
+
+/* Adds what the node's NICs carried within both the plot and the job's stay there. */
+struct stay job_hosts_read_traffic(const struct job_hosts *hosts, size_t host, struct plot *plot);
+
+void plot_sort_lines(struct plot *plot);
+
+static inline bool is_traffic(enum ledger_quantity quantity)
+{
+    return quantity == QUANTITY_TX || quantity == QUANTITY_RX;
+}
