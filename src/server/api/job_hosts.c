@@ -99,7 +99,7 @@ static void add_traffic(struct request *request, int64_t node, struct plot piece
 struct stay job_hosts_read_traffic(const struct job_hosts *hosts, size_t host, struct plot *plot)
 {
     int64_t node = job_hosts_place(hosts, host)->node, step_s = plot->step_s;
-    struct stay stay = store_read_stay(hosts->request->store, hosts->job.key, node);
+    struct stay stay = store_read_stay(hosts->request->store, &hosts->job, node);
     int64_t end_s = plot->from_s + (int64_t)plot->count * step_s;
     end_s = stay.to_s < end_s ? stay.to_s : end_s;
     for (int64_t at_s = stay.from_s > plot->from_s ? stay.from_s : plot->from_s; at_s < end_s;) {
