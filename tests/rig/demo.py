@@ -24,7 +24,7 @@ from servers import GIB, Server
 
 ADVICE = """
 Everything here is simulated: the cluster, its users, its jobs and the carbon file.
-Open the dashboards with one of these links. Each works once.
+Open the dashboards with one of these links. Each works once, within an hour.
 
   As the user u1001:  {user_link}
   As an admin:        {admin_link}
@@ -144,7 +144,9 @@ def fill(server, folder, from_s, to_s):
 
 def sign_in_link(build, server, who):
     command = [build / "bin/jobwatt", "web", "--valid", "3600", *server.flags(who)]
-    return subprocess.check_output(command, env=server.env, encoding="utf-8").strip()
+    done = subprocess.run(command, env=server.env, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
 
 
 def run(options, folder, stack):

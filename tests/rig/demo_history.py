@@ -78,7 +78,7 @@ def books(job, start_s, quarter, nic):
     return {
         "start_s": start_s,
         "run_ns": QUARTER_S * 10**9,
-        "gap_ns": quarter.get("gap_ns", 0),
+        "gap_ns": quarter.get("gap_ns", [0] * 4),
         "basis": basis,
         "meter_uj": meter,
         "jobs_uj": used,

@@ -122,7 +122,7 @@ class Job:
         dram_uj, gpu_uj = DRAM_WATTS * seconds * 10**6, sum(gpu["energy_uj"] for gpu in gpus)
         usage = {
             "run_ns": run_ns,
-            "gap_ns": min(self.gap_s * 10**9, run_ns),
+            "gap_ns": [min(self.gap_s * 10**9, run_ns)] * 2 + [0, 0],
             "basis": 2 * self.basis + ("c-" if gpus else "--"),
             "energy_uj": [round(area["power", ""] * 1e5) - dram_uj, dram_uj, gpu_uj or None, None],
             "cpu_ns": round(area["util", ""] * 1e7),
