@@ -91,6 +91,7 @@ void host_result_clear(struct host_result *host)
         power_track_clear(host->own_track);
     free(host->own_track);
     free(host->ranks);
+    profiling_clear(&host->profiling);
     text_list_clear(&host->warnings);
     *host = (struct host_result){0};
 }

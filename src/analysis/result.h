@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/figure.h"
+#include "analysis/profiling.h"
 #include "analysis/step_series.h"
 #include "channel/catalog.h"
 #include "channel/host_info.h"
@@ -133,6 +134,7 @@ struct host_result {
     struct power_track *own_track;  /* NULL unless there are stacks to weigh */
     struct host_rank *ranks;        /* not the analysis's to fill, but freed with the rest */
     size_t rank_count;
+    struct profiling profiling;
     struct text_list warnings;
 };
 

@@ -9,7 +9,7 @@ const char *const device_kind_names[DEVICE_KINDS] = {
     [DEVICE_CPU] = "cpu",       [DEVICE_DRAM] = "dram",         [DEVICE_GPU] = "gpu",
     [DEVICE_NODE] = "node",     [DEVICE_GPU_PART] = "gpu_part", [DEVICE_CORE] = "core",
     [DEVICE_DETAIL] = "detail", [DEVICE_SYSTEM] = "system",     [DEVICE_JOB] = "job",
-    [DEVICE_NIC] = "nic",
+    [DEVICE_NIC] = "nic",       [DEVICE_MOUNT] = "mount",
 };
 
 const char *const source_state_names[SOURCE_EXCLUDED + 1] = {

@@ -17,9 +17,10 @@ enum device_kind {
     DEVICE_SYSTEM,   /* the operating system's counters for the whole node */
     DEVICE_JOB,      /* the command's processes */
     DEVICE_NIC,      /* a network card, port or interface */
+    DEVICE_MOUNT,    /* a network file system, whose type is its model */
 };
 
-#define DEVICE_KINDS (DEVICE_NIC + 1)
+#define DEVICE_KINDS (DEVICE_MOUNT + 1)
 
 #define METERED_KINDS (DEVICE_NODE + 1)
 

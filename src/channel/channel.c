@@ -4,6 +4,8 @@
     [METRIC_TX_PAUSED + (n)] = {"tx_paused_" #n, "ns", CHANNEL_COUNTER}, \
                         [METRIC_RX_PAUSED + (n)] = {"rx_paused_" #n, "ns", CHANNEL_COUNTER}
 
+#define PROFILED(id, name, unit) [METRIC_PROFILED + PROF_##id] = {name, unit, CHANNEL_COUNTER},
+
 const struct metric_info metric_infos[METRIC_UNKNOWN + 1] = {
     [METRIC_ENERGY] = {"energy", "uJ", CHANNEL_COUNTER},
     [METRIC_POWER] = {"power", "uW", CHANNEL_GAUGE},
@@ -49,4 +51,5 @@ const struct metric_info metric_infos[METRIC_UNKNOWN + 1] = {
     PAUSED(6),
     PAUSED(7),
     [METRIC_UNKNOWN] = {"unknown", "", CHANNEL_GAUGE},
-};
+    [METRIC_GPU_PROFILING] = {"gpu_profiling", "", CHANNEL_GAUGE},
+    PROF_EACH_COUNT(PROFILED)};

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "channel/profiled.h"
+
 struct reading {
     uint64_t raw; /* two's complement where the metric is signed */
     bool valid;
@@ -60,6 +62,9 @@ enum metric {
     METRIC_TX_PAUSED, /* ns; one metric for each traffic class */
     METRIC_RX_PAUSED = METRIC_TX_PAUSED + TRAFFIC_CLASSES,
     METRIC_LAST_OF_NIC = METRIC_RX_PAUSED + TRAFFIC_CLASSES - 1,
+
+    METRIC_PROFILED, /* a counter for each of the profilers' counts */
+    METRIC_GPU_PROFILING = METRIC_PROFILED + PROF_COUNTS, /* gauge, an enum gpu_profiling */
 
     METRIC_UNKNOWN, /* in a recording from a later release */
 };

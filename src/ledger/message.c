@@ -56,6 +56,7 @@ static const struct field gpu_fields[] = {
     {FIELD("watched_ns", NUMBER, watched_ns)},
     {FIELD("busy_ns", NUMBER, busy_ns)},
     {FIELD("mem_busy_ns", NUMBER, mem_busy_ns)},
+    {FIELD("throttled_ns", NUMBER, throttled_ns)},
     {FIELD("mem_kib_s", NUMBER, mem_kib_s)},
     {FIELD("mem_peak", NUMBER, mem_peak_bytes)},
     {FIELD("temp_max_c", NUMBER, temp_max_c)},
@@ -149,6 +150,9 @@ static const struct field job_fields[] = {
      COUNTED(quarter_count, LEDGER_MAX_QUARTERS)},
     {FIELD("curves", LIST, curves), .schema = &series_schema,
      COUNTED(curve_count, LEDGER_MAX_CURVES)},
+    {FIELD(NULL, OBJECT, profiling), .schema = &ledger_profiling_schema},
+    {FIELD("profile_curves", LIST, profile_curves), .schema = &series_schema,
+     COUNTED(profile_curve_count, LEDGER_MAX_CURVES)},
     {0},
 };
 const struct schema ledger_job_schema = {sizeof(RECORD), job_fields, job_fault};

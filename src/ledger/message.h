@@ -22,7 +22,8 @@
 #define LEDGER_MAX_VALUES 4096   /* of one curve */
 
 extern const struct schema ledger_usage_schema, ledger_gpu_schema, ledger_step_schema,
-    ledger_job_quarter_schema, ledger_job_schema, ledger_books_schema, ledger_message_schema;
+    ledger_job_quarter_schema, ledger_job_schema, ledger_books_schema, ledger_message_schema,
+    ledger_profiling_schema;
 
 /*
  * Writes one line; or, where that would break a limit, several, each a whole message with some of

@@ -2,11 +2,13 @@
 
 #define NONE LEDGER_UNKNOWN
 
+#define PROFILED(id, key, ...) [QUANTITY_PROFILED + PROF_RATE_##id] = (key),
+
 const char *const ledger_quantity_names[QUANTITY_COUNT + 1] = {
     [QUANTITY_POWER] = "power",   [QUANTITY_UTIL] = "util",
     [QUANTITY_MEMORY] = "memory", [QUANTITY_TEMPERATURE] = "temperature",
     [QUANTITY_TX] = "tx",         [QUANTITY_RX] = "rx",
-};
+    PROF_EACH_RATE(PROFILED)};
 
 const struct ledger_usage ledger_no_usage = {
     .cpu_ns = NONE,
@@ -23,6 +25,7 @@ const struct ledger_gpu ledger_no_gpu = {
     .watched_ns = NONE,
     .busy_ns = NONE,
     .mem_busy_ns = NONE,
+    .throttled_ns = NONE,
     .mem_kib_s = NONE,
     .mem_peak_bytes = NONE,
     .temp_max_c = NONE,
@@ -57,6 +60,7 @@ void ledger_gpu_add(struct ledger_gpu *sum, const struct ledger_gpu *term)
     ledger_add(&sum->watched_ns, term->watched_ns);
     ledger_add(&sum->busy_ns, term->busy_ns);
     ledger_add(&sum->mem_busy_ns, term->mem_busy_ns);
+    ledger_add(&sum->throttled_ns, term->throttled_ns);
     ledger_add(&sum->mem_kib_s, term->mem_kib_s);
     ledger_raise(&sum->mem_peak_bytes, term->mem_peak_bytes);
     ledger_raise(&sum->temp_max_c, term->temp_max_c);

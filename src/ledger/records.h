@@ -9,6 +9,8 @@
 /* A number that was not measured. All others are at most LEDGER_MAX_NUMBER, exact in a double. */
 #define LEDGER_UNKNOWN UINT64_MAX
 #define LEDGER_MAX_NUMBER ((UINT64_C(1) << 53) - 1)
+/* A profiler's count is a double, since a week's cycles pass that limit. */
+#define LEDGER_MAX_COUNT 1e30
 
 #define LEDGER_ID_BYTES 64
 #define LEDGER_NAME_BYTES 256
@@ -43,6 +45,7 @@ struct ledger_gpu {
     uint64_t gap_ns;
     uint64_t watched_ns; /* the part of held_ns with a utilisation; the busy times are of that */
     uint64_t busy_ns, mem_busy_ns;
+    uint64_t throttled_ns; /* of held_ns: power or heat held its card's clocks down */
     uint64_t mem_kib_s;
     uint64_t mem_peak_bytes, temp_max_c;
 };
@@ -69,7 +72,8 @@ enum ledger_quantity {
     QUANTITY_TEMPERATURE, /* degrees Celsius, the highest */
     QUANTITY_TX,          /* kB/s */
     QUANTITY_RX,
-    QUANTITY_COUNT
+    QUANTITY_PROFILED, /* one for each of the profilers' rates */
+    QUANTITY_COUNT = QUANTITY_PROFILED + PROF_RATES
 };
 
 extern const char *const ledger_quantity_names[QUANTITY_COUNT + 1];
@@ -100,6 +104,10 @@ struct ledger_job {
     size_t quarter_count;
     struct ledger_series *curves;
     size_t curve_count;
+    struct profiling profiling; /* since its start */
+    /* Apart from the others, since a server that does not know their quantities would refuse it. */
+    struct ledger_series *profile_curves;
+    size_t profile_curve_count;
 };
 
 struct ledger_nic {

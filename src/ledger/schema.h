@@ -12,8 +12,9 @@ enum field_type {
     FIELD_AMOUNT,  /* uint64_t; absent is 0 */
     FIELD_NUMBERS, /* an array of either */
     FIELD_AMOUNTS,
-    FIELD_BITS, /* any 64 bits; absent is 0 */
-    FIELD_REAL, /* a finite double; absent is 0 */
+    FIELD_BITS,   /* any 64 bits; absent is 0 */
+    FIELD_REAL,   /* a finite double; absent is 0 */
+    FIELD_COUNTS, /* an array of doubles, as an object with their names; absent is NAN */
     FIELD_BOOL,
     FIELD_TEXT,   /* an array of char: one line of UTF-8 */
     FIELD_CHOICE, /* an enum, by its name */

@@ -147,6 +147,23 @@ static int read_plain(struct reader *reader, json_object *value, enum field_type
     return 0;
 }
 
+static int read_counts(struct reader *reader, json_object *object, const struct field *field,
+                       double *to)
+{
+    if (object && !json_object_is_type(object, json_type_object))
+        return refuse(reader, "must be an object");
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < field->name_count; i++) {
+        to[i] = NAN;
+        rc =
+            read_plain(reader, json_object_object_get(object, field->names[i]), FIELD_REAL, &to[i]);
+        if (to[i] < 0 || to[i] > LEDGER_MAX_COUNT)
+            rc = refuse(reader, "must be from 0 to %g", LEDGER_MAX_COUNT);
+        rc = within(reader, rc, field->names[i], 0);
+    }
+    return rc;
+}
+
 static int read_field(struct reader *reader, json_object *object, const struct field *field,
                       char *record)
 {
@@ -164,6 +181,8 @@ static int read_field(struct reader *reader, json_object *object, const struct f
     case FIELD_NUMBERS:
     case FIELD_AMOUNTS:
         return read_numbers(reader, value, absent, member, field->size / sizeof(uint64_t));
+    case FIELD_COUNTS:
+        return read_counts(reader, value, field, member);
     case FIELD_TEXT:
         return read_text(reader, value, member, field->size);
     case FIELD_CHOICE:

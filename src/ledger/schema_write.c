@@ -67,6 +67,18 @@ static void put_energy(struct writer *writer, json_object *object, const struct 
     put(writer, object, "basis", made(writer, json_object_new_string(letters)));
 }
 
+static json_object *counts(struct writer *writer, const struct field *field, const double *values)
+{
+    json_object *object = made(writer, json_object_new_object());
+    for (size_t i = 0; i < field->name_count; i++) {
+        if (values[i] >= 0 && values[i] <= LEDGER_MAX_COUNT)
+            put(writer, object, field->names[i],
+                values[i] <= LEDGER_MAX_NUMBER ? number(writer, (uint64_t)(values[i] + 0.5))
+                                               : made(writer, json_object_new_double(values[i])));
+    }
+    return object;
+}
+
 static void put_fields(struct writer *writer, json_object *object, const struct schema *schema,
                        const char *record);
 
@@ -106,6 +118,8 @@ static json_object *value_of(struct writer *writer, const struct field *field, c
         double real = *(const double *)member;
         return isfinite(real) && real != 0 ? made(writer, json_object_new_double(real)) : NULL;
     }
+    case FIELD_COUNTS:
+        return counts(writer, field, member);
     case FIELD_BOOL:
         return *(const bool *)member ? made(writer, json_object_new_boolean(1)) : NULL;
     case FIELD_TEXT:

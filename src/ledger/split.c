@@ -46,11 +46,16 @@ static bool halve(struct part *first, struct part *second)
         rest->books_count = rest->sensor_count = 0;
         return true;
     }
+    if (first->job.profile_curve_count && (first->job.quarter_count || first->job.curve_count)) {
+        first->job.profile_curve_count = second->job.quarter_count = second->job.curve_count = 0;
+        return true;
+    }
     if (first->job.quarter_count && first->job.curve_count) {
         first->job.curve_count = second->job.quarter_count = 0;
         return true;
     }
     return HALVE(message.jobs, message.job_count) || HALVE(job.curves, job.curve_count) ||
+           HALVE(job.profile_curves, job.profile_curve_count) ||
            HALVE(job.quarters, job.quarter_count) || HALVE(quarter.steps, quarter.step_count);
 }
 
@@ -61,7 +66,8 @@ static bool lists_fit(const struct ledger_message *message)
                message->curve_count <= LEDGER_MAX_CURVES;
     for (size_t i = 0; fit && i < message->job_count; i++) {
         const struct ledger_job *job = &message->jobs[i];
-        fit = job->quarter_count <= LEDGER_MAX_QUARTERS && job->curve_count <= LEDGER_MAX_CURVES;
+        fit = job->quarter_count <= LEDGER_MAX_QUARTERS && job->curve_count <= LEDGER_MAX_CURVES &&
+              job->profile_curve_count <= LEDGER_MAX_CURVES;
         for (size_t q = 0; fit && q < job->quarter_count; q++)
             fit = job->quarters[q].step_count <= LEDGER_MAX_STEPS;
     }

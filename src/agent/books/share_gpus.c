@@ -29,6 +29,8 @@ static void watch(struct job *job, struct holding *holding, const struct gpu *gp
     struct ledger_gpu *now = &holding->now;
     now->busy_ns = busy_ns(gpu->util, now->held_ns);
     now->mem_busy_ns = busy_ns(gpu->mem_util, now->held_ns);
+    if (!isnan(tap_mean(gpu->throttled)))
+        now->throttled_ns = (uint64_t)(tap_mean(gpu->throttled) * (double)now->held_ns);
     if (now->busy_ns != LEDGER_UNKNOWN)
         now->watched_ns = now->held_ns;
     holding->mem_bytes = now->shared                       ? job->process_mem_bytes

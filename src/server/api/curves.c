@@ -11,14 +11,22 @@
 #define MOST_HOST_POINTS 20000 /* hosts times points, in one answer */
 #define NODE_SPAN_MS INT64_C(3600000)
 
-static const struct {
+static const struct unit {
     const char *name;
     double scale;
-} units[QUANTITY_COUNT] = {
+} units[QUANTITY_PROFILED] = {
     [QUANTITY_POWER] = {"W", 0.1},        [QUANTITY_UTIL] = {"%", 1},
     [QUANTITY_MEMORY] = {"B", 1048576.0}, [QUANTITY_TEMPERATURE] = {"C", 1},
     [QUANTITY_TX] = {"B/s", 1000},        [QUANTITY_RX] = {"B/s", 1000},
 };
+
+static struct unit unit_of(enum ledger_quantity quantity)
+{
+    if (quantity < QUANTITY_PROFILED)
+        return units[quantity];
+    enum prof_unit unit = prof_figures[quantity - QUANTITY_PROFILED].unit;
+    return (struct unit){prof_units[unit].symbol, prof_units[unit].curve_step};
+}
 
 /* Never finer than what is stored, which a look at the last hours of one place tells. */
 static struct plot choose_steps(struct request *request, const struct job_place *place,
@@ -61,13 +69,13 @@ struct plot curves_choose_steps(const struct job_hosts *hosts, int64_t most_poin
 void curves_put_quantity(json_object *curve, enum ledger_quantity quantity)
 {
     json_put_text(curve, "of", ledger_quantity_names[quantity]);
-    json_put_text(curve, "unit", units[quantity].name);
+    json_put_text(curve, "unit", unit_of(quantity).name);
 }
 
 void curves_add_value(json_object *list, enum ledger_quantity quantity, double value)
 {
     char text[40];
-    value *= units[quantity].scale;
+    value *= unit_of(quantity).scale;
     snprintf(text, sizeof text, "%.15g", round(value * 100) / 100);
     json_object_array_add(list, isnan(value) ? NULL : json_object_new_double_s(value, text));
 }
@@ -82,6 +90,8 @@ static void put_lines(json_object *curves, const char *host, struct plot *plot, 
         curves_put_quantity(curve, line->quantity);
         if (is_traffic(line->quantity))
             json_put_bool(curve, "node_wide", is_shared);
+        if (is_of_mount(line->quantity, line->device[0]))
+            json_put_bool(curve, "node_wide", true);
         json_object *values = json_put_array(curve, "values"),
                     *peaks = json_put_array(curve, "peaks");
         for (size_t i = 0; i < plot->count; i++) {

@@ -9,6 +9,7 @@
 #define MOST_BAND_POINTS 2000
 #define CURVES_OF_HOST 5
 #define CURVES_OF_GPU 4
+#define PROFILE_CURVES_FOR_ONE 5
 #define USUAL_OUTLIERS 3
 #define MOST_OUTLIERS 10
 
@@ -92,10 +93,13 @@ static void put_bands(struct request *request, json_object *list, struct bands *
         if (band->summary) {
             json_object *object = json_add_object(list);
             json_put_text(object, "kind",
-                          of_gpu                 ? "gpu"
-                          : is_traffic(quantity) ? "network"
-                                                 : "host");
-            json_put_bool(object, "node_wide", is_traffic(quantity) && bands->node_wide);
+                          is_of_mount(quantity, of_gpu) ? "mount"
+                          : of_gpu                      ? "gpu"
+                          : is_traffic(quantity)        ? "network"
+                                                        : "host");
+            json_put_bool(object, "node_wide",
+                          is_of_mount(quantity, of_gpu) ||
+                              (is_traffic(quantity) && bands->node_wide));
             put_band(object, band, quantity, most_outliers);
         }
         band_clear(band);
@@ -106,7 +110,8 @@ static int64_t most_points(const struct job_hosts *hosts)
 {
     const struct job *job = &hosts->job;
     int64_t gpus = job->facts.gpus > 0 && job->reporting ? job->facts.gpus / job->reporting : 0;
-    int64_t curves = (int64_t)hosts->count * (CURVES_OF_HOST + CURVES_OF_GPU * gpus);
+    int64_t curves = (int64_t)hosts->count * (CURVES_OF_HOST + CURVES_OF_GPU * gpus) *
+                     (hosts->of_profile ? PROFILE_CURVES_FOR_ONE : 1);
     return (int64_t)figure_clamp(USUAL_VALUES / ((double)curves + 1), 2, MOST_BAND_POINTS);
 }
 

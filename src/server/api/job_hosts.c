@@ -18,7 +18,8 @@ static bool is_wanted(const struct text_list *names, const char *name)
 bool job_hosts_open(struct job_hosts *hosts, struct request *request)
 {
     struct text_list names = {0};
-    *hosts = (struct job_hosts){request, .with_network = request_flag(request, "network")};
+    *hosts = (struct job_hosts){request, .with_network = request_flag(request, "network"),
+                                .of_profile = request_flag(request, "profile")};
     if (!find_attempt(request, &hosts->job, NULL))
         return false;
     request_list(request, "gpu", false, &hosts->gpus);
@@ -123,7 +124,8 @@ bool job_hosts_read(const struct job_hosts *hosts, size_t host, struct plot *plo
     size_t kept = 0;
     for (size_t i = 0; i < plot->line_count; i++) {
         const char *device = plot->lines[i].device;
-        if (text_after(device, "gpu") && !is_wanted(&hosts->gpus, device))
+        if ((plot->lines[i].quantity >= QUANTITY_PROFILED) != hosts->of_profile ||
+            (text_after(device, "gpu") && !is_wanted(&hosts->gpus, device)))
             free(plot->lines[i].points);
         else
             plot->lines[kept++] = plot->lines[i];

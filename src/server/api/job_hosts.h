@@ -14,7 +14,7 @@ struct job_hosts {
     size_t *firsts; /* each host's first place */
     size_t count;
     struct text_list gpus;
-    bool with_network, names_nodes;
+    bool with_network, of_profile, names_nodes;
 };
 
 /* False after a refusal. Clear it either way. */
@@ -33,6 +33,12 @@ bool job_hosts_read(const struct job_hosts *hosts, size_t host, struct plot *plo
 struct stay job_hosts_read_traffic(const struct job_hosts *hosts, size_t host, struct plot *plot);
 
 void plot_sort_lines(struct plot *plot);
+
+static inline bool is_of_mount(enum ledger_quantity quantity, bool has_device)
+{
+    return has_device && quantity >= QUANTITY_PROFILED &&
+           prof_figure_applies(quantity - QUANTITY_PROFILED, PROF_OF_MOUNT);
+}
 
 static inline bool is_traffic(enum ledger_quantity quantity)
 {

@@ -32,6 +32,7 @@ static const struct parameter {
     {"outliers", "integer", "At most so many for each band"},
     {"partition", "string[]", "Only these partitions"},
     {"points", "integer", "At most so many points in a curve"},
+    {"profile", "boolean", "The profilers' curves, in place of the others"},
     {"project", "string[]", "Only these accounts"},
     {"provider", "string", "Of emission factors"},
     {"recent", "boolean", "Add the figures of the last two minutes"},
@@ -92,7 +93,25 @@ static const struct shape {
     {"Recent", "number: power_w cpu_util_pct gpu_util_pct mem_bytes gpu_mem_bytes"},
     {"Host", "name:string round:integer " PEAKS FIGURES "gpus:Gpu[] nics:Nic[]"},
     {"Gpu", "string: uuid name model basis shared:boolean number: energy_j power_w util_pct "
-            "mem_peak_bytes mem_total_bytes temp_max_c"},
+            "mem_peak_bytes mem_total_bytes temp_max_c throttled_s"},
+    {"Profile", "profilers:Profilers host_count:integer cpu:CpuProfile io:IoProfile gpu:GpuProfile "
+                "mounts:IoProfile[] hosts:HostProfile[] next:string"},
+    {"Profilers", "Profiler: gpu cpu stacks io"},
+    {"Profiler", "string: state reason variable hosts_on:integer"},
+    {"HostProfile", "name:string cpu:CpuProfile io:IoProfile gpus:GpuProfile[] mounts:IoProfile[]"},
+    {"CpuProfile",
+     "number: seconds ipc frequency_ghz ref_frequency_ghz cache_miss_pct branch_miss_pct "
+     "l1d_miss_pct llc_read_miss_pct llc_write_miss_pct page_faults_per_s context_switches_per_s "
+     "cpu_migrations_per_s cpu_s cycles instructions cache_misses branch_misses page_faults "
+     "major_faults context_switches cpu_migrations"},
+    {"IoProfile", "string: name type node_wide:boolean number: seconds read_bytes_per_s "
+                  "write_bytes_per_s reads_per_s writes_per_s metadata_ops_per_s read_bytes "
+                  "write_bytes reads writes metadata_ops errors"},
+    {"GpuProfile",
+     "string: name uuid number: seconds engine_pct sm_pct occupancy_pct memory_bandwidth_pct "
+     "tensor_pct fp64_pct fp32_pct fp16_pct pcie_tx_bytes_per_s pcie_rx_bytes_per_s "
+     "link_tx_bytes_per_s link_rx_bytes_per_s pcie_tx_bytes pcie_rx_bytes link_tx_bytes "
+     "link_rx_bytes"},
     {"Nic", "name:string number: tx_bytes rx_bytes"},
     {"Step", "string: id name state time: start end " PEAKS FIGURES},
     {"Curves", "integer: start_s step_s points curves:Curve[] next:string"},

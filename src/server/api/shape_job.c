@@ -152,6 +152,7 @@ static void put_gpu(json_object *object, const struct item *gpu)
                     100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
     json_put_whole(object, "mem_peak_bytes", figures_real(figures, PEAK_GPU_MEM_BYTES));
     shape_count(object, "mem_total_bytes", gpu->mem_total_bytes);
+    json_put_number(object, "throttled_s", figures_real(figures, SUM_GPU_THROTTLED_NS) / 1e9);
     json_put_number(object, "temp_max_c", figures_real(figures, PEAK_TEMP_C));
 }
 

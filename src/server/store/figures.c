@@ -100,6 +100,7 @@ void figures_put_gpu(struct figures *figures, const struct ledger_gpu *gpu)
         put_pair(figures, SUM_GPU_MEM_USED_KIB_S, gpu->mem_kib_s,
                  kib_seconds(gpu->mem_total_bytes, gpu->held_ns));
     figures_put_known(figures, PEAK_GPU_MEM_BYTES, gpu->mem_peak_bytes);
+    figures_put_known(figures, SUM_GPU_THROTTLED_NS, gpu->throttled_ns);
     figures_put_known(figures, PEAK_TEMP_C, gpu->temp_max_c);
 }
 

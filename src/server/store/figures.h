@@ -41,6 +41,7 @@ enum figure {
     SUM_CHARGED_UJ, /* what the stored jobs have from the node */
     SUM_TX_BYTES,
     SUM_RX_BYTES,
+    SUM_GPU_THROTTLED_NS,
     FIGURE_COUNT
 };
 

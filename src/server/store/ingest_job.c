@@ -6,6 +6,7 @@
 #include "server/store/matching.h"
 #include "server/store/open_row.h"
 #include "server/store/posting.h"
+#include "server/store/profiles.h"
 
 static void take_details(const struct ingest *ingest, const struct ledger_job *told,
                          struct part *part)
@@ -168,4 +169,5 @@ void ingest_job(const struct ingest *ingest, const struct ledger_job *told)
     }
     job_save_figures(store, &job);
     ingest_curves(ingest, part.key, told->curves, told->curve_count);
+    ingest_profile(ingest, part.key, told);
 }

@@ -12,7 +12,7 @@
 #define FROM_DEVICES                                                                     \
     (BIT(SUM_GPU_HELD_NS) | BIT(SUM_GPU_USED_NS) | BIT(SUM_GPU_OF_NS) |                  \
      BIT(SUM_GPU_MEM_USED_KIB_S) | BIT(SUM_GPU_MEM_OF_KIB_S) | BIT(PEAK_GPU_MEM_BYTES) | \
-     BIT(PEAK_TEMP_C) | BIT(SUM_TX_BYTES) | BIT(SUM_RX_BYTES))
+     BIT(PEAK_TEMP_C) | BIT(SUM_TX_BYTES) | BIT(SUM_RX_BYTES) | BIT(SUM_GPU_THROTTLED_NS))
 
 struct item *items_add(struct items *items, enum item_kind kind, const char *name)
 {

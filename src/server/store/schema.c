@@ -84,6 +84,9 @@ static const char *const migrations[] = {
     /* A user's sums also go to those of the partition, its parent. */
     "ALTER TABLE subjects ADD COLUMN parent INT DEFAULT 0;"
     "CREATE INDEX subjects_unsummed ON subjects (kind, parent) WHERE kind = 0 AND parent = 0;",
+
+    /* What the profilers found of a part, in the JSON of a message. */
+    "CREATE TABLE profiles (part INT, epoch INT, sequence INT, body BLOB, UNIQUE (part));",
 };
 
 bool db_is_current(struct db *db)
