@@ -89,7 +89,7 @@ void rollup_add(struct store *store, int64_t subject, int64_t start_s, const str
 }
 
 #define UNSUMMED "FROM subjects WHERE kind = 0 AND parent = 0 LIMIT 1"
-_Static_assert(SUBJECT_JOBS == 0, "the index of those has the number in it");
+_Static_assert(SUBJECT_JOBS == 0, "the query has the number in it");
 
 bool store_has_partition_sums(struct store *store)
 {

@@ -83,7 +83,7 @@ static const char *const migrations[] = {
 
     /* A user's sums also go to those of the partition, its parent. */
     "ALTER TABLE subjects ADD COLUMN parent INT DEFAULT 0;"
-    "CREATE INDEX subjects_unsummed ON subjects (kind, parent) WHERE kind = 0 AND parent = 0;",
+    "CREATE INDEX subjects_by_parent ON subjects (parent, kind);",
 
     /* What the profilers found of a part, in the JSON of a message. */
     "CREATE TABLE profiles (part INT, epoch INT, sequence INT, body BLOB, UNIQUE (part));",
