@@ -223,7 +223,9 @@ static int take_flag(struct config *config, const struct flag_table *table, int 
                          flags_beginning(table, argv[optind - 1]) > 1 ? "ambiguous" : "unknown",
                          argv[optind - 1], joint, name);
     size_t index = 0;
-    while (code != FIRST_LONG_CODE + (int)index && code != config->specs[index].letter)
+    /* Another command may use the same letter. */
+    while (code != FIRST_LONG_CODE + (int)index &&
+           (code != config->specs[index].letter || !table->names[index][0]))
         index++;
     /* In "--name -- python x" the value was forgotten, or was an empty shell variable. */
     if (optarg && optarg == argv[optind - 1] && text_after(optarg, "--"))

@@ -4,7 +4,7 @@ if(missing)
   return()
 endif()
 
-jobwatt_layer(client jw_report dep::curl dep::munge m)
+jobwatt_layer(client jw_report jw_format dep::curl dep::munge m)
 
 add_executable(jobwatt-client main.c)
 target_link_libraries(jobwatt-client PRIVATE jw_client)

@@ -46,6 +46,7 @@ enum client_option {
     OPT_BY,
     OPT_ATTEMPT,
     OPT_SERIES,
+    OPT_OUTPUT,
     OPT_STEP,
     OPT_WATCH,
     OPT_ONCE,
@@ -60,7 +61,8 @@ extern const struct option_spec client_options[OPT_COUNT];
 enum format {
     FORMAT_TEXT,
     FORMAT_JSON,
-    FORMAT_CSV
+    FORMAT_CSV,
+    FORMAT_HDF5
 };
 
 struct client {

@@ -1,8 +1,10 @@
 #include <math.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/csv_cell.h"
+#include "client/job_hdf5.h"
 #include "client/job_text.h"
 #include "client/link.h"
 #include "client/screen.h"
@@ -81,7 +83,7 @@ static int show(struct client *client, const void *id, bool first)
 {
     struct query query = {""};
     json_object *job, *curves = NULL;
-    bool of_series = client_number(client, OPT_SERIES) == 1;
+    bool of_series = client_number(client, OPT_SERIES) == 1 || client->format == FORMAT_HDF5;
     bool watches = client_number(client, OPT_WATCH) == 1;
     snprintf(query.path, sizeof query.path, "/jobs/%s", (const char *)id);
     query_add(&query, "provider", client_text(client, OPT_PROVIDER));
@@ -93,7 +95,9 @@ static int show(struct client *client, const void *id, bool first)
         rc = ask_curves(client, id, job, of_series ? SERIES_POINTS : JOB_CURVE_POINTS, &curves);
     if (rc == 0 && watches)
         screen_turn(client, first);
-    if (rc == 0 && client->format == FORMAT_JSON)
+    if (rc == 0 && client->format == FORMAT_HDF5)
+        rc = job_write_hdf5(client, job, curves);
+    else if (rc == 0 && client->format == FORMAT_JSON)
         value_print(of_series ? curves : job);
     else if (rc == 0 && of_series)
         print_series(curves);
@@ -114,5 +118,10 @@ int command_job(struct client *client, char **operands)
         return error_set(&client->err, -EINVAL, "a job's id has at most 200 bytes");
     if (client_number(client, OPT_SERIES) == 1 && client_number(client, OPT_WATCH) == 1)
         return error_set(&client->err, -EINVAL, "--series and --watch do not go together");
+    bool is_hdf5 = client->format == FORMAT_HDF5, has_path = client_text(client, OPT_OUTPUT);
+    if (is_hdf5 ? client_number(client, OPT_WATCH) == 1 : has_path)
+        return error_set(&client->err, -EINVAL, "-o is for --format hdf5, and --watch is not");
+    if (is_hdf5 && !has_path && isatty(STDOUT_FILENO))
+        return error_set(&client->err, -EINVAL, "HDF5 is not for a terminal; name a file with -o");
     return screen_follow(client, show, operands[0]);
 }

@@ -42,17 +42,18 @@ static void print_help(const struct command *command)
          "and keys (server) in ~/.config/jobwatt/config.ini or /etc/jobwatt/config.ini.");
 }
 
-static int choose_format(struct client *client)
+static int choose_format(struct client *client, const struct command *command)
 {
-    static const char *const names[] = {"text", "json", "csv"};
+    static const char *const names[] = {"text", "json", "csv", "hdf5"};
+    size_t count = command->bit == FOR_JOB ? ARRAY_LENGTH(names) : FORMAT_HDF5;
     const char *name = client_text(client, OPT_FORMAT);
-    for (client->format = 0; client->format < ARRAY_LENGTH(names); client->format++) {
+    for (client->format = 0; client->format < count; client->format++) {
         if (strcmp(name, names[client->format]) == 0)
             return 0;
     }
     return error_set(&client->err, -EINVAL,
-                     "--format must be text, json or csv, not \"%.60s\"; --fields chooses columns",
-                     name);
+                     "--format must be text, json%s, not \"%.60s\"; --fields chooses columns",
+                     count > FORMAT_HDF5 ? ", csv or hdf5" : " or csv", name);
 }
 
 static int dispatch(const struct command *command, struct config *config, struct client *client,
@@ -74,7 +75,7 @@ static int dispatch(const struct command *command, struct config *config, struct
     config->daemon = "client";
     int rc = config_read_surroundings(config, &client->err);
     if (rc == 0)
-        rc = choose_format(client);
+        rc = choose_format(client, command);
     return rc < 0 ? rc : command->run(client, argv + first);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/copy.h"
 #include "base/sysroot.h"
 #include "cli/commands.h"
 #include "cli/folder.h"
@@ -170,27 +171,13 @@ static struct document document_of(struct perun_tree *tree, const char *app,
     return document;
 }
 
-static int copy_into(const char *path, int to)
-{
-    char bytes[1 << 16];
-    int from = sysroot_open_path(path), rc = from < 0 ? from : 0;
-    for (ssize_t count; rc == 0 && (count = read(from, bytes, sizeof bytes));) {
-        rc = count < 0 ? -errno : 0;
-        for (ssize_t done = 0, written; rc == 0 && done < count; done += written)
-            rc = (written = write(to, bytes + done, (size_t)(count - done))) < 0 ? -errno : 0;
-    }
-    if (from >= 0)
-        close(from);
-    return rc;
-}
-
 /* The earlier runs are copied byte for byte, and only the new one and the totals are written. */
 static int draft_addition(const struct document *document, const char *path, const char *draft,
                           struct error *err)
 {
     struct perun_tree *tree = document->tree;
     int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    int rc = fd < 0 ? -errno : copy_into(path, fd);
+    int rc = fd < 0 ? -errno : copy_file(path, fd);
     if (fd >= 0 && close(fd) < 0 && rc == 0)
         rc = -errno;
     if (rc < 0)
@@ -301,26 +288,6 @@ int perun_export(const char *path, const char *format, const char *id, struct er
     return rc;
 }
 
-/* libhdf5 has to seek, so what is not a plain file gets a finished copy. */
-static int write_stream(const struct document *document, const char *path, struct error *err)
-{
-    const char *folder = getenv("TMPDIR");
-    char draft[PATH_MAX];
-    snprintf(draft, sizeof draft, "%s/jobwatt-XXXXXX", folder ? folder : "/tmp");
-    int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0)
-        return cannot_write(draft, -errno, err);
-    close(fd);
-    int rc = perun_hdf5_write(document->tree, document->root, draft, err);
-    fd = rc < 0 ? -1 : path ? open(path, O_WRONLY | O_CLOEXEC) : dup(STDOUT_FILENO);
-    if (rc == 0 && (rc = fd < 0 ? -errno : copy_into(draft, fd)) < 0)
-        cannot_write(path ? path : "to standard output", rc, err);
-    if (fd >= 0)
-        close(fd);
-    unlink(draft);
-    return rc;
-}
-
 static int convert(struct document *document, const struct text_list *places,
                    const struct report *report, struct error *err)
 {
@@ -386,7 +353,7 @@ int perun_write_hdf5(const struct text_list *places, const struct report *report
     struct stat status;
     char real[PATH_MAX];
     if (rc == 0 && (!path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))))
-        rc = write_stream(&document, path, err);
+        rc = perun_hdf5_pour(document.tree, document.root, path, err);
     else if (rc == 0)
         rc = write_named(&document, realpath(path, real) ? real : path, err);
     perun_tree_clear(&tree);

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/copy.h"
 #include "base/program.h"
 #include "base/spawn.h"
 #include "base/text.h"
@@ -118,6 +120,29 @@ int perun_hdf5_write(struct perun_tree *tree, const struct perun_item *root, con
                      struct error *err)
 {
     return send_items(tree, root, "write", path, err);
+}
+
+int perun_hdf5_pour(struct perun_tree *tree, const struct perun_item *root, const char *path,
+                    struct error *err)
+{
+    const char *folder = getenv("TMPDIR");
+    char draft[PATH_MAX];
+    snprintf(draft, sizeof draft, "%s/jobwatt-XXXXXX", folder ? folder : "/tmp");
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return error_set(err, -EIO, "cannot write %s: %s", draft, strerror(errno));
+    close(fd);
+    int rc = perun_hdf5_write(tree, root, draft, err);
+    fd = rc < 0 ? -1
+         : path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
+                : dup(STDOUT_FILENO);
+    int copied = rc < 0 ? 0 : fd < 0 ? -errno : copy_file(draft, fd);
+    if (fd >= 0 && close(fd) < 0 && copied == 0)
+        copied = -errno;
+    unlink(draft);
+    return copied < 0 ? error_set(err, -EIO, "cannot write %s: %s",
+                                  path ? path : "to standard output", strerror(-copied))
+                      : rc;
 }
 
 int perun_hdf5_merge(struct perun_tree *tree, const struct perun_item *root, const char *path,

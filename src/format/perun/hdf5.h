@@ -20,6 +20,11 @@ int perun_hdf5_read(struct perun_tree *tree, const char *path, const char *only_
 int perun_hdf5_write(struct perun_tree *tree, const struct perun_item *root, const char *path,
                      struct error *err);
 
+/* As libhdf5 has to seek, a finished copy goes to the path, or if that is NULL to standard output.
+ */
+int perun_hdf5_pour(struct perun_tree *tree, const struct perun_item *root, const char *path,
+                    struct error *err);
+
 /* Lays the items over those of a file, and keeps whatever else it holds. */
 int perun_hdf5_merge(struct perun_tree *tree, const struct perun_item *root, const char *path,
                      struct error *err);
