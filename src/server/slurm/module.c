@@ -24,6 +24,8 @@ static const struct option_spec options[SLURM_OPTION_COUNT] = {
                      .is_path = true},
     [SLURM_SACCTMGR] = {"sacctmgr", OPTION_TEXT, FOR_SERVE, "PROGRAM", "sacctmgr",
                         "where sacctmgr is; or none, to do without projects", .is_path = true},
+    [SLURM_COMMENT] = {"slurm_comment", OPTION_SWITCH, FOR_SERVE, NULL, "no",
+                       "replace finished jobs' AdminComment with their GPU memory and utilisation"},
     [SLURM_COLUMNS] = {"columns", OPTION_TEXT, FOR_IMPORT, "A,B,...", NULL,
                        "as given to sacct's --format, if the file has no header"},
     [SLURM_DELIMITER] = {"delimiter", OPTION_TEXT, FOR_IMPORT, "TEXT", NULL,
@@ -44,7 +46,12 @@ static int start(const struct module_setup *setup, struct site *site, void **sta
                  struct error *err)
 {
     const struct setting *settings = setup->settings;
-    if (!settings[SLURM_ON].number && !settings[SLURM_CLUSTERS].text)
+    bool polls = settings[SLURM_ON].number || settings[SLURM_CLUSTERS].text;
+    bool has_sacctmgr = strcmp(settings[SLURM_SACCTMGR].text, CONFIG_NO_INPUT) != 0;
+    if (settings[SLURM_COMMENT].number && (!polls || !has_sacctmgr))
+        return error_set(err, -EINVAL, "%s needs --slurm, and sacctmgr",
+                         settings[SLURM_COMMENT].place);
+    if (!polls)
         return 0;
     struct slurm_poll *poll = *state = calloc(1, sizeof *poll);
     if (!poll)
@@ -52,7 +59,9 @@ static int start(const struct module_setup *setup, struct site *site, void **sta
     poll->setup = *setup;
     double period_s = settings[SLURM_PERIOD].number;
     int rc = site_add_task(site, &(struct task){"sacct", period_s, poll_jobs, poll}, err);
-    if (rc < 0 || strcmp(settings[SLURM_SACCTMGR].text, CONFIG_NO_INPUT) == 0)
+    if (rc == 0 && settings[SLURM_COMMENT].number)
+        rc = site_add_task(site, &(struct task){"comments", period_s, write_comments, poll}, err);
+    if (rc < 0 || !has_sacctmgr)
         return rc;
     struct task members = {"sacctmgr", period_s * POLLS_FOR_MEMBERS, poll_members, poll};
     return site_add_task(site, &members, err);
