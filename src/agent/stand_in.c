@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/engine.h"
@@ -63,7 +64,8 @@ int stand_in_run(struct config *config, struct error *err)
     struct link_packet packet;
     struct question question;
     pthread_t thread;
-    if (recv(STDIN_FILENO, packet.text, 1, MSG_PEEK) <= 0)
+    struct stat input;
+    if (fstat(STDIN_FILENO, &input) < 0 || !S_ISSOCK(input.st_mode))
         return error_set(err, -EINVAL, "stand-in is run by Slurm's plugin");
     /* Slurm takes the children of slurmstepd for the job's processes, and signals them. */
     sigset_t all;

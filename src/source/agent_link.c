@@ -43,6 +43,15 @@ void link_add_number(struct link_packet *packet, const char *key, uint64_t value
     link_add(packet, key, text);
 }
 
+void link_add_lines(struct link_packet *packet, const struct link_packet *lines)
+{
+    size_t room = sizeof packet->text - packet->length - 1;
+    const char *last = memrchr(lines->text, '\n', lines->length < room ? lines->length : room);
+    size_t length = last ? (size_t)(last + 1 - lines->text) : 0;
+    memcpy(packet->text + packet->length, lines->text, length);
+    packet->text[packet->length += length] = '\0';
+}
+
 void link_add_variable(struct link_packet *packet, const char *entry)
 {
     static const char *const names[] = {
@@ -157,6 +166,13 @@ static int await_answer(int fd, struct link_packet *answer, int64_t deadline_ns)
     return -ETIMEDOUT;
 }
 
+static int check_answer(const struct link_packet *answer, struct error *err)
+{
+    char reason[256] = "its answer is not understood";
+    link_get(answer, "reason", reason, sizeof reason);
+    return link_is(answer, "ok") ? 0 : error_set(err, -EPROTO, "the agent refused: %s", reason);
+}
+
 int link_ask(const char *path, const struct link_packet *request, struct link_packet *answer,
              int patience_ms, struct error *err)
 {
@@ -169,7 +185,14 @@ int link_ask(const char *path, const struct link_packet *request, struct link_pa
         close(fd);
     if (rc < 0)
         return error_set(err, rc, "no answer from an agent at %s: %s", path, strerror(-rc));
-    char reason[256] = "its answer is not understood";
-    link_get(answer, "reason", reason, sizeof reason);
-    return link_is(answer, "ok") ? 0 : error_set(err, -EPROTO, "the agent refused: %s", reason);
+    return check_answer(answer, err);
+}
+
+int link_exchange(int fd, const struct link_packet *request, struct link_packet *answer,
+                  int patience_ms, struct error *err)
+{
+    int rc = send(fd, request->text, request->length, MSG_NOSIGNAL | MSG_DONTWAIT) < 0
+                 ? -errno
+                 : await_answer(fd, answer, clock_monotonic_ns() + patience_ms * NS_PER_MS);
+    return rc < 0 ? error_set(err, rc, "%s", strerror(-rc)) : check_answer(answer, err);
 }

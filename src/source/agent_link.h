@@ -28,6 +28,8 @@ bool link_is(const struct link_packet *packet, const char *word);
 /* Control characters are replaced. A line that does not fit is left out. */
 void link_add(struct link_packet *packet, const char *key, const char *value);
 void link_add_number(struct link_packet *packet, const char *key, uint64_t value);
+/* Adds as many of another's lines as fit. */
+void link_add_lines(struct link_packet *packet, const struct link_packet *lines);
 /* Adds an entry of an environment, if it is one of those that describe a job. */
 void link_add_variable(struct link_packet *packet, const char *entry);
 
@@ -44,3 +46,7 @@ int link_address(const char *path, struct sockaddr_un *address, int *folder_fd);
  */
 int link_ask(const char *path, const struct link_packet *request, struct link_packet *answer,
              int patience_ms, struct error *err);
+
+/* Likewise on a socket that is connected already. After a time-out, close it. */
+int link_exchange(int fd, const struct link_packet *request, struct link_packet *answer,
+                  int patience_ms, struct error *err);

@@ -2,6 +2,9 @@
 # slurm_cluster.sh FOLDER COMMAND...: runs a command beside a real Slurm cluster of two nodes, n1 and
 # n2, with four CPUs and four stand-in GPUs each. All of it lives in namespaces of its own, and ends
 # with the command. Needs root.
+#
+# With ACCOUNTING=1 there is a slurmdbd too, on MariaDB. FOLDER/more.conf is added to slurm.conf, and
+# FOLDER/n1.sh is read before that node's slurmd starts, in a mount namespace of its own.
 set -eu
 if [ $$ != 1 ]; then
     exec unshare --net --mount --uts --pid --fork --mount-proc --kill-child sh "$0" "$@"
@@ -28,10 +31,11 @@ printf '%s\n' ClusterName=test SlurmctldHost=localhost SlurmUser=root "AuthInfo=
     SelectType=select/cons_tres SelectTypeParameters=CR_Core \
     "NodeName=n[1-2] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17002] CPUs=4 Gres=gpu:4" \
     "PartitionName=all Nodes=ALL Default=YES State=UP" >"$SLURM_CONF"
+[ ! -e "$dir/more.conf" ] || cat "$dir/more.conf" >>"$SLURM_CONF"
 
 await() {
-    for _ in $(seq 300); do
-        "$@" && return
+    for _ in $(seq 900); do
+        "$@" >/dev/null 2>&1 && return
         sleep 0.1
     done
     cat "$dir/log" >&2
@@ -39,12 +43,35 @@ await() {
 }
 nodes_are_idle() { [ "$(sinfo -h -t idle -o %D 2>/dev/null)" = 2 ]; }
 
+start_accounting() {
+    export MYSQL_UNIX_PORT="$dir/db.sock"
+    set -- --no-defaults --datadir="$dir/db" --user=root --innodb-log-file-size=8M \
+        --innodb-flush-log-at-trx-commit=0
+    mariadb-install-db "$@" --skip-test-db >>"$dir/log" 2>&1
+    mariadbd "$@" --socket="$MYSQL_UNIX_PORT" --skip-networking >>"$dir/log" 2>&1 &
+    await mariadb-admin --no-defaults ping
+    printf '%s\n' AuthType=auth/munge "AuthInfo=socket=$dir/munge" DbdHost=localhost DbdPort=16819 \
+        SlurmUser=root "PidFile=$dir/dbd.pid" StorageType=accounting_storage/mysql \
+        StorageHost=localhost StorageUser=root StorageLoc=acct >"$dir/slurmdbd.conf"
+    chmod 600 "$dir/slurmdbd.conf"
+    printf '%s\n' AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=localhost \
+        AccountingStoragePort=16819 "AccountingStoragePass=$dir/munge" \
+        AccountingStorageTRES=gres/gpu,gres/gpumem,gres/gpuutil JobAcctGatherType=jobacct_gather/linux \
+        SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1 >>"$SLURM_CONF"
+    slurmdbd -D >>"$dir/log" 2>&1 &
+    await sacctmgr list cluster
+}
+
 mungekey -c -k "$dir/key"
 munged -F -f --socket="$dir/munge" --key-file="$dir/key" --pid-file="$dir/munge.pid" \
     --seed-file="$dir/seed" >>"$dir/log" 2>&1 &
 await test -S "$dir/munge"
+[ -z "${ACCOUNTING:-}" ] || start_accounting
 slurmctld -D >>"$dir/log" 2>&1 &
-slurmd -D -N n1 >>"$dir/log" 2>&1 &
-slurmd -D -N n2 >>"$dir/log" 2>&1 &
+for node in n1 n2; do
+    # shellcheck disable=SC2016 # the inner shell expands them
+    unshare --mount sh -ec '[ ! -e "$1.sh" ] || . "$1.sh"; exec slurmd -D -N "$0" -L "$1.log"' \
+        $node "$dir/$node" >>"$dir/log" 2>&1 &
+done
 await nodes_are_idle
 "$@"
