@@ -8,29 +8,9 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/utf8.h"
 
 static const char blanks[] = " \t\r\n";
-
-/* The length of the UTF-8 character at text, or 0 if it is not one. */
-static size_t decode(const char *text, uint32_t *code)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *code = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
-        return 0;
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    *code &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (bytes[i] & 0x3f);
-    }
-    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
-}
 
 void text_copy(char *to, size_t size, const char *from)
 {
@@ -39,7 +19,7 @@ void text_copy(char *to, size_t size, const char *from)
         to[used++] = *from++;
     while (*from) {
         uint32_t code;
-        size_t length = decode(from, &code);
+        size_t length = utf8_decode(from, &code);
         bool keep = length && code >= 0x20 && (code < 0x7f || code >= 0xa0);
         if (used + (keep ? length : 1) >= size)
             break;
@@ -88,7 +68,7 @@ static size_t walk(const char *text, size_t columns, size_t *used)
     size_t at = 0;
     for (*used = 0; text[at];) {
         uint32_t code;
-        size_t length = decode(text + at, &code);
+        size_t length = utf8_decode(text + at, &code);
         size_t width = length ? code_width(code) : 1;
         if (width > columns - *used)
             break;

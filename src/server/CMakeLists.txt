@@ -7,7 +7,18 @@ if(missing)
 endif()
 
 jobwatt_layer(server jw_ledger jw_format jw_report dep::curl dep::microhttpd dep::munge
-              dep::sqlite3 dep::zstd dep::gnutls Threads::Threads m)
+              dep::sqlite3 dep::zstd dep::gnutls Threads::Threads m ${CMAKE_DL_LIBS})
+
+# Only their headers are needed here: a site that uses these libraries loads them when it starts.
+find_path(pq_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql)
+if(pq_INCLUDE_DIR)
+  target_include_directories(jw_server SYSTEM PRIVATE ${pq_INCLUDE_DIR})
+  set_source_files_properties(store/no_postgres.c PROPERTIES COMPILE_DEFINITIONS JOBWATT_POSTGRES)
+else()
+  message(STATUS "PostgreSQL is left out of jobwatt-server: it needs libpq, with headers")
+  file(GLOB postgres_sources store/postgres/*.c)
+  set_source_files_properties(${postgres_sources} PROPERTIES HEADER_FILE_ONLY ON)
+endif()
 
 set(JOBWATT_WEB_FILES "" CACHE PATH "The dashboards' built files, in place of running npm")
 if(NOT JOBWATT_WEB_FILES AND EXISTS ${PROJECT_SOURCE_DIR}/web/prebuilt/index.html)

@@ -9,6 +9,7 @@
 #include "server/auth/auth.h"
 #include "server/commands.h"
 #include "server/log.h"
+#include "server/store/db.h"
 
 static int add(const struct config *config, struct store *store, const char *name,
                struct error *err)
@@ -77,12 +78,12 @@ static int revoke_token(struct store *store, const char *number, struct error *e
 }
 
 /* A token may be made before the first start; but in the wrong folder, it opens nothing. */
-static int open_store(const char *folder, bool may_make, struct store **store, struct error *err)
+static int open_store(const char *place, bool may_make, struct store **store, struct error *err)
 {
-    int rc = store_find(folder, err);
-    if (rc < 0 && may_make)
-        server_log("making a new database in %s", folder);
-    return rc < 0 && !may_make ? rc : store_open(folder, store, err);
+    int rc = store_find(place, err);
+    if (rc == -ENOENT && may_make)
+        server_log("making a new database in %s", db_is_url(place) ? "PostgreSQL" : place);
+    return rc < 0 && !may_make ? rc : store_open(place, store, err);
 }
 
 int command_token(const struct config *config, char **operands)
@@ -91,7 +92,7 @@ int command_token(const struct config *config, char **operands)
     struct error err;
     bool adds = strcmp(operands[0], "add") == 0, revokes = strcmp(operands[0], "revoke") == 0;
     int rc = (operands[1] ? adds || revokes : strcmp(operands[0], "list") == 0)
-                 ? open_store(server_text(config, SERVER_DATA), adds, &store, &err)
+                 ? open_store(server_store_place(config), adds, &store, &err)
                  : error_set(&err, -EINVAL, "token needs add NAME, list, or revoke NUMBER");
     if (rc == 0)
         rc = !operands[1] ? list(store, &err)

@@ -16,5 +16,5 @@ int command_status(int rc, const struct error *err)
 int command_backup(const struct config *config, char **operands)
 {
     struct error err;
-    return command_status(store_backup(server_text(config, SERVER_DATA), operands[0], &err), &err);
+    return command_status(store_backup(server_store_place(config), operands[0], &err), &err);
 }

@@ -5,6 +5,7 @@
 
 int command_serve(const struct config *config, char **operands);
 int command_token(const struct config *config, char **operands);
+int command_move(const struct config *config, char **operands);
 int command_backup(const struct config *config, char **operands);
 
 /* Logs the cause of a failure, and gives the exit status. */

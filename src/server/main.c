@@ -8,6 +8,7 @@
 #include "base/config_help.h"
 #include "base/table.h"
 #include "server/commands.h"
+#include "server/place.h"
 
 static int import_sacct(const struct config *config, char **operands)
 {
@@ -29,6 +30,8 @@ static const struct command {
      command_token},
     {"backup", " FILE", "Copy the database, also while the server runs.", FOR_BACKUP, 1, 1,
      command_backup},
+    {"move", "", "Take the database in --data to PostgreSQL, at --database, and verify it.",
+     FOR_MOVE, 0, 0, command_move},
 };
 
 static void print_help(const struct command *command, const struct config *config)
@@ -54,6 +57,15 @@ static int settle_data_folder(struct config *config, struct error *err)
                       ORIGIN_DEFAULT, "default", err);
 }
 
+/* A URL may hold a password. */
+static int refuse_argument(const char *text, struct error *err)
+{
+    if (strstr(text, "://"))
+        return error_set(err, -EINVAL, "a URL goes after an option, such as --database");
+    return error_set(err, -EINVAL, "unexpected argument \"%.60s\"; see jobwatt-server --help",
+                     text);
+}
+
 static int dispatch(const struct command *command, struct config *config, int argc, char **argv)
 {
     struct error err;
@@ -65,12 +77,13 @@ static int dispatch(const struct command *command, struct config *config, int ar
     }
     int rc = first < 0 ? first : settle_data_folder(config, &err);
     if (rc == 0 && argc - first > command->most_operands)
-        rc = error_set(&err, -EINVAL, "unexpected argument \"%.60s\"; see jobwatt-server --help",
-                       argv[first + command->most_operands]);
+        rc = refuse_argument(argv[first + command->most_operands], &err);
     if (rc == 0 && argc - first < command->least_operands)
         rc = error_set(&err, -EINVAL, "%s needs%s", command->name, command->operands);
     if (rc == 0)
         rc = config_read_surroundings(config, &err);
+    if (rc == 0)
+        rc = place_check(config, command->bit, &err);
     return rc < 0 ? command_status(rc, &err) : command->run(config, argv + first);
 }
 

@@ -12,6 +12,7 @@ enum server_command {
     FOR_IMPORT = 2,
     FOR_TOKEN = 4,
     FOR_BACKUP = 8,
+    FOR_MOVE = 16,
 };
 
 #define EXIT_USAGE 2
@@ -23,7 +24,9 @@ struct task_run {
     double pause_s;              /* until the next run; it starts as the period */
 };
 
-/* Runs on its own thread, at the start and then after each pause, so it never holds up a request.
+/*
+ * Runs on its own thread, at the start and then after each pause, so it never holds up a request.
+ * Of servers that share a database, only one runs it.
  */
 struct task {
     const char *name; /* in the log, /metrics and /api/v1/status */
@@ -55,7 +58,7 @@ int site_add_provider(struct site *site, const struct provider *provider, struct
 /* The server's own options that a module may need. */
 struct module_setup {
     const struct setting *settings; /* one for each of the module's options, in their order */
-    const char *data;               /* --data */
+    const char *data;               /* for store_open: --database, or else --data */
     const char *cluster;            /* --cluster, or STORE_ANY_CLUSTER */
     const char *date_order;         /* --date-order, or NULL */
 };

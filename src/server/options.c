@@ -1,8 +1,9 @@
 #include "server/options.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#define FOR_ALL (FOR_SERVE | FOR_IMPORT | FOR_TOKEN | FOR_BACKUP)
+#define FOR_ALL (FOR_SERVE | FOR_IMPORT | FOR_TOKEN | FOR_BACKUP | FOR_MOVE)
 #define INPUT_FILE .is_path = true, .is_input = true
 
 const struct module *const server_modules[SERVER_MODULE_COUNT] = {&grid_module, &slurm_module};
@@ -13,6 +14,10 @@ static const struct option_spec own_specs[SERVER_OPTION_COUNT] = {
          "folder of the database and the first tokens; by default /var/lib/jobwatt-server "
          "for root, and ~/.local/share/jobwatt-server for others",
          .is_path = true},
+    [SERVER_DATABASE] = {"database", OPTION_TEXT, FOR_ALL, "URL", NULL,
+                         "PostgreSQL's, as postgresql://USER@HOST/NAME, in place of SQLite in that "
+                         "folder; several servers may share it",
+                         .personal = true},
     [SERVER_LISTEN] = {"listen", OPTION_TEXT, FOR_SERVE, "ADDR:PORT", "127.0.0.1:9780",
                        "where to answer; port 0 takes a free one", .max = 255},
     [SERVER_CLUSTER] = {"cluster", OPTION_TEXT, FOR_SERVE | FOR_IMPORT, "NAME", STORE_ANY_CLUSTER,
@@ -78,12 +83,18 @@ struct option_spec *server_option_specs(size_t *count)
     return specs;
 }
 
+const char *server_store_place(const struct config *config)
+{
+    const char *url = server_text(config, SERVER_DATABASE);
+    return url && strcmp(url, CONFIG_NO_INPUT) != 0 ? url : server_text(config, SERVER_DATA);
+}
+
 struct module_setup server_module_setup(const struct config *config, const struct module *module)
 {
     size_t first = SERVER_OPTION_COUNT;
     for (size_t i = 0; i < SERVER_MODULE_COUNT && server_modules[i] != module; i++)
         first += server_modules[i]->option_count;
-    return (struct module_setup){config->settings + first, server_text(config, SERVER_DATA),
+    return (struct module_setup){config->settings + first, server_store_place(config),
                                  server_text(config, SERVER_CLUSTER),
                                  server_text(config, SERVER_DATE_ORDER)};
 }

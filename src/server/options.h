@@ -5,6 +5,7 @@
 
 enum server_option {
     SERVER_DATA,
+    SERVER_DATABASE,
     SERVER_LISTEN,
     SERVER_CLUSTER,
     SERVER_ADMINS,
@@ -38,6 +39,9 @@ extern const struct module *const server_modules[SERVER_MODULE_COUNT];
 struct option_spec *server_option_specs(size_t *count);
 
 struct module_setup server_module_setup(const struct config *config, const struct module *module);
+
+/* For store_open: --database, or else --data. */
+const char *server_store_place(const struct config *config);
 
 static inline const char *server_text(const struct config *config, enum server_option option)
 {

@@ -25,9 +25,11 @@ static int start_modules(struct site *site, void **states, struct error *err)
 static int prepare_store(const struct config *config, struct upkeep *upkeep, struct error *err)
 {
     struct store *store;
-    int rc = store_open(server_text(config, SERVER_DATA), &store, err);
+    int rc = store_open(server_store_place(config), &store, err);
     if (rc == 0)
         rc = upkeep_read_files(upkeep, store, err);
+    /* With PostgreSQL only the first server needs the folder, and it then tells what is wrong. */
+    store_make_folder(server_text(config, SERVER_DATA), NULL);
     if (rc == 0)
         rc = token_write_first(store, server_text(config, SERVER_DATA), err);
     store_close(store);

@@ -1,11 +1,15 @@
 #include "server/site.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "server/duty.h"
 #include "server/log.h"
 #include "server/options.h"
 
@@ -58,6 +62,7 @@ const struct provider *site_provider(const struct site *site, const char *name)
 
 static void note_result(struct task_status *status, int rc, const struct error *err)
 {
+    char host[HOST_NAME_MAX + 1] = "";
     if (rc < 0 && strcmp(status->failure.text, err->text) != 0)
         server_log("%s: %s", status->name, err->text);
     else if (rc >= 0 && status->failure.text[0])
@@ -65,20 +70,39 @@ static void note_result(struct task_status *status, int rc, const struct error *
     status->failure = rc < 0 ? *err : (struct error){""};
     status->failures += rc < 0;
     status->succeeded_s = rc < 0 ? status->succeeded_s : time(NULL);
+    gethostname(host, sizeof host - 1);
+    snprintf(status->server, sizeof status->server, "%s[%d]", host, (int)getpid());
+}
+
+/* Returns when the next run is due. */
+static int64_t run_once(struct running_task *running, struct task_status *status)
+{
+    struct task_run run = {running->store, &running->site->stopping, running->task.period_s};
+    struct error err = {"it failed"};
+    int rc = running->task.run(running->task.state, &run, &err);
+    if (*run.stopping)
+        return 0;
+    note_result(status, rc, &err);
+    if (store_is_shared(running->store))
+        duty_publish(running->store, status);
+    return clock_monotonic_ns() + (int64_t)(run.pause_s * 1e9);
 }
 
 static void *run_task(void *argument)
 {
     struct running_task *running = argument;
     struct site *site = running->site;
-    while (!site->stopping) {
-        struct task_run run = {running->store, &site->stopping, running->task.period_s};
-        struct error err = {"it failed"};
-        int rc = running->task.run(running->task.state, &run, &err);
-        struct timespec next = clock_timespec(clock_monotonic_ns() + (int64_t)(run.pause_s * 1e9));
+    struct task_status status = running->status;
+    bool is_shared = store_is_shared(running->store);
+    for (int64_t due_ns = 0; !site->stopping;) {
+        bool is_ours = !is_shared || duty_claim(running->store, &status);
+        if (is_ours && clock_monotonic_ns() >= due_ns)
+            due_ns = run_once(running, &status);
+        int64_t claim_ns = clock_monotonic_ns() + DUTY_PERIOD_S * NS_PER_S;
+        struct timespec next =
+            clock_timespec(is_shared && (!is_ours || claim_ns < due_ns) ? claim_ns : due_ns);
         pthread_mutex_lock(&site->mutex);
-        if (!site->stopping)
-            note_result(&running->status, rc, &err);
+        running->status = status;
         while (!site->stopping && pthread_cond_timedwait(&site->stop, &site->mutex, &next) == 0) {
         }
         pthread_mutex_unlock(&site->mutex);
@@ -90,7 +114,7 @@ int site_start_tasks(struct site *site, struct error *err)
 {
     for (size_t i = 0; i < site->task_count; i++) {
         struct running_task *running = &site->tasks[i];
-        int rc = store_open(server_text(site->config, SERVER_DATA), &running->store, err);
+        int rc = store_open(server_store_place(site->config), &running->store, err);
         if (rc < 0)
             return rc;
         running->started = pthread_create(&running->thread, NULL, run_task, running) == 0;

@@ -13,6 +13,7 @@ struct task_status {
     int64_t succeeded_s; /* last; STORE_UNKNOWN if never */
     uint64_t failures;
     struct error failure; /* empty if the last run went well */
+    char server[96];      /* that ran it last: its host and process */
 };
 
 struct running_task {

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import engines
 from node import Node
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -42,6 +43,14 @@ class Jobwatt:
             done = self("run", *node.flags, *arguments, env=env)
         assert done.returncode == 0, done.stderr
         return {**self.report(), "text": done.stderr}
+
+
+def pytest_runtest_setup(item):
+    if engines.DATABASE and item.get_closest_marker("sqlite"):
+        pytest.skip("is about SQLite's file")
+    for name in filter(None, [engines.DATABASE, engines.CURVES]):
+        if reason := engines.lacking(BUILD, name):
+            pytest.skip(reason)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from pytest import approx
 
 from agent import until
@@ -224,8 +225,8 @@ def test_a_bad_pue_file_stops_the_start(server, tmp_path):
 
 
 def stored(server, query):
-    with sqlite3.connect(server.data / "jobwatt.db") as database:
-        return database.execute(query).fetchone()[0]
+    [[value]] = (row.values() for row in server.rows(query))
+    return value
 
 
 def test_curves_are_packed_small_and_thinned_with_their_peaks(server):
@@ -284,6 +285,7 @@ def test_curves_are_packed_small_and_thinned_with_their_peaks(server):
     assert server.get("jobs/1")["energy_j"]["total"] == 16e-6
 
 
+@pytest.mark.sqlite
 def test_what_was_acknowledged_survives_a_kill_and_is_in_a_backup(server, jobwatt, tmp_path):
     server.start().push(message([job(1, [quarter(T0, 10**6)])]))
     copy = Server(jobwatt.build, tmp_path / "copy", jobwatt.env)
@@ -302,6 +304,7 @@ def test_what_was_acknowledged_survives_a_kill_and_is_in_a_backup(server, jobwat
     assert "later version" in copy.run("token", "list").stderr
 
 
+@pytest.mark.sqlite
 def test_a_write_that_fails_is_refused_whole_and_can_be_repeated(server):
     server.start()
     big = message([job(1, [quarter(T0 + 900 * i, 10**6) for i in range(1000)])])

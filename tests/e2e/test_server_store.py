@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from pytest import approx
 
 from agent import until
@@ -41,6 +42,7 @@ def joules(server, who="admin", **parameters):
     return [each["energy_j"]["total"] for each in found]
 
 
+@pytest.mark.sqlite
 def test_a_database_of_the_first_schema_is_migrated_with_all_it_holds(server, jobwatt, tmp_path):
     path, fresh = first_schema(server), Server(jobwatt.build, tmp_path / "fresh", jobwatt.env)
     assert server.run("backup", tmp_path / "before").returncode == 0
@@ -58,12 +60,14 @@ def test_a_database_of_the_first_schema_is_migrated_with_all_it_holds(server, jo
     assert server.get("audit")["nodes"][0]["balanced"]
 
 
+@pytest.mark.sqlite
 def test_a_migration_that_fails_changes_nothing(server):
     path = first_schema(server, "CREATE TABLE members_by_account (x);")
     done = server.run("token", "list")
     assert (done.returncode, done.stderr.count("\n"), sql(path)) == (1, 1, [(1,)])
 
 
+@pytest.mark.sqlite
 def test_the_wrong_folder_is_not_backed_up_as_empty(server, tmp_path):
     for command in ("backup", tmp_path / "copy"), ("token", "list"), ("token", "revoke", 1):
         done = server.run(*command)
@@ -71,6 +75,7 @@ def test_the_wrong_folder_is_not_backed_up_as_empty(server, tmp_path):
     assert not server.data.exists() and not (tmp_path / "copy").exists()
 
 
+@pytest.mark.sqlite
 def test_a_backup_amid_writes_is_of_one_moment(server, jobwatt, tmp_path):
     copy = Server(jobwatt.build, tmp_path / "copy", jobwatt.env)
     over, stored = threading.Event(), []

@@ -76,6 +76,7 @@ def test_it_catches_up_from_where_it_stopped(site, slurm):
     assert sum(start < windows[0][0] + 3600 for start, _ in windows) == 1
 
 
+@pytest.mark.sqlite
 def test_a_record_that_reaches_slurmdbd_late_is_found(site, slurm):
     with site.serving(*slurm.flags, "--slurm-history", 0):
         eventually(lambda: len(slurm.windows()) > 1)

@@ -12,6 +12,7 @@ import urllib.parse
 import urllib.request
 from pathlib import Path
 
+import engines
 from agent import program, until
 
 KWH_UJ = 3_600_000_000_000
@@ -25,13 +26,19 @@ class Server:
         self.program, self.env = str(Path(build) / "bin/jobwatt-server"), env
         self.data, self.log = Path(folder) / "data", Path(folder) / "server.log"
         self.process, self.url, self.tokens = None, "http://127.0.0.1:0", {}
+        self.database = engines.database_for(self.data)
+
+    def place(self):
+        return ["--data", self.data, *(["--database", self.database] if self.database else [])]
+
+    def rows(self, query, *values):
+        return engines.rows(self.data, self.database, query, *values)
 
     def start(self, *flags, **options):
         """After a stop, on the same port."""
         command = [
             self.program,
-            "--data",
-            self.data,
+            *self.place(),
             "--listen",
             self.url.split("/")[-1],
             "--munge-socket",
@@ -60,7 +67,7 @@ class Server:
 
     def run(self, *arguments):
         return subprocess.run(
-            [self.program, *map(str, arguments), "--data", self.data],
+            [self.program, *self.place(), *map(str, arguments)],
             env=self.env,
             capture_output=True,
             encoding="utf-8",

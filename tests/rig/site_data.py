@@ -10,6 +10,8 @@ import subprocess
 import time
 import urllib.request
 
+import engines
+
 
 def eventually(check, seconds=60):
     """Waits for something other than a false value or a failed assertion."""
@@ -29,6 +31,8 @@ class Site:
         self.folder, self.env = jobwatt.folder, jobwatt.env
         self.data = self.folder / "data"
         self.command = [jobwatt.build / "bin/jobwatt-server", "--data", self.data]
+        self.database = engines.database_for(self.data)
+        self.command += ["--database", self.database] if self.database else []
 
     def __call__(self, *arguments, env=None, **options):
         done = subprocess.run([*self.command, *map(str, arguments)], cwd=self.folder, timeout=60,
@@ -73,10 +77,7 @@ class Site:
             return json.loads(reply.read() or "null")
 
     def rows(self, query, *values):
-        address = f"file:{self.data}/jobwatt.db?mode=ro"
-        with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
-            database.row_factory = sqlite3.Row
-            return [dict(row) for row in database.execute(query, values)]
+        return engines.rows(self.data, self.database, query, *values)
 
     def jobs(self, *columns):
         """A tuple for each attempt, in order of id and time."""

@@ -314,7 +314,7 @@ static unsigned connection_limit(void)
 
 int http_start(struct http *http, struct error *err)
 {
-    const char *folder = server_text(http->site->config, SERVER_DATA);
+    const char *folder = server_store_place(http->site->config);
     int rc = pool_create(&(struct pool_plan){1, POOL_MOST_BATCH, 2048, write_messages}, folder,
                          &http->writes, err);
     if (rc == 0)

@@ -14,13 +14,16 @@
 struct db;
 struct rows;
 
+enum value_type {
+    VALUE_INT,
+    VALUE_REAL,
+    VALUE_TEXT,
+    VALUE_BLOB,
+    VALUE_NULL
+};
+
 struct value {
-    enum {
-        VALUE_INT,
-        VALUE_REAL,
-        VALUE_TEXT,
-        VALUE_BLOB
-    } type;
+    enum value_type type;
     int64_t whole; /* or a blob's size */
     double real;
     const void *data; /* outlives the rows */
@@ -34,10 +37,12 @@ struct value {
     (const struct value[]){__VA_ARGS__}, \
         sizeof((struct value[]){__VA_ARGS__}) / sizeof(struct value)
 
-int db_find(const char *folder, struct error *err);
-int db_open(const char *folder, struct db **db, struct error *err);
+/* A place is a folder, for SQLite, or PostgreSQL's URL, which no error quotes. */
+bool db_is_url(const char *place);
+int db_open(const char *place, struct db **db, struct error *err);
 void db_close(struct db *db);
 
+/* There is one writer at a time, among all servers. A reader sees one moment. */
 void db_begin(struct db *db, bool writes);
 /* Commits if asked to and nothing has failed; else rolls back. */
 int db_end(struct db *db, bool commit, struct error *err);
@@ -56,6 +61,7 @@ struct rows *db_query_once(struct db *db, const char *sql, const struct value *v
 /* False releases the rows; to leave before that, call db_stop. */
 bool db_next(struct rows *rows);
 void db_stop(struct rows *rows);
+/* May not wait for the statement, whose failure then shows later in the transaction. */
 void db_drain(struct rows *rows);
 int64_t db_first_int(struct rows *rows, int64_t fallback);
 
@@ -65,6 +71,8 @@ const char *db_text(struct rows *rows, int column);
 const void *db_blob(struct rows *rows, int column, size_t *size);
 void db_copy_text(struct rows *rows, int column, char *to, size_t size);
 #define DB_COPY(array, rows, column) db_copy_text(rows, column, array, sizeof(array))
+int db_columns(struct rows *rows);
+struct value db_value(struct rows *rows, int column);
 
 /* The key that the last INSERT gave its row. */
 int64_t db_new_key(struct db *db);
@@ -76,5 +84,11 @@ void db_script(struct db *db, const char *sql);
 int64_t db_version(struct db *db);
 void db_set_version(struct db *db, int version);
 
-int db_backup(struct db *db, const char *path, struct error *err);
 int64_t db_size_bytes(struct db *db);
+
+/* In a writing transaction: whether another connection may have written since the last asking. */
+bool db_others_wrote(struct db *db);
+
+/* As store_is_shared and store_claim, but within a transaction. */
+bool db_is_shared(const struct db *db);
+bool db_claim(struct db *db, const char *duty);

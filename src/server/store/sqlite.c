@@ -1,3 +1,5 @@
+#include "server/store/sqlite.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -9,37 +11,34 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "server/store/db.h"
+#include "server/store/engine.h"
 
-#define FILE_NAME "jobwatt.db"
-#define CACHE_SLOTS 256 /* more than there are statements */
 #define BUSY_PAUSE_US 1000
 #define BUSY_PAUSES 30000
 
-struct rows {
-    struct db *db;
+struct statement {
+    struct rows rows;
     const char *sql; /* NULL if it is not kept, ... */
     void *memory;    /* ... and this is then to be freed */
-    sqlite3_stmt *statement;
+    sqlite3_stmt *handle;
 };
 
-struct db {
+struct sqlite {
+    struct db db;
     sqlite3 *handle;
     int gate_fd;
-    int failure;
-    struct error cause;
-    struct rows cache[CACHE_SLOTS];
+    int64_t data_version;
+    struct statement cache[STATEMENT_SLOTS];
 };
 
-void db_fail(struct db *db, int code, const char *cause)
+static sqlite3 *handle_of(struct db *db)
 {
-    if (!db->failure)
-        db->failure = error_set(&db->cause, code, "%s", cause);
+    return ((struct sqlite *)db)->handle;
 }
 
-bool db_failed(const struct db *db)
+static sqlite3_stmt *statement_of(struct rows *rows)
 {
-    return db->failure != 0;
+    return ((struct statement *)rows)->handle;
 }
 
 static bool check(struct db *db, int status)
@@ -47,15 +46,14 @@ static bool check(struct db *db, int status)
     if (status == SQLITE_OK || status == SQLITE_DONE || status == SQLITE_ROW)
         return true;
     char cause[512];
-    snprintf(cause, sizeof cause, "the database failed: %s", sqlite3_errmsg(db->handle));
+    snprintf(cause, sizeof cause, "the database failed: %s", sqlite3_errmsg(handle_of(db)));
     db_fail(db, status == SQLITE_FULL ? -ENOSPC : status == SQLITE_BUSY ? -EBUSY : -EIO, cause);
     return false;
 }
 
-void db_script(struct db *db, const char *sql)
+static void run_script(struct db *db, const char *sql)
 {
-    if (!db->failure)
-        check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
+    check(db, sqlite3_exec(handle_of(db), sql, NULL, NULL, NULL));
 }
 
 static int on_busy(void *unused, int count)
@@ -81,79 +79,72 @@ static int open_private(const char *folder, const char *name, char path[PATH_MAX
                : error_set(err, -EIO, "cannot write in %s: %s", folder, strerror(errno));
 }
 
-static int connect_to(struct db *db, const char *folder, struct error *err)
+static int connect_to(struct sqlite *self, const char *folder, struct error *err)
 {
+    struct db *db = &self->db;
     char path[PATH_MAX];
     int rc = open_private(folder, "write.lock", path, err);
-    if (rc == 0 && (db->gate_fd = open(path, O_RDWR | O_CLOEXEC)) < 0)
+    if (rc == 0 && (self->gate_fd = open(path, O_RDWR | O_CLOEXEC)) < 0)
         rc = error_set(err, -EIO, "cannot open %s: %s", path, strerror(errno));
     if (rc < 0)
         return rc;
     /* Two first openers would otherwise race to turn the log on. */
-    flock(db->gate_fd, LOCK_EX);
-    rc = open_private(folder, FILE_NAME, path, err);
-    if (rc == 0 && check(db, sqlite3_open_v2(path, &db->handle,
+    flock(self->gate_fd, LOCK_EX);
+    rc = open_private(folder, SQLITE_FILE, path, err);
+    if (rc == 0 && check(db, sqlite3_open_v2(path, &self->handle,
                                              SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))) {
-        sqlite3_busy_handler(db->handle, on_busy, NULL);
+        sqlite3_busy_handler(handle_of(db), on_busy, NULL);
         db_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                       "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;"
                       "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF;");
     }
-    flock(db->gate_fd, LOCK_UN);
+    flock(self->gate_fd, LOCK_UN);
     return db->failure ? error_set(err, db->failure, "%s: %s", path, db->cause.text) : rc;
 }
 
-int db_find(const char *folder, struct error *err)
+bool sqlite_folder_has(const char *folder, const char *name)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/" FILE_NAME, folder);
-    if (access(path, F_OK) == 0 || errno != ENOENT)
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return access(path, F_OK) == 0;
+}
+
+int sqlite_find(const char *folder, struct error *err)
+{
+    if (sqlite_folder_has(folder, SQLITE_FILE) || errno != ENOENT)
         return 0;
     return error_set(err, -ENOENT, "there is no database in %s; --data names the server's folder",
                      folder);
 }
 
-int db_open(const char *folder, struct db **db, struct error *err)
+static void close_db(struct db *db)
 {
-    *db = calloc(1, sizeof **db);
-    if (!*db)
-        return error_no_memory(err);
-    (*db)->gate_fd = -1;
-    return connect_to(*db, folder, err);
-}
-
-void db_close(struct db *db)
-{
-    if (!db)
-        return;
-    for (size_t i = 0; i < CACHE_SLOTS; i++)
-        sqlite3_finalize(db->cache[i].statement);
-    sqlite3_close(db->handle);
-    if (db->gate_fd >= 0)
-        close(db->gate_fd);
-    free(db);
+    struct sqlite *self = (struct sqlite *)db;
+    for (size_t i = 0; i < STATEMENT_SLOTS; i++)
+        sqlite3_finalize(self->cache[i].handle);
+    sqlite3_close(self->handle);
+    if (self->gate_fd >= 0)
+        close(self->gate_fd);
+    free(self);
 }
 
 /* SQLite's waiters poll, so a busy writer would starve them. Whoever holds the gate is next. */
-void db_begin(struct db *db, bool writes)
+static void begin(struct db *db, bool writes)
 {
-    db->failure = 0;
+    int gate_fd = ((struct sqlite *)db)->gate_fd;
     if (writes)
-        flock(db->gate_fd, LOCK_EX);
+        flock(gate_fd, LOCK_EX);
     db_drain(db_query(db, writes ? "BEGIN IMMEDIATE" : "BEGIN", NULL, 0));
     if (writes)
-        flock(db->gate_fd, LOCK_UN);
+        flock(gate_fd, LOCK_UN);
 }
 
-int db_end(struct db *db, bool commit, struct error *err)
+static void end(struct db *db, bool commit)
 {
     if (commit)
         db_drain(db_query(db, "COMMIT", NULL, 0));
-    if (!sqlite3_get_autocommit(db->handle))
-        sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
-    int rc = db->failure ? error_set(err, db->failure, "%s", db->cause.text) : 0;
-    db->failure = 0;
-    return rc;
+    if (!sqlite3_get_autocommit(handle_of(db)))
+        sqlite3_exec(handle_of(db), "ROLLBACK", NULL, NULL, NULL);
 }
 
 static int bind(sqlite3_stmt *statement, int index, const struct value *value)
@@ -165,143 +156,170 @@ static int bind(sqlite3_stmt *statement, int index, const struct value *value)
         return sqlite3_bind_double(statement, index, value->real);
     case VALUE_TEXT:
         return sqlite3_bind_text(statement, index, value->data, -1, SQLITE_STATIC);
+    case VALUE_NULL:
+        return sqlite3_bind_null(statement, index);
     default:
         return sqlite3_bind_blob64(statement, index, value->data ? value->data : "",
                                    (sqlite3_uint64)value->whole, SQLITE_STATIC);
     }
 }
 
-static struct rows *start(struct rows *rows, const char *sql, const struct value *values,
-                          size_t count)
+static struct statement *find_kept(struct sqlite *self, const char *sql)
 {
-    struct db *db = rows->db;
-    bool good =
-        rows->statement || check(db, sqlite3_prepare_v2(db->handle, sql, -1, &rows->statement, 0));
-    for (size_t i = 0; good && i < count; i++)
-        good = check(db, bind(rows->statement, (int)i + 1, &values[i]));
-    if (!good)
-        db_stop(rows);
-    return good ? rows : NULL;
+    for (size_t i = 0; i < STATEMENT_SLOTS; i++) {
+        struct statement *kept = &self->cache[statement_slot(sql, i)];
+        if (kept->sql && kept->sql != sql)
+            continue;
+        kept->sql = sql;
+        return sqlite3_stmt_busy(kept->handle) ? NULL : kept;
+    }
+    return NULL;
 }
 
-struct rows *db_query_once(struct db *db, const char *sql, const struct value *values, size_t count)
+static void stop(struct rows *rows)
 {
-    struct rows *rows = db->failure ? NULL : calloc(1, sizeof *rows);
-    if (!rows) {
+    struct statement *statement = (struct statement *)rows;
+    if (statement->sql) {
+        sqlite3_reset(statement->handle);
+    } else {
+        sqlite3_finalize(statement->handle);
+        free(statement->memory);
+    }
+}
+
+static struct rows *query(struct db *db, const char *sql, bool is_literal,
+                          const struct value *values, size_t count)
+{
+    struct statement *statement = is_literal ? find_kept((struct sqlite *)db, sql) : NULL;
+    if (!statement && (statement = calloc(1, sizeof *statement)))
+        statement->memory = statement;
+    if (!statement) {
         db_fail(db, -ENOMEM, "out of memory");
         return NULL;
     }
-    rows->db = db;
-    rows->memory = rows;
-    return start(rows, sql, values, count);
+    statement->rows.db = db;
+    bool good = statement->handle ||
+                check(db, sqlite3_prepare_v2(handle_of(db), sql, -1, &statement->handle, NULL));
+    for (size_t i = 0; good && i < count; i++)
+        good = check(db, bind(statement->handle, (int)i + 1, &values[i]));
+    if (!good)
+        stop(&statement->rows);
+    return good ? &statement->rows : NULL;
 }
 
-struct rows *db_query(struct db *db, const char *sql, const struct value *values, size_t count)
+static bool next(struct rows *rows)
 {
-    size_t first = (uintptr_t)sql * UINT64_C(0x9e3779b97f4a7c15) >> 56;
-    for (size_t i = 0; !db->failure && i < CACHE_SLOTS; i++) {
-        struct rows *rows = &db->cache[(first + i) % CACHE_SLOTS];
-        if (rows->sql && rows->sql != sql)
-            continue;
-        if (sqlite3_stmt_busy(rows->statement))
-            break;
-        rows->db = db;
-        rows->sql = sql;
-        return start(rows, sql, values, count);
-    }
-    return db_query_once(db, sql, values, count);
+    int status = sqlite3_step(statement_of(rows));
+    return check(rows->db, status) && status == SQLITE_ROW;
 }
 
-void db_stop(struct rows *rows)
+static int count_columns(struct rows *rows)
 {
-    if (rows && rows->sql) {
-        sqlite3_reset(rows->statement);
-    } else if (rows) {
-        sqlite3_finalize(rows->statement);
-        free(rows->memory);
-    }
+    return sqlite3_column_count(statement_of(rows));
 }
 
-bool db_next(struct rows *rows)
+static enum value_type type_at(struct rows *rows, int column)
 {
-    if (!rows)
-        return false;
-    int status = rows->db->failure ? SQLITE_DONE : sqlite3_step(rows->statement);
-    if (status == SQLITE_ROW)
-        return true;
-    check(rows->db, status);
-    db_stop(rows);
-    return false;
+    static const enum value_type types[] = {[SQLITE_INTEGER] = VALUE_INT,
+                                            [SQLITE_FLOAT] = VALUE_REAL,
+                                            [SQLITE_TEXT] = VALUE_TEXT,
+                                            [SQLITE_BLOB] = VALUE_BLOB,
+                                            [SQLITE_NULL] = VALUE_NULL};
+    return types[sqlite3_column_type(statement_of(rows), column)];
 }
 
-void db_drain(struct rows *rows)
+static int64_t whole_at(struct rows *rows, int column)
 {
-    while (db_next(rows)) {
-    }
+    return sqlite3_column_int64(statement_of(rows), column);
 }
 
-int64_t db_first_int(struct rows *rows, int64_t fallback)
+static double real_at(struct rows *rows, int column)
 {
-    if (!db_next(rows))
-        return fallback;
-    bool is_null = sqlite3_column_type(rows->statement, 0) == SQLITE_NULL;
-    int64_t value = is_null ? fallback : db_int(rows, 0);
-    db_stop(rows);
-    return value;
+    return sqlite3_column_double(statement_of(rows), column);
 }
 
-int64_t db_int(struct rows *rows, int column)
+static const char *text_at(struct rows *rows, int column)
 {
-    return sqlite3_column_int64(rows->statement, column);
+    return (const char *)sqlite3_column_text(statement_of(rows), column);
 }
 
-double db_real(struct rows *rows, int column)
+static const void *blob_at(struct rows *rows, int column, size_t *size)
 {
-    return sqlite3_column_double(rows->statement, column);
+    const void *data = sqlite3_column_blob(statement_of(rows), column);
+    *size = (size_t)sqlite3_column_bytes(statement_of(rows), column);
+    return data;
 }
 
-const char *db_text(struct rows *rows, int column)
+static int64_t new_key(struct db *db)
 {
-    const unsigned char *text = sqlite3_column_text(rows->statement, column);
-    return text ? (const char *)text : "";
+    return sqlite3_last_insert_rowid(handle_of(db));
 }
 
-const void *db_blob(struct rows *rows, int column, size_t *size)
-{
-    const void *data = sqlite3_column_blob(rows->statement, column);
-    *size = (size_t)sqlite3_column_bytes(rows->statement, column);
-    return data ? data : "";
-}
-
-void db_copy_text(struct rows *rows, int column, char *to, size_t size)
-{
-    const char *text = db_text(rows, column);
-    size_t length = strnlen(text, size - 1);
-    memcpy(to, text, length);
-    to[length] = '\0';
-}
-
-int64_t db_new_key(struct db *db)
-{
-    return sqlite3_last_insert_rowid(db->handle);
-}
-
-int64_t db_version(struct db *db)
+static int64_t get_version(struct db *db)
 {
     return db_first_int(db_query(db, "PRAGMA user_version", NULL, 0), 0);
 }
 
-void db_set_version(struct db *db, int version)
+static void set_version(struct db *db, int version)
 {
     char sql[64];
     snprintf(sql, sizeof sql, "PRAGMA user_version = %d", version);
     db_script(db, sql);
 }
 
-int64_t db_size_bytes(struct db *db)
+static int64_t size_bytes(struct db *db)
 {
     return db_first_int(db_query(db, "PRAGMA page_count", NULL, 0), 0) *
            db_first_int(db_query(db, "PRAGMA page_size", NULL, 0), 0);
+}
+
+static bool others_wrote(struct db *db)
+{
+    struct sqlite *self = (struct sqlite *)db;
+    int64_t before = self->data_version;
+    self->data_version = db_first_int(db_query(db, "PRAGMA data_version", NULL, 0), -1);
+    return before < 0 || self->data_version != before;
+}
+
+static const struct engine engine = {
+    .close = close_db,
+    .begin = begin,
+    .end = end,
+    .script = run_script,
+    .query = query,
+    .next = next,
+    .stop = stop,
+    .columns = count_columns,
+    .type = type_at,
+    .whole = whole_at,
+    .real = real_at,
+    .text = text_at,
+    .blob = blob_at,
+    .new_key = new_key,
+    .version = get_version,
+    .set_version = set_version,
+    .size_bytes = size_bytes,
+    .others_wrote = others_wrote,
+};
+
+int sqlite_open(const char *folder, struct db **db, struct error *err)
+{
+    struct sqlite *self = calloc(1, sizeof *self);
+    *db = (struct db *)self;
+    if (!self)
+        return error_no_memory(err);
+    self->db.engine = &engine;
+    self->gate_fd = -1;
+    self->data_version = -1;
+    return connect_to(self, folder, err);
+}
+
+/* Every connection to a database with a log holds a shared lock, so the log cannot be left. */
+int sqlite_take_over(struct db *db, struct error *err)
+{
+    sqlite3_busy_handler(handle_of(db), NULL, NULL);
+    db_script(db, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE");
+    return db_end(db, true, err);
 }
 
 /* In one step, which reads one moment of the log and so never has to start again. */
@@ -310,14 +328,14 @@ static int copy_pages(struct db *db, const char *path)
     sqlite3 *copy;
     int status = sqlite3_open_v2(path, &copy, SQLITE_OPEN_READWRITE, NULL);
     sqlite3_backup *backup =
-        status == SQLITE_OK ? sqlite3_backup_init(copy, "main", db->handle, "main") : NULL;
+        status == SQLITE_OK ? sqlite3_backup_init(copy, "main", handle_of(db), "main") : NULL;
     status = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
     sqlite3_backup_finish(backup);
     sqlite3_close(copy);
     return status;
 }
 
-int db_backup(struct db *db, const char *path, struct error *err)
+int sqlite_backup(struct db *db, const char *path, struct error *err)
 {
     char draft[PATH_MAX];
     struct stat target;

@@ -7,8 +7,9 @@
 
 #include "server/store/internal.h"
 #include "server/store/rollup.h"
+#include "server/store/sqlite.h"
 
-static int make_folder(const char *folder, struct error *err)
+int store_make_folder(const char *folder, struct error *err)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s", folder);
@@ -23,12 +24,14 @@ static int make_folder(const char *folder, struct error *err)
                      strerror(errno));
 }
 
-int store_open(const char *folder, struct store **opened, struct error *err)
+int store_open(const char *place, struct store **opened, struct error *err)
 {
     struct store *store = calloc(1, sizeof *store);
-    int rc = store ? make_folder(folder, err) : error_no_memory(err);
+    int rc = store ? 0 : error_no_memory(err);
+    if (rc == 0 && !db_is_url(place))
+        rc = store_make_folder(place, err);
     if (rc == 0)
-        rc = db_open(folder, &store->db, err);
+        rc = db_open(place, &store->db, err);
     if (rc == 0 && !db_is_current(store->db)) {
         store_begin(store);
         db_migrate(store->db);
@@ -102,19 +105,40 @@ void store_set_number(struct store *store, const char *name, int64_t value)
     store_set_cursor(store, name, text);
 }
 
-int store_find(const char *folder, struct error *err)
+bool store_is_shared(const struct store *store)
 {
-    return db_find(folder, err);
+    return db_is_shared(store->db);
 }
 
-int store_backup(const char *folder, const char *path, struct error *err)
+bool store_claim(struct store *store, const char *duty)
 {
+    return db_claim(store->db, duty);
+}
+
+int store_find(const char *place, struct error *err)
+{
+    if (!db_is_url(place))
+        return sqlite_find(place, err);
+    struct db *db;
+    int rc = db_open(place, &db, err);
+    if (rc == 0 && !db_version(db))
+        db_fail(db, -ENOENT, "there is no database of jobwatt's where --database points");
+    if (rc == 0)
+        rc = db_end(db, false, err);
+    db_close(db);
+    return rc;
+}
+
+int store_backup(const char *place, const char *path, struct error *err)
+{
+    if (db_is_url(place))
+        return error_set(err, -EINVAL, "backup copies SQLite's file; for PostgreSQL, use pg_dump");
     struct db *db = NULL;
-    int rc = db_find(folder, err);
+    int rc = sqlite_find(place, err);
     if (rc == 0)
-        rc = db_open(folder, &db, err);
+        rc = db_open(place, &db, err);
     if (rc == 0)
-        rc = db_backup(db, path, err);
+        rc = sqlite_backup(db, path, err);
     db_close(db);
     return rc;
 }

@@ -23,8 +23,8 @@
 
 struct store;
 
-/* Makes the folder and the database if need be, and brings the schema up to date. */
-int store_open(const char *folder, struct store **opened, struct error *err);
+/* The place is a folder or PostgreSQL's URL. Makes the tables, or brings them up to date. */
+int store_open(const char *place, struct store **opened, struct error *err);
 void store_close(struct store *store);
 
 /* Other writers wait meanwhile: do no slow work here, and commit every few hundred records. */
@@ -43,12 +43,23 @@ void store_set_cursor(struct store *store, const char *name, const char *value);
 int64_t store_get_number(struct store *store, const char *name, int64_t fallback);
 void store_set_number(struct store *store, const char *name, int64_t value);
 
-/* -ENOENT unless the folder has a database, for commands that must not make an empty one. */
-int store_find(const char *folder, struct error *err);
+/* Whether other servers may be using it too. */
+bool store_is_shared(const struct store *store);
+
+/*
+ * Within a transaction. Of all handles, one at a time has a duty, until it is closed or loses its
+ * connection; if another has taken over by then, its writes fail. A handle asks for one duty only.
+ */
+bool store_claim(struct store *store, const char *duty);
+
+int store_make_folder(const char *folder, struct error *err);
+
+/* -ENOENT unless the place has a site's tables, for commands that must not make empty ones. */
+int store_find(const char *place, struct error *err);
 
 /* A consistent copy, while others write. The schema is left as it is. The file appears when whole.
  */
-int store_backup(const char *folder, const char *path, struct error *err);
+int store_backup(const char *place, const char *path, struct error *err);
 
 int64_t store_size_bytes(struct store *store);
 
