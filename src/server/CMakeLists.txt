@@ -41,3 +41,4 @@ install(TARGETS jobwatt-server)
 
 configure_file(${PROJECT_SOURCE_DIR}/packaging/jobwatt-server.service jobwatt-server.service @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jobwatt-server.service DESTINATION lib/systemd/system)
+install(FILES ${PROJECT_SOURCE_DIR}/packaging/jobwatt-apache.conf DESTINATION share/jobwatt)
