@@ -14,6 +14,7 @@
 #include "agent/hook.h"
 #include "agent/log.h"
 #include "agent/metrics/endpoint.h"
+#include "agent/stacks/watch.h"
 #include "base/array.h"
 #include "sampler/setup.h"
 
@@ -31,6 +32,7 @@ struct daemon {
     struct engine engine;
     struct control control;
     struct endpoint endpoint;
+    struct stack_watches stacks;
     char state_path[PATH_MAX];
     int signal_fd;
     int64_t watch_ns, hurry_ns, stir_ns, revisit_ns; /* deadlines */
@@ -128,6 +130,8 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
         (rc = endpoint_prepare(&daemon->endpoint, config, engine, daemon->state_path, err)) < 0 ||
         (rc = engine_load(engine, &daemon->plan, err)) < 0)
         return rc;
+    daemon->stacks = (struct stack_watches){
+        engine, (unsigned)config->settings[AGENT_STACK_RATE].number, clock_monotonic_ns()};
     find_notes(daemon, socket_path);
     if ((rc = tariff_create(config, &daemon->control.tariff, err)) < 0 ||
         (rc = engine_start(engine, config, &daemon->plan, err)) < 0 ||
@@ -198,6 +202,8 @@ static bool turn(struct daemon *daemon)
     int64_t deadline_ns = daemon->watch_ns < daemon->hurry_ns ? daemon->watch_ns : daemon->hurry_ns;
     deadline_ns = daemon->stir_ns < deadline_ns ? daemon->stir_ns : deadline_ns;
     deadline_ns = daemon->revisit_ns < deadline_ns ? daemon->revisit_ns : deadline_ns;
+    int64_t stacks_ns = stack_watches_tend(&daemon->stacks, clock_monotonic_ns());
+    deadline_ns = stacks_ns < deadline_ns ? stacks_ns : deadline_ns;
     size_t count = control_watch(&daemon->control, fds + CONTROL, &deadline_ns);
     int64_t left_ns = deadline_ns - clock_monotonic_ns();
     poll(fds, CONTROL + count, left_ns > 0 ? (int)(left_ns / NS_PER_MS) + 1 : 0);
@@ -229,6 +235,7 @@ int daemon_run(const struct config *config, struct error *err)
     /* From here on, job-start and job-end leave notes. */
     if (daemon.control.listen_fd >= 0)
         unlink(agent_text(config, AGENT_SOCKET));
+    stack_watches_stop(&daemon.stacks);
     engine_flush(&daemon.engine, clock_monotonic_ns() + STOP_PATIENCE_NS);
     if (daemon.engine.courier)
         courier_drain(daemon.engine.courier, clock_monotonic_ns() + STOP_PATIENCE_NS);

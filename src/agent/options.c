@@ -8,6 +8,7 @@
 
 #include "agent/log.h"
 #include "base/textfile.h"
+#include "format/stacks_file.h"
 #include "format/wall_model_file.h"
 #include "sampler/setup.h"
 #include "source/cpu_list.h"
@@ -94,6 +95,8 @@ const struct option_spec agent_option_specs[AGENT_OPTIONS] = {
     [AGENT_REDFISH_INSECURE] = SWITCH("redfish_insecure", "take any certificate, or plain HTTP"),
     [AGENT_BMC_TIMEOUT] =
         NUMBER("bmc_timeout", "SECONDS", "15", "for one answer from the BMC", 0.1, 300),
+    [AGENT_STACK_RATE] = {"stack_rate", OPTION_INTEGER, FOR_DAEMON, "HZ", STACKS_USUAL_RATE_HZ,
+                          STACKS_RATE_HELP, 1, STACKS_MOST_RATE_HZ},
     [AGENT_PERIOD] =
         NUMBER("period", "SECONDS", "5",
                "time between readings; at most 25 s, or the push period, is used", 0.001, 86400),

@@ -45,6 +45,7 @@ enum client_option {
     OPT_SORT,
     OPT_BY,
     OPT_ATTEMPT,
+    OPT_WEIGHT,
     OPT_SERIES,
     OPT_OUTPUT,
     OPT_STEP,
@@ -62,7 +63,8 @@ enum format {
     FORMAT_TEXT,
     FORMAT_JSON,
     FORMAT_CSV,
-    FORMAT_HDF5
+    FORMAT_HDF5, /* these two are for one job only */
+    FORMAT_FOLDED
 };
 
 struct client {

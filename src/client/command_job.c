@@ -5,6 +5,7 @@
 
 #include "base/csv_cell.h"
 #include "client/job_hdf5.h"
+#include "client/job_stacks.h"
 #include "client/job_text.h"
 #include "client/link.h"
 #include "client/screen.h"
@@ -93,12 +94,16 @@ static int show(struct client *client, const void *id, bool first)
     int rc = link_ask(client, &query, NULL, &job);
     if (rc == 0 && (of_series || client->format == FORMAT_TEXT))
         rc = ask_curves(client, id, job, of_series ? SERIES_POINTS : JOB_CURVE_POINTS, &curves);
+    if (rc == 0 && !of_series && (client->format == FORMAT_TEXT || client->format == FORMAT_JSON))
+        rc = job_ask_stacks(client, id, job);
     if (rc == 0 && watches)
         screen_turn(client, first);
     if (rc == 0 && client->format == FORMAT_HDF5)
         rc = job_write_hdf5(client, job, curves);
     else if (rc == 0 && client->format == FORMAT_JSON)
         value_print(of_series ? curves : job);
+    else if (rc == 0 && client->format == FORMAT_FOLDED)
+        rc = job_fold_stacks(client, id, job);
     else if (rc == 0 && of_series)
         print_series(curves);
     else if (rc == 0 && client->format == FORMAT_CSV)
@@ -123,5 +128,9 @@ int command_job(struct client *client, char **operands)
         return error_set(&client->err, -EINVAL, "-o is for --format hdf5, and --watch is not");
     if (is_hdf5 && !has_path && isatty(STDOUT_FILENO))
         return error_set(&client->err, -EINVAL, "HDF5 is not for a terminal; name a file with -o");
+    if (client->format == FORMAT_FOLDED &&
+        (client_number(client, OPT_SERIES) == 1 || client_number(client, OPT_WATCH) == 1))
+        return error_set(&client->err, -EINVAL,
+                         "--format folded goes with neither --series nor --watch");
     return screen_follow(client, show, operands[0]);
 }

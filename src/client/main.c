@@ -44,7 +44,7 @@ static void print_help(const struct command *command)
 
 static int choose_format(struct client *client, const struct command *command)
 {
-    static const char *const names[] = {"text", "json", "csv", "hdf5"};
+    static const char *const names[] = {"text", "json", "csv", "hdf5", "folded"};
     size_t count = command->bit == FOR_JOB ? ARRAY_LENGTH(names) : FORMAT_HDF5;
     const char *name = client_text(client, OPT_FORMAT);
     for (client->format = 0; client->format < count; client->format++) {
@@ -53,7 +53,7 @@ static int choose_format(struct client *client, const struct command *command)
     }
     return error_set(&client->err, -EINVAL,
                      "--format must be text, json%s, not \"%.60s\"; --fields chooses columns",
-                     count > FORMAT_HDF5 ? ", csv or hdf5" : " or csv", name);
+                     count > FORMAT_HDF5 ? ", csv, hdf5 or folded" : " or csv", name);
 }
 
 static int dispatch(const struct command *command, struct config *config, struct client *client,

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "client/client.h"
+#include "report/stacks.h"
 
 #define ASKING (FOR_JOBS | FOR_JOB | FOR_USAGE | FOR_TOP | FOR_AUDIT)
 #define EVERY (ASKING | FOR_UPLOAD | FOR_WEB)
@@ -22,7 +23,7 @@ const struct option_spec client_options[OPT_COUNT] = {
     [OPT_TIMEOUT] = {"timeout", OPTION_NUMBER, EVERY, "SECONDS", "30", "for each answer", 0.1, 3600,
                      FLAG},
     [OPT_FORMAT] = {"format", OPTION_TEXT, ASKING, "FORMAT", "text",
-                    "text, json or csv; for one job, also hdf5", FLAG},
+                    "text, json or csv; for one job, also hdf5 or folded", FLAG},
     [OPT_PROVIDER] = {"provider", OPTION_TEXT, FILTERED | FOR_JOB, "NAME", NULL,
                       "of emission factors; by default the server's choice"},
     [OPT_ALL] = {"all", OPTION_SWITCH, FILTERED | FOR_JOB | FOR_AUDIT, NULL, NULL,
@@ -43,7 +44,7 @@ const struct option_spec client_options[OPT_COUNT] = {
                     "only these, such as FAILED,TIMEOUT or F,TO", .letter = 's', FLAG},
     [OPT_NAME] = {"name", OPTION_TEXT, FOR_JOBS, "NAME", NULL, "only jobs of this name", FLAG},
     [OPT_NODES] = {"nodes", OPTION_TEXT, FOR_JOB | FOR_AUDIT, "NAMES", NULL,
-                   "only these nodes; for one job, in its curves", .letter = 'N', FLAG},
+                   "only these nodes; for one job, in its curves and stacks", .letter = 'N', FLAG},
     [OPT_FROM] = {"from", OPTION_TEXT, PERIODS, "TIME", NULL,
                   "ISO 8601, Unix seconds, today, yesterday or now-7days", .letter = 'S', FLAG},
     [OPT_TO] = {"to", OPTION_TEXT, PERIODS, "TIME", NULL, "the end of the period, likewise",
@@ -66,6 +67,7 @@ const struct option_spec client_options[OPT_COUNT] = {
                 FLAG},
     [OPT_ATTEMPT] = {"attempt", OPTION_INTEGER, FOR_JOB, "N", NULL,
                      "this one, in place of the latest", 1, 1e15, FLAG},
+    [OPT_WEIGHT] = {"weight", OPTION_TEXT, FOR_JOB, "WEIGHT", "time", STACKS_WEIGHT_HELP, FLAG},
     [OPT_SERIES] = {"series", OPTION_SWITCH, FOR_JOB, NULL, NULL,
                     "print its curves, as CSV or JSON", FLAG},
     [OPT_OUTPUT] = {"output", OPTION_TEXT, FOR_JOB, "FILE", NULL, "write the HDF5 to this file",

@@ -138,6 +138,18 @@ int stacks_reader_take(struct stacks_reader *reader, const char *line, int64_t h
     return (reader->has_ended = strcmp(line, "end") == 0) ? 0 : -EBADMSG;
 }
 
+void stacks_reader_tell(const struct stacks_reader *reader, bool has_sampled,
+                        struct profiling *profiling)
+{
+    struct error reason = {"no process of the job was found to sample"};
+    if (reader->failure)
+        error_format(&reason, "%s%s", has_sampled ? "not all of the job was sampled: " : "",
+                     reader->problem.text);
+    profiling_set_state(profiling, PROFILER_STACKS,
+                        has_sampled ? PROFILER_ON : profiler_state_of(reader->failure),
+                        has_sampled && !reader->failure ? NULL : reason.text);
+}
+
 void stacks_reader_clear(struct stacks_reader *reader)
 {
     free(reader->names);

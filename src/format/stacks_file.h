@@ -51,4 +51,8 @@ static inline const char *stacks_reader_rest(const struct stacks_reader *reader)
     return reader->has_ended ? STACK_OFF_CPU : STACK_UNSAMPLED;
 }
 
+/* Records whether stacks were sampled, and if not or not all, why. */
+void stacks_reader_tell(const struct stacks_reader *reader, bool has_sampled,
+                        struct profiling *profiling);
+
 void stacks_reader_clear(struct stacks_reader *reader);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/array.h"
+#include "ledger/stacks.h"
 
 #define REQUIRED .required = true
 /* The year 10000: any later time would overflow somebody's arithmetic. */
@@ -153,6 +154,7 @@ static const struct field job_fields[] = {
     {FIELD(NULL, OBJECT, profiling), .schema = &ledger_profiling_schema},
     {FIELD("profile_curves", LIST, profile_curves), .schema = &series_schema,
      COUNTED(profile_curve_count, LEDGER_MAX_CURVES)},
+    {FIELD("stacks", LIST, stacks), .schema = &ledger_stacks_schema, COUNTED(stacks_count, 1)},
     {0},
 };
 const struct schema ledger_job_schema = {sizeof(RECORD), job_fields, job_fault};

@@ -87,6 +87,8 @@ struct ledger_series {
     size_t value_count;
 };
 
+struct ledger_stacks;
+
 /* One attempt on one node. Its id and start never change; the rest may become known later. */
 struct ledger_job {
     char id[LEDGER_ID_BYTES];
@@ -108,6 +110,8 @@ struct ledger_job {
     /* Apart from the others, since a server that does not know their quantities would refuse it. */
     struct ledger_series *profile_curves;
     size_t profile_curve_count;
+    struct ledger_stacks *stacks; /* one, now and then, if they are sampled */
+    size_t stacks_count;
 };
 
 struct ledger_nic {

@@ -25,9 +25,9 @@ static double seconds_of(struct stack_weight weight)
     return (double)weight.cpu_us / 1e6;
 }
 
-static double joules_of(const struct stack_tree *tree, struct stack_weight weight)
+static double joules_of(const struct stack_facts *facts, struct stack_weight weight)
 {
-    return energy_joules((struct energy){weight.uj, tree->facts.basis});
+    return energy_joules((struct energy){weight.uj, facts->basis});
 }
 
 static void add_percent(struct table *table, uint64_t part, uint64_t whole)
@@ -38,85 +38,91 @@ static void add_percent(struct table *table, uint64_t part, uint64_t whole)
         table_add(table, "-");
 }
 
-static void print_table(const struct stack_tree *tree, const struct stack_row *rows, size_t count,
-                        enum markup markup, FILE *out)
+static void print_table(const struct stack_summary *summary, enum markup markup, FILE *out)
 {
     static const char *const headings[] = {"Function",   "CPU time", "Own",
                                            "With calls", "Energy",   "Own"};
-    struct stack_weight whole = stack_tree_total(tree);
-    struct table table = {tree->facts.basis ? 6 : 4, 1};
+    struct stack_weight whole = summary->whole;
+    struct table table = {summary->facts.basis ? 6 : 4, 1};
     char text[UNITS_TEXT];
     for (size_t i = 0; i < table.columns; i++)
         table_add(&table, "%s", headings[i]);
-    for (const struct stack_row *row = rows; row < rows + count; row++) {
+    for (const struct stack_row *row = summary->functions;
+         row < summary->functions + summary->count; row++) {
         table_add(&table, "%s", row->name);
         table_add(&table, "%s", units_duration(text, row->own.cpu_us ? seconds_of(row->own) : NAN));
         add_percent(&table, row->own.cpu_us, whole.cpu_us);
         add_percent(&table, row->total.cpu_us, whole.cpu_us);
-        if (!tree->facts.basis)
+        if (!summary->facts.basis)
             continue;
-        table_add(&table, "%s%s", text_mark((struct energy){0, tree->facts.basis}),
-                  units_energy(text, joules_of(tree, row->own)));
+        table_add(&table, "%s%s", text_mark((struct energy){0, summary->facts.basis}),
+                  units_energy(text, joules_of(&summary->facts, row->own)));
         add_percent(&table, row->own.uj, whole.uj);
     }
-    markup_break(markup, out);
     markup_table(markup, &table, 1, out);
 }
 
-static bool shows(const struct stack_row *rows, size_t count, const char *name)
+static bool shows(const struct stack_summary *summary, const char *name)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(rows[i].name, name) == 0)
+    for (size_t i = 0; i < summary->count; i++) {
+        if (strcmp(summary->functions[i].name, name) == 0)
             return true;
     }
     return false;
 }
 
-static void print_notes(const struct stack_tree *tree, const struct stack_row *rows, size_t count,
-                        enum markup markup, FILE *out)
+static void print_notes(const struct stack_summary *summary, enum markup markup, FILE *out)
 {
-    const struct stack_facts *facts = &tree->facts;
-    struct stack_weight whole = stack_tree_total(tree);
+    const struct stack_facts *facts = &summary->facts;
+    struct stack_weight whole = summary->whole;
     char time[UNITS_TEXT], energy[UNITS_TEXT], shared[160] = "", lost[96] = "", unsampled[160] = "";
     if (facts->basis)
         snprintf(shared, sizeof shared, " They share %s%s by what ran while it was used.",
                  text_mark((struct energy){0, facts->basis}),
-                 units_energy(energy, joules_of(tree, whole)));
+                 units_energy(energy, joules_of(&summary->facts, whole)));
     if (facts->lost)
         snprintf(lost, sizeof lost, " %" PRIu64 " records were lost.", facts->lost);
-    if (shows(rows, count, STACK_UNSAMPLED))
+    if (shows(summary, STACK_UNSAMPLED))
         snprintf(unsampled, sizeof unsampled,
                  " " STACK_UNSAMPLED " is what the samples missed, such as %sbrief processes.",
                  facts->misses_kernel ? "the kernel and " : "");
     markup_note(markup, out,
                 "From %" PRIu64 " sample%s of stacks at %.0f Hz in %s of CPU time%s%s.%s%s%s%s%s",
                 facts->samples, facts->samples == 1 ? "" : "s", 1e6 / (double)facts->period_us,
-                units_duration(time, seconds_of(whole)), facts->incomplete ? " so far" : "",
+                units_duration(time, seconds_of(whole)),
+                facts->incomplete ? " (not the whole run)" : "",
                 facts->samples < FEW_SAMPLES ? ", too few to rely on" : "", shared,
-                shows(rows, count, STACK_GPU) ? " The GPUs' energy is given to no function." : "",
-                shows(rows, count, STACK_OFF_CPU) ? " " STACK_OFF_CPU
-                                                    " is while nothing of the job ran on a CPU."
-                                                  : "",
+                shows(summary, STACK_GPU) ? " The GPUs' energy is given to no function." : "",
+                shows(summary, STACK_OFF_CPU) ? " " STACK_OFF_CPU
+                                                " is while nothing of the job ran on a CPU."
+                                              : "",
                 unsampled, lost);
+}
+
+void stacks_print_summary(struct stack_summary summary, enum markup markup, FILE *out)
+{
+    size_t shown = 0;
+    while (shown < summary.count && shown < MOST_ROWS &&
+           (!shown || stack_weight_part(summary.functions[shown].own, summary.whole) >= LEAST_PART))
+        shown++;
+    summary.count = shown;
+    markup_break(markup, out);
+    if (shown)
+        print_table(&summary, markup, out);
+    print_notes(&summary, markup, out);
 }
 
 void stacks_print(const struct stack_tree *tree, enum markup markup, FILE *out)
 {
     struct stack_row *rows;
-    size_t count, shown = 0;
+    size_t count;
     if (!tree)
         return;
-    if (stack_tree_functions(tree, &rows, &count) < 0) {
+    if (stack_tree_functions(tree, &rows, &count) == 0)
+        stacks_print_summary(
+            (struct stack_summary){tree->facts, stack_tree_total(tree), rows, count}, markup, out);
+    else
         markup_note(markup, out, "The stacks are left out, for want of memory.");
-        return;
-    }
-    struct stack_weight whole = stack_tree_total(tree);
-    while (shown < count && shown < MOST_ROWS &&
-           (!shown || stack_weight_part(rows[shown].own, whole) >= LEAST_PART))
-        shown++;
-    if (shown)
-        print_table(tree, rows, shown, markup, out);
-    print_notes(tree, rows, shown, markup, out);
     free(rows);
 }
 
@@ -126,9 +132,9 @@ static json_object *add_row(json_object *array, const struct stack_tree *tree,
     json_object *object = json_add_object(array);
     json_put_text(object, "name", row->name);
     json_put_number(object, "cpu_s", seconds_of(row->own));
-    json_put_number(object, "energy_j", joules_of(tree, row->own));
+    json_put_number(object, "energy_j", joules_of(&tree->facts, row->own));
     json_put_number(object, "total_cpu_s", seconds_of(row->total));
-    json_put_number(object, "total_energy_j", joules_of(tree, row->total));
+    json_put_number(object, "total_energy_j", joules_of(&tree->facts, row->total));
     return object;
 }
 
@@ -144,7 +150,7 @@ bool stacks_put_json(const struct stack_tree *tree, json_object *object)
     json_put_bool(object, "sees_kernel", facts->hosts && !facts->misses_kernel);
     json_put_bool(object, "complete", !facts->incomplete);
     json_put_number(object, "cpu_s", facts->hosts ? seconds_of(whole) : NAN);
-    json_put_number(object, "energy_j", joules_of(tree, whole));
+    json_put_number(object, "energy_j", joules_of(&tree->facts, whole));
     json_put_text(object, "basis", basis_names[facts->basis]);
     json_object *functions = json_put_array(object, "functions");
     struct stack_row *rows;

@@ -5,12 +5,23 @@
 #include "report/json_build.h"
 #include "report/markup.h"
 
+#define STACKS_MOST_IN_ANSWER 20000 /* frames, from the server */
 #define STACKS_WEIGHT_HELP "of folded stacks: time (CPU microseconds) or energy (microjoules)"
 
 /* -EINVAL unless it is "time" or "energy". */
 int stacks_parse_weight(const char *text, bool *by_energy, struct error *err);
 
-/* The heaviest functions, and what the figures rest on. Nothing for NULL. */
+struct stack_summary {
+    struct stack_facts facts;
+    struct stack_weight whole;
+    const struct stack_row *functions; /* heaviest first */
+    size_t count;
+};
+
+/* The heaviest functions, and what the figures rest on. */
+void stacks_print_summary(struct stack_summary summary, enum markup markup, FILE *out);
+
+/* The same of a tree. Nothing for NULL. */
 void stacks_print(const struct stack_tree *tree, enum markup markup, FILE *out);
 
 /* Adds the facts, the totals and the heaviest functions. False without memory. */

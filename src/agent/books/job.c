@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/hostlist.h"
 #include "ledger/message.h"
+#include "ledger/stacks.h"
 #include "source/cpu_list.h"
 
 /* Slurm numbers the batch, extern and interactive steps from here up. */
@@ -63,6 +64,7 @@ void job_destroy(struct job *job)
         trail_clear(&job->trails[i]);
     cgroup_probe_release(job->inquiry.probe);
     schema_clear(&ledger_job_schema, &job->record);
+    ledger_stacks_destroy(job->stacks);
     free(job->holdings);
     free(job->cpu_list);
     free(job);

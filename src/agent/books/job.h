@@ -51,7 +51,8 @@ struct job {
     struct job *next;
     /* On the monotonic clock. In an interval, it is there for presence_ns. */
     int64_t from_ns, until_ns, presence_ns;
-    bool sent; /* its end, that is */
+    bool sent;                    /* its end, that is */
+    struct ledger_stacks *stacks; /* for the next message, even one after its end; or NULL */
 
     struct cgroup_job *cgroup;
     bool had_cgroup;

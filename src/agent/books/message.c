@@ -6,6 +6,7 @@
 
 #include "agent/books/books.h"
 #include "base/array.h"
+#include "ledger/stacks.h"
 
 /* A job's own trails, and then those of each GPU; NULL after the last. */
 static struct trail *trail_of(struct job *job, size_t index)
@@ -30,7 +31,7 @@ static struct trail *node_trail(struct books *books, size_t index)
 
 static bool is_due(const struct job *job)
 {
-    return job->record.id[0] && !job->sent;
+    return job->record.id[0] && (!job->sent || job->stacks);
 }
 
 static bool add_job(struct ledger_message *message, struct job *job)
@@ -39,6 +40,8 @@ static bool add_job(struct ledger_message *message, struct job *job)
     if (!record)
         return false;
     *record = job->record;
+    record->stacks = job->stacks;
+    record->stacks_count = job->stacks != NULL;
     bool fits = true;
     struct trail *trail;
     for (size_t i = 0; fits && (trail = trail_of(job, i)); i++) {
@@ -93,6 +96,8 @@ static bool forget_job(const struct books *books, struct job *job)
     struct ledger_job *record = &job->record;
     size_t before = record->quarter_count;
     bool forgot = job->sent = !job_is_running(job);
+    ledger_stacks_destroy(job->stacks);
+    job->stacks = NULL;
     record->quarter_count = 0;
     for (size_t i = 0; i < before; i++) {
         struct ledger_job_quarter *quarter = &record->quarters[i];

@@ -63,13 +63,8 @@ static void note_outcome(const struct stacks_reader *reader, int rc, const char 
     else if (!reader->has_ended && host->complete)
         text_list_addf(&host->warnings, "The sampling of stacks ended early: " STACKS_PROGRAM
                                         " was killed or too slow, or could not write.");
-    if (reader->period_us && reader->failure)
-        text_list_addf(&host->warnings, "Some threads' stacks were not sampled: %s.",
-                       reader->problem.text);
-    else if (reader->failure)
-        text_list_addf(&host->warnings, "No stacks were sampled: %s.", reader->problem.text);
-    else if (!reader->period_us && reader->has_ended)
-        text_list_addf(&host->warnings, "No stacks were sampled: no process of the job was found.");
+    if (reader->period_us || reader->failure || reader->has_ended)
+        stacks_reader_tell(reader, reader->period_us, &host->profiling);
 }
 
 int stacks_load(const char *recording_path, const struct load_request *request, int64_t offset_ns,
