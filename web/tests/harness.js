@@ -158,7 +158,7 @@ export async function showsTotals(place, figures, slack = 0) {
   shows(energy.Host, figures.host_energy_j, slack);
   shows(energy["With PUE"], 1.2 * figures.energy_j.total, slack);
   shows(carbon.Host, figures.host_co2e_g, slack);
-  shows(carbon["Energy cost"], figures.cost, slack);
+  shows(carbon.Cost, figures.cost, slack);
   shows(await headline(place, "CPU"), figures.cpu_util_pct, slack);
   shows(await headline(place, "Memory"), figures.mem_used_pct, slack);
   if (!figures.allocated_gpu_s) return assert.equal(await headline(place, "GPU"), "no GPUs");

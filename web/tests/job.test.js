@@ -37,12 +37,11 @@ test("a job is one click away, with its figures, steps and GPUs", async (page) =
   shows(await headline(overview, "Peak GPU memory"), job.gpu_mem_peak_bytes);
   shows(await headline(overview, "Peak memory"), job.mem_peak_bytes);
   shows(await headline(overview, "Mean power"), job.power_w);
-  assert.deepEqual(await facts(group(overview, "Mean power")), {
+  assert.deepEqual(await facts(group(overview, "Coverage")), {
     Basis: "energy counter",
-    Coverage: "100%",
     Source: "node agents",
   });
-  assert.equal((await facts(group(overview, "Run"))).Elapsed, "2 h 02 min");
+  assert.equal((await facts(group(overview, "Mean power"))).Elapsed, "2 h 02 min");
   const steps = await rows(page, "Steps");
   assert.deepEqual(
     steps.map((step) => step.Name),
@@ -155,8 +154,8 @@ test("a running job is followed", async (page) => {
 
 test("a job with a failed sensor, and one that no agent saw, say so", async (page) => {
   await openJob(page, JOBS.modelled);
-  const trust = await facts(group(page, "Mean power"));
-  assert.deepEqual([trust.Basis, trust.Coverage], ["modelled", "90%"]);
+  assert.equal((await facts(group(page, "Coverage"))).Basis, "modelled");
+  assert.equal(await headline(page, "Coverage"), "90%");
   assert.match(await chart(page, "Host power").textContent(), /≈ modelled/);
   assert.match((await rows(page, "Steps"))[1].Energy, /^≈.*†$/);
   const { advice } = await api("u1001", `jobs/${JOBS.modelled}`);

@@ -164,7 +164,7 @@ test("modelled, partly covered and unknown figures are marked", async (page) => 
   assert.match(await headline(section(page, "Your usage"), "Energy"), /^≈.*†$/);
   assert.match(
     await section(page, "Your usage").textContent(),
-    /% of the energy is modelled.*Coverage is 99/,
+    /Modelled, not measured: [\d.]+% of the energy.*Coverage is 99/,
   );
 });
 

@@ -174,6 +174,7 @@ export interface Band extends Record<"min" | "low" | "median" | "high" | "max" |
   members: number;
   node_wide: boolean;
   reporting: number[];
+  outlier_count: number;
   outliers: Pick<Curve, "host" | "device" | "values">[];
 }
 

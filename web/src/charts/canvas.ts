@@ -1,13 +1,15 @@
 // Draws a plot with uPlot.
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
-import { clock, joined, stepFor } from "../format";
+import { clock, joined, stepFor, type Unit } from "../format";
 import { colour } from "../theme";
 import { laidOut, middle, rangeOf, type Line, type Plot, type Range } from "./plot";
 
 const FONT = "11px system-ui, sans-serif";
 const LEAST_DRAG_PX = 6;
+const LEAST_BAR_PX = 4; // narrower ones touch
 const BAR_FILL = 0.78;
+const AREA_ALPHA = "80";
 
 export interface Canvas {
   show: (plot: Plot) => void;
@@ -44,19 +46,57 @@ function timeLabels(
   });
 }
 
-/** A box for each span, so that bands and stacks cover just the time that they tell of. */
-function boxes(chart: uPlot, plot: Plot, line: Line): Path2D {
-  const path = new Path2D();
+/** From 0 to `most` or beyond, round in the unit that is shown: for bytes that is no power of ten. */
+function roundTicks(most: number, unit: Unit): number[] {
+  const [size] = stepFor(unit, most);
+  const rough = most / size / 5;
+  const decade = 10 ** Math.floor(Math.log10(rough));
+  const step = size * decade * ([1, 2, 2.5, 5].find((each) => each * decade >= rough) ?? 10);
+  return Array.from({ length: Math.ceil(most / step - 1e-9) + 1 }, (_, i) => i * step);
+}
+
+/** A box for each span, so that a stack covers just the time that it tells of. */
+function boxes(chart: uPlot, plot: Plot, line: Line): uPlot.Series.Paths {
+  const [fill, stroke] = [new Path2D(), new Path2D()];
+  let joinsAt = -1;
   const x = (index: number) => Math.round(chart.valToPos(plot.edges[index] ?? 0, "x", true));
   const y = (value: number) => Math.round(chart.valToPos(value, "y", true));
   line.values.forEach((high, i) => {
     const low = line.lows?.[i];
     if (high == null || low == null) return;
     const width = x(i + 1) - x(i);
-    const gap = plot.stacked === "bars" && width > 2 ? Math.ceil(width * (1 - BAR_FILL)) : 0;
-    path.rect(x(i) + Math.floor(gap / 2), y(high), width - gap, y(low) - y(high));
+    const gap =
+      plot.stacked === "bars" && width > LEAST_BAR_PX * uPlot.pxRatio
+        ? Math.ceil(width * (1 - BAR_FILL))
+        : 0;
+    fill.rect(x(i) + Math.floor(gap / 2), y(high), width - gap, y(low) - y(high));
+    if (plot.stacked !== "areas" || high === low) return;
+    stroke[joinsAt === i ? "lineTo" : "moveTo"](x(i), y(high));
+    stroke.lineTo(x(i + 1), y(high));
+    joinsAt = i + 1;
   });
-  return path;
+  return { fill, stroke };
+}
+
+/** Runs through the middles of the spans, as the lines on it do. */
+function ribbon(chart: uPlot, plot: Plot, { values, lows = [] }: Line): uPlot.Series.Paths {
+  const fill = new Path2D();
+  for (let i = 1; i < values.length; i++) {
+    const corners = [
+      [i - 1, lows[i - 1]],
+      [i - 1, values[i - 1]],
+      [i, values[i]],
+      [i, lows[i]],
+    ] as const;
+    if (corners.some(([, value]) => value == null)) continue;
+    corners.forEach(([index, value], corner) =>
+      fill[corner ? "lineTo" : "moveTo"](
+        chart.valToPos(middle(plot.edges, index), "x", true),
+        chart.valToPos(value ?? 0, "y", true),
+      ),
+    );
+  }
+  return { fill };
 }
 
 /** A value between two gaps has no line to lie on. */
@@ -70,20 +110,13 @@ function lonePoints(chart: uPlot, series: number): number[] {
 export function createCanvas(element: HTMLElement, first: Plot, events: Events): Canvas {
   let plot = first;
   let lines = laidOut(plot);
-  let top = 1;
+  let ticks = [0, 1];
+  const top = () => ticks.at(-1) ?? 1;
   const axis = { font: FONT, stroke: colour("muted"), ticks: { show: false } };
   const size = () => ({ width: element.clientWidth, height: element.clientHeight });
 
-  // Ticks are round in the unit that is shown, which for bytes and kWh is no power of ten.
-  const valueTicks = (): number[] => {
-    const [unit] = stepFor(plot.unit, top);
-    const rough = top / unit / 4;
-    const decade = 10 ** Math.floor(Math.log10(rough));
-    const step = unit * decade * ([1, 2, 2.5, 5].find((each) => each * decade >= rough) ?? 10);
-    return Array.from({ length: Math.floor(top / step + 1e-9) + 1 }, (_, i) => i * step);
-  };
-  const valueLabels = (_: uPlot, ticks: number[]): string[] => {
-    const [unit, symbol] = stepFor(plot.unit, top);
+  const valueLabels = (): string[] => {
+    const [unit, symbol] = stepFor(plot.unit, top());
     return ticks.map((tick) =>
       tick ? joined(String(Number((tick / unit).toPrecision(4))), symbol) : "0",
     );
@@ -91,8 +124,16 @@ export function createCanvas(element: HTMLElement, first: Plot, events: Events):
   const series = (line: Line, index: number): uPlot.Series => {
     const paint = colour(line.colour);
     if (line.lows) {
-      const paths = (chart: uPlot) => ({ fill: boxes(chart, plot, lines[index] ?? line) });
-      return { fill: paint, width: 0, paths, points: { show: false } };
+      const paths = (chart: uPlot) =>
+        (plot.stacked ? boxes : ribbon)(chart, plot, lines[index] ?? line);
+      const isArea = plot.stacked === "areas";
+      return {
+        fill: isArea ? paint + AREA_ALPHA : paint,
+        stroke: paint,
+        width: Number(isArea),
+        paths,
+        points: { show: false },
+      };
     }
     const points = { show: false, filter: lonePoints, size: 5, fill: paint };
     return {
@@ -120,14 +161,14 @@ export function createCanvas(element: HTMLElement, first: Plot, events: Events):
         drag: { x: !!events.zoom, y: false, setScale: false },
         bind: { dblclick: () => null },
       },
-      scales: { x: { range: () => [...rangeOf(plot)] }, y: { range: () => [0, top * 1.04] } },
+      scales: { x: { range: () => [...rangeOf(plot)] }, y: { range: () => [0, top()] } },
       axes: [
         { ...axis, size: 24, space: 70, grid: { show: false }, values: timeLabels },
         {
           ...axis,
           size: 62,
           grid: { stroke: colour("line"), width: 1 },
-          splits: valueTicks,
+          splits: () => ticks,
           values: valueLabels,
         },
       ],
@@ -156,7 +197,7 @@ export function createCanvas(element: HTMLElement, first: Plot, events: Events):
       const highs = lines.map((line) =>
         line.values.reduce<number>((a, b) => Math.max(a, b ?? 0), 0),
       );
-      top = Math.max(plot.top ?? 0, ...highs) || 1;
+      ticks = roundTicks(Math.max(plot.top ?? 0, ...highs) || 1, plot.unit);
       const times = plot.edges.slice(1).map((_, i) => middle(plot.edges, i));
       chart.setData([times, ...lines.map((line) => line.values.map((value) => value ?? null))]);
     },

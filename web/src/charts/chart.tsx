@@ -1,5 +1,5 @@
 // A chart with its title and legend. All of a page share one cursor, and give their values at it.
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Amount, Swatch } from "../parts/figure";
 import { shared } from "../shared";
@@ -46,14 +46,13 @@ function Reading({ plot, line, index }: { plot: Plot; line: Line; index: number 
 
 interface Props {
   title: string;
-  /** Follows the title, as "modelled" does. */
-  remark?: ComponentChildren;
+
   plot: Plot;
   /** Without a range: all of it. */
   zoom?: (range?: Range) => void;
 }
 
-export function Chart({ title, remark, plot, zoom }: Props): JSX.Element {
+export function Chart({ title, plot, zoom }: Props): JSX.Element {
   const element = useRef<HTMLDivElement>(null);
   const latest = useRef(plot);
   const [focused, setFocused] = useState(false);
@@ -86,7 +85,7 @@ export function Chart({ title, remark, plot, zoom }: Props): JSX.Element {
     <figure class="chart" aria-label={title}>
       <figcaption>
         <h3>{title}</h3>
-        {remark && <span class="remark">{remark}</span>}
+        {plot.remark && <span class="remark">{plot.remark}</span>}
         <span class="when">{index >= 0 && plot.timeAt(index)}</span>
       </figcaption>
       <div
@@ -102,7 +101,10 @@ export function Chart({ title, remark, plot, zoom }: Props): JSX.Element {
       />
       <ul class="legend" aria-live={focused ? "polite" : "off"}>
         {plot.lines.map((line, place) => (
-          <li key={place} class={line.lows && "range"}>
+          <li
+            key={place}
+            class={line.lows ? "range" : line.hidden && index < 0 ? "idle" : undefined}
+          >
             {!line.hidden && (
               <Swatch
                 colour={line.colour}

@@ -30,6 +30,8 @@ export interface Plot {
   /** By default from the first edge to the last. */
   range?: Range;
   timeAt: (index: number) => string;
+  /** Follows the title. */
+  remark?: string;
 }
 
 /** As many as readers with any common colour blindness can tell apart. */

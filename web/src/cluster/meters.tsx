@@ -5,9 +5,9 @@ import type { Books } from "../api/types";
 import { MOST_ROWS, inSpans, scopeQuery, type Scope } from "../api/usage";
 import { Chart } from "../charts/chart";
 import { frameOf, spanLine } from "../charts/spans";
-import { JOULES, PERCENT, WATTS, ratio } from "../format";
+import { JOULES, WATTS, ratio } from "../format";
 import { DoubtNotes, doubtOf } from "../parts/doubt";
-import { Amount, Tile } from "../parts/figure";
+import { Amount, Percent, Tile } from "../parts/figure";
 import { Empty, Loaded, Section } from "../parts/section";
 import { ImpactTiles } from "../parts/totals";
 
@@ -72,7 +72,7 @@ export function Meters({ scope }: { scope: Scope }): JSX.Element {
           key={key}
           label={label}
           details={{
-            "Of the energy": <Amount value={part == null ? null : 100 * part} unit={PERCENT} />,
+            "Of the energy": <Percent part={part} />,
           }}
         >
           <Amount value={total[key]} unit={JOULES} doubt={doubt} />

@@ -1,7 +1,9 @@
 // The whole machine, for admins.
 import type { JSX } from "preact";
 import { choose, elsewhere, useAddress } from "../address";
-import { useNames, useUsage, type Scope } from "../api/usage";
+import { apiUrl, useApi } from "../api/client";
+import type { Usage } from "../api/types";
+import { scopeQuery, useNames, type Scope } from "../api/usage";
 import { Link } from "../parts/link";
 import { Ranking } from "../parts/ranking";
 import { Empty, Loaded, Notice, Section } from "../parts/section";
@@ -14,6 +16,7 @@ import { Partitions } from "./partitions";
 import { Trouble } from "./trouble";
 
 const USUAL_PERIOD = "7d";
+const TOP = 50;
 
 function Top({
   scope,
@@ -24,7 +27,9 @@ function Top({
   subject: "user" | "account";
   noun: string;
 }): JSX.Element {
-  const asked = useUsage(scope, { group: subject, sort: "energy" });
+  const asked = useApi<Usage>(
+    apiUrl("usage", { ...scopeQuery(scope), group: subject, sort: "energy", limit: TOP }),
+  );
   const name = (text: string) => (
     <Link to={elsewhere({ account: undefined, period: scope.period.value, [subject]: text })}>
       {text}
@@ -33,7 +38,7 @@ function Top({
   return (
     <Section
       title={`Top ${noun.toLowerCase()}s`}
-      lead="By the energy that their jobs used in the period."
+      lead={`Up to ${TOP}, by the energy that their jobs used in the period.`}
     >
       <Loaded asked={asked} what="the ranking">
         {(usage) =>

@@ -7,7 +7,7 @@ import { GRAMS_PER_HOUR, PERCENT, WATTS } from "../format";
 import { CPU_USE, GPU_MEMORY_USE, GPU_USE, MEMORY_USE } from "../parts/columns";
 import { Ranking } from "../parts/ranking";
 import { Loaded, Section } from "../parts/section";
-import { TOTAL_TERMS, Totals } from "../parts/totals";
+import { SUM_TERMS, Totals } from "../parts/totals";
 
 const RATES = [
   { title: "Power by partition", key: "power_w", unit: WATTS },
@@ -24,25 +24,31 @@ const USES = [
 function Charts({ split, scope }: { split: Split; scope: Scope }): JSX.Element {
   const frame = frameOf(split.all, scope.period);
   return (
-    <div class="charts">
-      {RATES.map(({ title, key, unit }) => {
-        const lines = splitStack(split, frame, { of: (row: UsageRow) => row[key], absent: 0 });
-        return <Chart key={key} title={title} plot={{ ...frame, lines, unit, stacked: "areas" }} />;
-      })}
-      {USES.map(({ title, key }) => {
-        const all = splitLines(split, frame, {
-          of: (row) => row[key],
-          absent: null,
-          doubt: () => ({}),
-        });
-        const lines = all.filter((line) => line.values.some((value) => value != null));
-        return (
-          lines.length > 0 && (
-            <Chart key={key} title={title} plot={{ ...frame, lines, unit: PERCENT, top: 100 }} />
-          )
-        );
-      })}
-    </div>
+    <>
+      <div class="charts">
+        {RATES.map(({ title, key, unit }) => {
+          const lines = splitStack(split, frame, { of: (row: UsageRow) => row[key], absent: 0 });
+          return (
+            <Chart key={key} title={title} plot={{ ...frame, lines, unit, stacked: "areas" }} />
+          );
+        })}
+      </div>
+      <div class="charts small">
+        {USES.map(({ title, key }) => {
+          const all = splitLines(split, frame, {
+            of: (row) => row[key],
+            absent: null,
+            doubt: () => ({}),
+          });
+          const lines = all.filter((line) => line.values.some((value) => value != null));
+          return (
+            lines.length > 0 && (
+              <Chart key={key} title={title} plot={{ ...frame, lines, unit: PERCENT, top: 100 }} />
+            )
+          );
+        })}
+      </div>
+    </>
   );
 }
 
@@ -50,7 +56,7 @@ export function Partitions({ scope }: { scope: Scope }): JSX.Element {
   const asked = useUsage(scope, { group: "partition", sort: "energy" });
   const overTime = useSplit(scope, "partition", asked);
   const terms = {
-    ...TOTAL_TERMS,
+    ...SUM_TERMS,
     "Power, emissions": `Means over each ${scope.period.span.word}. Idle nodes belong to no partition here.`,
   };
   return (

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { apiUrl, useApi } from "../api/client";
 import type { Node, Nodes } from "../api/types";
-import { counted } from "../format";
+import { counted, digits } from "../format";
 import { Time } from "../parts/figure";
 import { Empty, Loaded, Section } from "../parts/section";
 import { LocalTable, type Column } from "../parts/table";
@@ -49,7 +49,7 @@ export function Trouble({ cluster }: { cluster?: string }): JSX.Element {
   );
   const counts = asked.data?.counts;
   const lead = counts
-    ? `Of ${counted(counts.nodes, "node")} now, silent: ${counts.silent.toLocaleString("en")}; with a sensor at fault: ${counts.failing.toLocaleString("en")}.`
+    ? `Now, of ${counted(counts.nodes, "node")}: ${digits(counts.silent)} silent, and ${digits(counts.failing)} with a sensor at fault.`
     : "Those whose agent is silent, or whose sensors fail.";
   return (
     <Section title="Nodes in trouble" lead={lead} terms={TERMS}>

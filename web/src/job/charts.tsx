@@ -7,7 +7,7 @@ import { BYTES, BYTES_PER_S, CELSIUS, PERCENT, PLAIN, WATTS, ratio, type Maybe }
 import { DoubtKey, DoubtNotes } from "../parts/doubt";
 import { Amount, Facts } from "../parts/figure";
 import { Empty, Loaded, Section } from "../parts/section";
-import { curveDoubt, powerPlot, quantityPlot, type Quantity } from "./curves";
+import { powerPlot, quantityPlot, type Quantity } from "./curves";
 import { jobUrl, zoomTo, type Charted, type View } from "./view";
 import { ZoomButtons } from "./zoom";
 
@@ -78,13 +78,7 @@ export function Charts({ view, quantities, brief }: ChartsProps): JSX.Element {
           <div class={brief ? "charts small" : quantities.length % 3 ? "charts" : "charts thirds"}>
             {quantities.map((quantity, i) =>
               plots[i] ? (
-                <Chart
-                  key={quantity.title}
-                  title={quantity.title}
-                  plot={plots[i]}
-                  zoom={zoomTo}
-                  remark={curveDoubt(view, quantity).modelled && "≈ modelled"}
-                />
+                <Chart key={quantity.title} title={quantity.title} plot={plots[i]} zoom={zoomTo} />
               ) : (
                 !brief && (
                   <Empty key={quantity.title}>
@@ -113,7 +107,6 @@ export function PowerSection(view: Charted): JSX.Element {
           title={view.node ? `Power on ${view.node}` : "Total power"}
           plot={plot}
           zoom={zoomTo}
-          remark={doubts.some((doubt) => doubt.modelled) && "≈ modelled"}
         />
         <DoubtKey doubts={doubts} />
       </>

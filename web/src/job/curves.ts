@@ -7,6 +7,7 @@ import { doubtOf, type Doubt } from "../parts/doubt";
 import { jobUrl, type Charted, type View } from "./view";
 
 const POINTS = 300;
+const MODELLED = "≈ modelled";
 const OUTLIER_COLOURS = ["series-2", "series-4", "series-3"];
 
 export interface Quantity {
@@ -53,7 +54,7 @@ function kindOf({ of, device }: Curve): Kind {
 }
 
 /** A curve's gaps show as such, so only its basis needs a mark. */
-export function curveDoubt(
+function curveDoubt(
   { hosts }: Pick<View, "hosts">,
   { of, kind }: Pick<Quantity, "of" | "kind">,
 ): Doubt {
@@ -137,7 +138,18 @@ export function quantityPlot(
       dashed: true,
       values: Array<number>(grid.points).fill(limit),
     });
-  return { ...frameOf(grid, view), lines: shown, unit, top };
+  const unnamed = !areFew && band && band.outlier_count > band.outliers.length;
+  const remarks = [
+    curveDoubt(view, quantity).modelled && MODELLED,
+    unnamed && `${band.outliers.length} of ${counted(band.outlier_count, "outlier")}`,
+  ];
+  return {
+    ...frameOf(grid, view),
+    lines: shown,
+    unit,
+    top,
+    remark: remarks.filter(Boolean).join("; "),
+  };
 }
 
 /** Hosts and GPUs on top of each other. Where some did not report, their sum is marked. */
@@ -172,5 +184,6 @@ export function powerPlot(view: View, bands: Bands, unit: Unit): Plot | undefine
       : line("Host", "series-1", [part]),
   );
   if (lines.length > 1) lines.push({ ...line("Total", "text", parts), hidden: true });
-  return { ...frameOf(bands, view), lines, unit, stacked: "areas" };
+  const remark = parts.some((part) => part.modelled) ? MODELLED : undefined;
+  return { ...frameOf(bands, view), lines, unit, stacked: "areas", remark };
 }

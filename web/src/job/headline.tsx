@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import type { Basis, Component, JobDetail } from "../api/types";
-import { BYTES, JOULES, PERCENT, PLAIN, WATTS, ratio, type Maybe } from "../format";
+import { BYTES, JOULES, PLAIN, WATTS, ratio, type Maybe } from "../format";
 import { DoubtNotes, doubtOf } from "../parts/doubt";
-import { Amount, Duration, Facts, Tile, Time, Unknown } from "../parts/figure";
+import { Amount, Duration, Facts, Percent, Tile, Time, Unknown } from "../parts/figure";
 import { Section } from "../parts/section";
 import { Gauges, ImpactTiles, TOTAL_TERMS } from "../parts/totals";
 import type { View } from "./view";
@@ -41,16 +41,8 @@ function Components({ job }: { job: JobDetail }): JSX.Element {
     (name) => name !== "gpu" || job.gpus !== 0 || job.basis.gpu,
   );
   const fact = (name: Component): [string, JSX.Element] => [
-    COMPONENTS[name],
-    <>
-      <Amount value={job.energy_j[name]} unit={JOULES} doubt={doubtOf(job, name)} />
-      {job.basis[name] && (
-        <small>
-          {" "}
-          <BasisName basis={job.basis[name]} />
-        </small>
-      )}
-    </>,
+    COMPONENTS[name] + (job.basis[name] ? ` (${BASES[job.basis[name]]})` : ""),
+    <Amount key={name} value={job.energy_j[name]} unit={JOULES} doubt={doubtOf(job, name)} />,
   ];
   const unsplit = job.unsplit_energy_j != null && (
     <Amount value={job.unsplit_energy_j} unit={JOULES} doubt={doubtOf(job)} />
@@ -96,7 +88,6 @@ function Details({ job }: { job: JobDetail }): JSX.Element {
             Submitted: !!job.submit && <Time iso={job.submit} exact />,
             Start: <Time iso={job.start} exact />,
             End: job.state !== "RUNNING" && <Time iso={job.end} exact />,
-            Elapsed: <Duration seconds={job.runtime_s} />,
             "Exit code": job.exit_code ?? false,
           }}
         />
@@ -126,15 +117,12 @@ export function Headline({ job }: View): JSX.Element {
       <div class="tiles">
         <ImpactTiles of={job} />
         <Tile
-          label="Mean power"
-          details={{
-            Basis: <BasisName basis={job.total_basis} />,
-            Coverage: (
-              <Amount value={job.coverage == null ? null : 100 * job.coverage} unit={PERCENT} />
-            ),
-            Source: SOURCES[job.source],
-          }}
+          label="Coverage"
+          details={{ Basis: <BasisName basis={job.total_basis} />, Source: SOURCES[job.source] }}
         >
+          <Percent part={job.coverage} />
+        </Tile>
+        <Tile label="Mean power" details={{ Elapsed: <Duration seconds={job.runtime_s} /> }}>
           <Amount value={job.power_w} unit={WATTS} doubt={doubt} />
         </Tile>
         <Tile

@@ -37,7 +37,7 @@ export function hasGaps(doubt: Doubt): doubt is Doubt & { coverage: number } {
 export function modelledText({ modelledPart }: Doubt): string {
   if (modelledPart == null) return "Modelled in whole or in part, not measured";
   if (modelledPart >= 1 - 1e-9) return "The energy is modelled, not measured";
-  return `${share(modelledPart)} of the energy is modelled, not measured`;
+  return `Modelled, not measured: ${share(modelledPart)} of the energy`;
 }
 
 export function gapsText(coverage: number): string {

@@ -43,6 +43,10 @@ export function Amount(props: { value: Maybe; unit: Unit; doubt?: Doubt }): JSX.
   return <Marked number={number} symbol={symbol} doubt={props.doubt} />;
 }
 
+export function Percent({ part }: { part: Maybe }): JSX.Element {
+  return <Amount value={part == null ? null : 100 * part} unit={PERCENT} />;
+}
+
 export function Cost({
   of,
   doubt,

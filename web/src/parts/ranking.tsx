@@ -3,10 +3,10 @@ import type { ComponentChildren, JSX } from "preact";
 import type { Usage, UsageRow } from "../api/types";
 import type { Subject } from "../api/usage";
 import { splitColour } from "../charts/spans";
-import { PERCENT, PLAIN, ratio, type Maybe } from "../format";
+import { PLAIN, ratio, type Maybe } from "../format";
 import { EMISSIONS, ENERGY, minor, numbers } from "./columns";
 import { DoubtKey, doubtOf } from "./doubt";
-import { Amount, Bar, Swatch, Unknown } from "./figure";
+import { Bar, Percent, Swatch, Unknown } from "./figure";
 import { LocalTable, type Column } from "./table";
 
 export function shares<Row>(
@@ -19,7 +19,7 @@ export function shares<Row>(
     return (
       <span class="share">
         <Bar part={part} colour={colour?.(row)} />
-        <Amount value={part == null ? null : 100 * part} unit={PERCENT} />
+        <Percent part={part} />
       </span>
     );
   };

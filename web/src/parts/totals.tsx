@@ -17,11 +17,20 @@ export const TOTAL_TERMS = {
     "The jobs' share of their nodes' meters. Host is everything but the GPUs. “With PUE” adds the building's overhead, such as cooling.",
   Emissions:
     "Energy with PUE, times the chosen provider's factor for the quarter hour in which it was used.",
+  Cost: "Of the energy with PUE, at the site's price.",
   ...USE_TERMS,
 };
 
-function hadGpus(figures: Figures): boolean {
-  return figures.allocated_gpu_s !== 0 || figures.energy_j.gpu != null;
+export const SUM_TERMS = {
+  ...TOTAL_TERMS,
+  "CPU, GPU and node time":
+    "What the jobs held, used or not. A job that crosses the period's edge counts for its time within.",
+};
+
+/** Also true where the allocation is unknown. */
+export function hadGpus(figures: Figures): boolean {
+  const { allocated_cpu_s: cpus, allocated_gpu_s: gpus, energy_j: energy } = figures;
+  return !!gpus || energy.gpu != null || ("gpus" in figures ? figures.gpus !== 0 : cpus == null);
 }
 
 export function ImpactTiles({ of }: { of: Figures & Impact }): JSX.Element {
@@ -43,7 +52,7 @@ export function ImpactTiles({ of }: { of: Figures & Impact }): JSX.Element {
         details={{
           Host: <Amount value={of.host_co2e_g} unit={GRAMS} doubt={host} />,
           GPU: hadGpus(of) && <Amount value={of.gpu_co2e_g} unit={GRAMS} doubt={gpu} />,
-          "Energy cost": of.cost != null && <Cost of={of} doubt={total} />,
+          Cost: of.cost != null && <Cost of={of} doubt={total} />,
         }}
       >
         <Amount value={of.co2e_g} unit={GRAMS} doubt={total} />
@@ -56,6 +65,7 @@ export function Gauges({ of }: { of: Figures }): JSX.Element {
   const absent = hadGpus(of) ? undefined : "no GPUs";
   return (
     <div class="gauges">
+      <h3>Mean use of what was allocated</h3>
       <Gauge label="CPU" percent={of.cpu_util_pct} />
       <Gauge label="Memory" percent={of.mem_used_pct} />
       <Gauge label="GPU" percent={of.gpu_util_pct} absent={absent} />

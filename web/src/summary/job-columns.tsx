@@ -6,7 +6,7 @@ import { Cost, State, Time, Unknown } from "../parts/figure";
 import { JobLink } from "../parts/job-link";
 import type { Column } from "../parts/table";
 
-const { minor, numbers } = common;
+const { minor, numbers, ofGpus } = common;
 
 function text(title: string, key: "user" | "account" | "partition" | "qos"): Column<Job> {
   return {
@@ -14,14 +14,6 @@ function text(title: string, key: "user" | "account" | "partition" | "qos"): Col
     kind: "minor",
     sort: key === "qos" ? undefined : key,
     cell: (job) => job[key] ?? <Unknown />,
-  };
-}
-
-/** Blank for a job that had no GPUs, where a dash would say "unknown". */
-function ofGpus(column: Column<Job>): Column<Job> {
-  return {
-    ...column,
-    cell: (job) => (job.gpus === 0 && column.by?.(job) == null ? "" : column.cell(job)),
   };
 }
 
@@ -33,11 +25,11 @@ function further(providers: readonly Provider[]): Column<Job>[] {
     text("QoS", "qos"),
     { title: "End", cell: (job: Job) => (job.end ? <Time iso={job.end} /> : "") },
     common.PEAK_MEMORY,
-    ofGpus(common.PEAK_GPU_MEMORY),
+    ofGpus<Job>(common.PEAK_GPU_MEMORY),
     numbers<Job>("Host energy", JOULES, (job) => job.host_energy_j, host),
-    ofGpus(numbers("GPU energy", JOULES, (job) => job.energy_j.gpu, gpu)),
+    ofGpus<Job>(numbers("GPU energy", JOULES, (job) => job.energy_j.gpu, gpu)),
     numbers<Job>("Host CO₂e", GRAMS, (job) => job.host_co2e_g, host),
-    ofGpus(numbers("GPU CO₂e", GRAMS, (job) => job.gpu_co2e_g, gpu)),
+    ofGpus<Job>(numbers("GPU CO₂e", GRAMS, (job) => job.gpu_co2e_g, gpu)),
     ...providers.map(({ name }) =>
       numbers<Job>(`CO₂e, ${name}`, GRAMS, (job) => job.co2e_g_by_provider[name], doubtOf),
     ),
@@ -74,8 +66,8 @@ export function jobColumns({ user, account, providers }: Wanted): (Column<Job> |
     minor(numbers("Nodes", PLAIN, (job) => job.nodes)),
     common.CPU_USE,
     common.MEMORY_USE,
-    ofGpus(common.GPU_USE),
-    ofGpus(common.GPU_MEMORY_USE),
+    common.GPU_USE,
+    common.GPU_MEMORY_USE,
     { ...common.ENERGY, sort: "energy" },
     minor(common.EMISSIONS),
     ...(providers ? further(providers) : []),

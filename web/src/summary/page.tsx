@@ -7,7 +7,7 @@ import { byName } from "../format";
 import { Notice, Section } from "../parts/section";
 import { PeriodSelect, Select, Selectors, options, type Site } from "../parts/selectors";
 import { Title } from "../parts/title";
-import { TOTAL_TERMS, Totals } from "../parts/totals";
+import { SUM_TERMS, Totals } from "../parts/totals";
 import { Waste } from "../parts/waste";
 import { readPeriod } from "../period";
 import { Breakdown } from "./breakdown";
@@ -30,12 +30,12 @@ function Sections({ me, site, scope }: { me: Me; site: Site; scope: Scope }): JS
       <div class="pair">
         <Section
           title={isMe ? "Your usage" : `Usage of ${user}`}
-          terms={TOTAL_TERMS}
-          lead={`The jobs of ${user} ${where}, for as far as they ran in the period.`}
+          terms={SUM_TERMS}
+          lead={`The jobs of ${user} ${where}.`}
         >
           <Totals asked={own} empty={`No job of ${user} ran ${where} in this period.`} />
         </Section>
-        <Section title="Project usage" lead={`Everybody's jobs ${where}.`} terms={TOTAL_TERMS}>
+        <Section title="Project usage" lead={`Everybody's jobs ${where}.`} terms={SUM_TERMS}>
           <Totals asked={members} empty={`No job ran ${where} in this period.`} />
         </Section>
       </div>
