@@ -275,6 +275,7 @@ int main(int argc, char **argv)
         give_up("nodes must be 1 to %d, jobs 2.5 to 100 million, and seconds at least 1",
                 FLEET_MOST_NODES);
     load.midnight_s = floor_to(time(NULL), DAY_S);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* as in the server */
     curl_global_init(CURL_GLOBAL_DEFAULT);
     if (load.parts & PART_HISTORY)
         history_check(&(struct history){load.midnight_s, 3, 1000});

@@ -9,6 +9,14 @@ endif()
 jobwatt_layer(server jw_ledger jw_format jw_report dep::curl dep::microhttpd dep::munge
               dep::sqlite3 dep::zstd dep::gnutls Threads::Threads m ${CMAKE_DL_LIBS})
 
+jobwatt_shared_dependencies(yajl:yajl/yajl_parse.h)
+if(missing)
+  message(STATUS "jobwatt-server will need more CPU for each message: it lacks ${missing}, with headers")
+else()
+  target_link_libraries(jw_server PUBLIC dep::yajl)
+  target_compile_definitions(jw_server PUBLIC JOBWATT_YAJL)
+endif()
+
 # Only their headers are needed here: a site that uses these libraries loads them when it starts.
 find_path(pq_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql)
 if(pq_INCLUDE_DIR)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "ledger/message.h"
+#include "server/api/quick_read.h"
 #include "server/api/routes.h"
 #include "server/log.h"
 #include "server/options.h"
@@ -38,7 +39,7 @@ void delivery_read(struct delivery *delivery)
     } else {
         delivery_admit(request);
     }
-    if (rc == 0 && !request->status)
+    if (rc == 0 && !request->status && !quick_read(body, length, message))
         rc = ledger_read(body, length, message, &err);
     route_refuse_for(request, rc, &err);
     free(payload);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,6 +64,12 @@ static int on_busy(void *unused, int count)
     return count < BUSY_PAUSES;
 }
 
+/* Counting its memory would take a lock for each allocation. */
+static void configure(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 /* What root makes in the service's folder must stay the service's. */
 static int open_private(const char *folder, const char *name, char path[PATH_MAX],
                         struct error *err)
@@ -88,6 +95,8 @@ static int connect_to(struct sqlite *self, const char *folder, struct error *err
         rc = error_set(err, -EIO, "cannot open %s: %s", path, strerror(errno));
     if (rc < 0)
         return rc;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure);
     /* Two first openers would otherwise race to turn the log on. */
     flock(self->gate_fd, LOCK_EX);
     rc = open_private(folder, SQLITE_FILE, path, err);
