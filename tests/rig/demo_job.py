@@ -163,6 +163,6 @@ class Job:
             "mem": MEMORY,
             "curves": curves[:-2],
             "quarters": quarters,
-            **(self.more(self, node) if self.more else {}),
+            **(self.more(self, node, quarters) if self.more else {}),
         }
         return record, dict(zip(starts, nics)), curves[-2:]

@@ -5,6 +5,18 @@ GPU_PARTS = {"sm": 0.9, "occupancy": 0.45, "tensor": 0.6, "fp32": 0.12, "memory_
 GPU_BYTES_PER_S = {"pcie_rx": 4e9, "link_tx": 9e10}
 IO_PER_S = {"read_bytes": 6e8, "write_bytes": 3e7, "reads": 2400, "writes": 30}
 IPC, GHZ, FAULTS_PER_S, SWITCHES_PER_S = 1.7, 2.9, 5200, 1900
+PERIOD_US = 20_408
+STACKS = {
+    "load_batch;decode_batch;inflate": 0.25,
+    "load_batch;decode_batch;tokenize": 0.11,
+    "load_batch;decode_batch;tokenize;hash_lookup": 0.04,
+    "load_batch;read;[kernel]": 0.08,
+    "run_step;forward;launch_kernel;[libcuda.so]": 0.13,
+    "run_step;backward;launch_kernel;[libcuda.so]": 0.17,
+    "run_step;backward;all_reduce;poll_ring": 0.12,
+    "run_step;update_weights": 0.06,
+    "save_checkpoint;write;[kernel]": 0.04,
+}
 
 
 def profiles(job, loads):
@@ -49,7 +61,23 @@ def curves(job, loads):
             yield curve(f"{name}_bytes_per_s", f"gpu{index}", rate / 1000, index)
 
 
-def profiled(job, node):
+def stacks(job, quarters):
+    cpu_us = sum(quarter["cpu_ns"] for quarter in quarters) // 1000
+    host_uj = sum(sum(quarter["energy_uj"][:2]) for quarter in quarters)
+    frames = [{"name": "[GPU]", "uj": sum(quarter["energy_uj"][2] for quarter in quarters)}]
+    places = {(): 0}
+    for stack, part in STACKS.items():
+        names = ("train", "main", *stack.split(";"))
+        for path in (names[:depth] for depth in range(1, len(names) + 1)):
+            if path not in places:
+                frames.append({"parent": places[path[:-1]], "name": path[-1]})
+                places[path] = len(frames)
+        frames[places[names] - 1].update(cpu_us=round(part * cpu_us), uj=round(part * host_uj))
+    facts = {"period_us": PERIOD_US, "samples": cpu_us // PERIOD_US, "basis": "counter"}
+    return {"since_ms": job.start_s * 1000, **facts, "frames": frames}
+
+
+def profiled(job, node, quarters):
     loads = [[job.load_at(at_s, node, index) for at_s in job.times()] for index in range(job.gpus)]
     return {
         "profilers": [{"name": name, "state": "on"} for name in ("gpu", "cpu", "io", "stacks")],
@@ -59,4 +87,5 @@ def profiled(job, node):
             for head, counts in profiles(job, loads)
         ],
         "profile_curves": list(curves(job, loads)),
+        "stacks": [stacks(job, quarters)],
     }

@@ -151,6 +151,7 @@ export function shows(text, value, slack = 0) {
 
 /** The tiles and gauges of a sum or a job. */
 export async function showsTotals(place, figures, slack = 0) {
+  await group(place, "Energy").waitFor();
   const energy = await facts(group(place, "Energy"));
   const carbon = await facts(group(place, "Emissions, CO₂e"));
   shows(await headline(place, "Energy"), figures.energy_j.total, slack);

@@ -42,6 +42,7 @@ test("a job is one click away, with its figures, steps and GPUs", async (page) =
     Source: "node agents",
   });
   assert.equal((await facts(group(overview, "Mean power"))).Elapsed, "2 h 02 min");
+  await settled(page);
   const steps = await rows(page, "Steps");
   assert.deepEqual(
     steps.map((step) => step.Name),
@@ -58,6 +59,7 @@ test("a job is one click away, with its figures, steps and GPUs", async (page) =
 test("a job's charts share a cursor, and give the curves' values", async (page) => {
   await openJob(page, JOBS.profiled);
   const { curves } = await api("u1001", `jobs/${JOBS.profiled}/curves?step=30&network=true`);
+  curves.push(...(await api("u1001", `jobs/${JOBS.profiled}/curves?step=30&profile=true`)).curves);
   const at = (of, device) =>
     curves.find((curve) => curve.of === of && curve.device === device).values[20];
   await pointAt(chart(page, "Host power"), 20);

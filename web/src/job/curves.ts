@@ -7,6 +7,7 @@ import { doubtOf, type Doubt } from "../parts/doubt";
 import { jobUrl, type Charted, type View } from "./view";
 
 const POINTS = 300;
+const MEMBERS = { host: "node", network: "node", gpu: "GPU", mount: "mount" };
 const MODELLED = "≈ modelled";
 const OUTLIER_COLOURS = ["series-2", "series-4", "series-3"];
 
@@ -24,13 +25,19 @@ export interface Quantity {
   limit?: (view: View) => [label: string, value: Maybe];
 }
 
-export function useLines(view: View): Charted["lines"] {
+/** The profilers' curves come apart from the others. */
+export function useLines(
+  view: View,
+  which: "network" | "profile",
+  wanted = true,
+): Charted["lines"] {
   const { node, gpu, zoom, hosts } = view;
-  const query = { node, gpu, network: true, points: POINTS, from: zoom?.[0], to: zoom?.[1] };
+  const query = { node, gpu, [which]: true, points: POINTS, from: zoom?.[0], to: zoom?.[1] };
+  const isAsked = wanted && hosts.length > 0;
   const areFew = hosts.length <= MOST_LINES;
-  const bands = useApi<Bands>(hosts.length ? jobUrl(view, "bands", query) : undefined);
+  const bands = useApi<Bands>(isAsked ? jobUrl(view, "bands", query) : undefined);
   const curves = useApi<Curves>(
-    hosts.length && areFew ? jobUrl(view, "curves", query) : undefined,
+    isAsked && areFew ? jobUrl(view, "curves", query) : undefined,
     "curves",
   );
   return areFew ? both(bands, curves) : { ...bands, data: bands.data && [bands.data, undefined] };
@@ -84,7 +91,7 @@ function memberLine(
 function bandLines(view: View, quantity: Quantity, band: Band): Line[] {
   const doubt = curveDoubt(view, quantity);
   const doubtAt = () => doubt;
-  const all = `All ${counted(band.members, band.kind === "gpu" ? "GPU" : "node")}`;
+  const all = `All ${counted(band.members, MEMBERS[band.kind])}`;
   return [
     { label: all, colour: "band-outer", values: band.max, lows: band.min, doubtAt },
     { label: "Middle 80%", colour: "band-inner", values: band.high, lows: band.low, doubtAt },

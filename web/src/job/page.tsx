@@ -18,7 +18,7 @@ import { Nodes, Steps } from "./tables";
 import { readView, type View } from "./view";
 
 function Sections(view: View): JSX.Element {
-  const charted = { ...view, lines: useLines(view) };
+  const charted = { ...view, lines: useLines(view, "network") };
   return (
     <>
       <Headline {...view} />
@@ -29,7 +29,7 @@ function Sections(view: View): JSX.Element {
       <NetworkSection {...charted} />
       <Steps {...view} />
       <Nodes {...view} />
-      <Profiling {...charted} />
+      <Profiling {...view} />
     </>
   );
 }

@@ -7,9 +7,10 @@ import { Amount, Facts } from "../parts/figure";
 import { Loaded, Section } from "../parts/section";
 import { LocalTable, type Column } from "../parts/table";
 import { Charts } from "./charts";
+import { useLines } from "./curves";
 import { MOUNT_QUANTITIES, PROFILERS, type Profiler } from "./profile-kinds";
 import { Stacks } from "./stacks";
-import { jobUrl, type Charted } from "./view";
+import { jobUrl, type Charted, type View } from "./view";
 
 type Means = Partial<Record<string, number | null>>;
 type Mount = { name: string; type: string | null } & Record<
@@ -96,10 +97,12 @@ function WhyOff({ state, reason, variable }: Switched): JSX.Element {
   return <p>{sentence(reason ? `${words}: ${reason}` : words)}</p>;
 }
 
-export function Profiling(view: Charted): JSX.Element | null {
+export function Profiling(view: View): JSX.Element | null {
   const asked = useApi<Answer>(
     view.hosts.length ? jobUrl(view, "profile", { limit: 1 }) : undefined,
   );
+  const hasCurves = PROFILERS.some(({ name }) => asked.data?.profilers[name].state === "on");
+  const charted = { ...view, lines: useLines(view, "profile", hasCurves) };
   const sections = (answer: Answer) => {
     const offered = PROFILERS.filter(({ name }) => name !== "gpu" || view.job.gpus !== 0);
     const isOn = ({ name }: { name: keyof Answer["profilers"] }) =>
@@ -109,7 +112,7 @@ export function Profiling(view: Charted): JSX.Element | null {
     return (
       <>
         {offered.filter(isOn).map((profiler) => (
-          <Profile key={profiler.name} view={view} profiler={profiler} answer={answer} />
+          <Profile key={profiler.name} view={charted} profiler={profiler} answer={answer} />
         ))}
         {isOn(stacks) && <Stacks {...view} />}
         {off.length > 0 && (

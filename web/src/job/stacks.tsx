@@ -22,6 +22,7 @@ interface Answer extends Pick<Weights, "cpu_s" | "energy_j"> {
   hosts: number;
   samples: number;
   lost: number;
+  complete: boolean;
   basis: Basis;
   problems: string[];
   functions: Weights[];
@@ -69,6 +70,7 @@ function Profile({ id, answer }: { id: string; answer: Answer }): JSX.Element {
         <span class="lead">
           {counted(answer.samples, "sample")} from {counted(answer.hosts, "node")}
           {answer.lost > 0 && `; ${answer.lost} were lost`}
+          {!answer.complete && "; some of the run was not sampled"}
         </span>
       </div>
       <Flame frames={frames} total={answer[key] ?? 0} text={text} />
