@@ -31,6 +31,7 @@ struct site {
     size_t provider_count;
     struct running_task tasks[SITE_MOST_TASKS];
     size_t task_count;
+    struct remote *remote; /* NULL unless curves go to a store of time series */
     atomic_bool stopping;
     pthread_mutex_t mutex;
     pthread_cond_t stop;

@@ -16,7 +16,6 @@
 #define CURVES_PERIOD_S 300
 #define FOLD_PERIOD_S 3600
 #define FILES_PERIOD_S 10
-#define LATE_POINTS_S 300
 #define AHEAD_DAYS 30
 
 struct upkeep {
@@ -36,7 +35,7 @@ static int tend_curves(void *state, struct task_run *run, struct error *err)
     int rc = 0;
     for (bool packs = true, more = true; rc == 0 && more && !*run->stopping;) {
         store_begin(run->store);
-        packs = packs && store_pack_curves(run->store, time(NULL) - LATE_POINTS_S);
+        packs = packs && store_pack_curves(run->store, time(NULL) - CURVE_LATE_POINTS_S);
         more = packs || store_drop_curves(run->store, days_ago_s(config, SERVER_KEEP_CURVES)) ||
                store_thin_curves(run->store, days_ago_s(config, SERVER_THIN_AFTER));
         rc = store_commit(run->store, err);

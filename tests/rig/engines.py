@@ -4,6 +4,7 @@ JW_DATABASE=postgres, and JW_CURVES=victoria-metrics or prometheus, put every te
 """
 
 import atexit
+import base64
 import contextlib
 import functools
 import glob
@@ -18,6 +19,7 @@ import sqlite3
 import subprocess
 import tempfile
 import urllib.parse
+import urllib.request
 from pathlib import Path
 
 from agent import DIRECT, program, until
@@ -116,6 +118,8 @@ class CurveStore:
         self.holder.bind(("127.0.0.1", 0))
         self.address = "127.0.0.1:%d" % self.holder.getsockname()[1]
         self.url = f"http://{self.address}"
+        self.flags = ["--curves-url", self.url, "--curves-period", "0.2", "--curves-timeout", "50",
+                      "--thin-after", "99999"]
 
     def command(self, secret):
         if self.name == "victoria-metrics":
@@ -125,7 +129,7 @@ class CurveStore:
                     *([] if self.strict else ["-retentionPeriod=50y"]),
                     *([f"-httpAuth.username={login[0]}", f"-httpAuth.password={login[1]}"]
                       if login else [])]
-        window = "1h" if self.strict else "50y"
+        window = "1d" if self.strict else "50y"
         (self.folder / "config").write_text(
             f"storage: {{tsdb: {{out_of_order_time_window: {window}}}}}")
         return [f"--web.listen-address={self.address}", "--storage.tsdb.path=data",
@@ -139,11 +143,18 @@ class CurveStore:
             return True
 
     def start(self, secret=None):
+        self.headers = {"Authorization": b"Basic " + base64.b64encode((secret or "").encode())}
         with open(self.folder / "log", "ab") as log:
             self.process = subprocess.Popen([program(self.name), *self.command(secret)],
                                             cwd=self.folder, stderr=log, env={})
         until(self.is_up, f"{self.name}'s start")
         return self
+
+    def flush(self):
+        """VictoriaMetrics otherwise takes up to 10 s to show a new series."""
+        if self.name == "victoria-metrics":
+            asked = urllib.request.Request(self.url + "/internal/force_flush", None, self.headers)
+            DIRECT.open(asked, timeout=60).close()
 
     def stop(self, number=signal.SIGTERM):
         if self.process:
@@ -181,3 +192,11 @@ def rows(folder, url, query, *values):
     with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
         database.row_factory = sqlite3.Row
         return [dict(row) for row in database.execute(query, values)]
+
+
+def change(folder, url, sql):
+    if url:
+        shared("postgres").run(sql, url)
+        return
+    with contextlib.closing(sqlite3.connect(folder / "jobwatt.db", timeout=60)) as database:
+        database.executescript(sql)

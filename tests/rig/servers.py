@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -27,12 +28,24 @@ class Server:
         self.data, self.log = Path(folder) / "data", Path(folder) / "server.log"
         self.process, self.url, self.tokens = None, "http://127.0.0.1:0", {}
         self.database = engines.database_for(self.data)
+        self.curves = engines.shared(engines.CURVES) if engines.CURVES else None
 
     def place(self):
         return ["--data", self.data, *(["--database", self.database] if self.database else [])]
 
     def rows(self, query, *values):
         return engines.rows(self.data, self.database, query, *values)
+
+    def change(self, sql):
+        engines.change(self.data, self.database, sql)
+
+    def hand_over(self):
+        """Waits until the curves of past hours lie only in the store of time series."""
+        past = f"hour_s <= {int(time.time()) - 3900}"
+        until(lambda: self.curves.flush() or not self.rows(
+            f"SELECT hour_s FROM curve_bundles WHERE {past} UNION ALL SELECT hour_s"
+            " FROM curve_hours LEFT JOIN remote_sends USING (node, part, hour_s) WHERE thinned = 0"
+            " AND coalesce(wake_s, 0) < 1e18"), "the handing over of the curves")
 
     def start(self, *flags, **options):
         """After a stop, on the same port."""
@@ -43,6 +56,7 @@ class Server:
             self.url.split("/")[-1],
             "--munge-socket",
             "none",
+            *(self.curves.flags if self.curves else []),
             *map(str, flags),
         ]
         with open(self.log, "w") as log:
@@ -87,6 +101,8 @@ class Server:
 
     def ask(self, path, who="admin", body=None, method=None, headers=None, **parameters):
         """The status and the answer. A path without a leading slash is below /api/v1."""
+        if engines.CURVES and path.endswith(("/curves", "/bands", "/network")):
+            self.hand_over()
         url = self.url + (path if path[0] == "/" else f"/api/v1/{path}")
         url += "?" + urllib.parse.urlencode(parameters, True) if parameters else ""
         data = json.dumps(body).encode() if isinstance(body, dict) else body

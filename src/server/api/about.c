@@ -105,6 +105,7 @@ void handle_status(struct request *request, json_object *reply)
         shape_time(task, "succeeded", status.succeeded_s * 1000);
         shape_count(task, "failures", (int64_t)status.failures);
         json_put_text(task, "failure", status.failure.text);
+        json_put_text(task, "server", status.server);
     }
 }
 

@@ -4,29 +4,13 @@
 
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
+#include "server/remote/remote.h"
 #include "server/store/nodes.h"
 
 #define USUAL_POINTS 240
 #define USUAL_HOSTS 16
 #define MOST_HOST_POINTS 20000 /* hosts times points, in one answer */
 #define NODE_SPAN_MS INT64_C(3600000)
-
-static const struct unit {
-    const char *name;
-    double scale;
-} units[QUANTITY_PROFILED] = {
-    [QUANTITY_POWER] = {"W", 0.1},        [QUANTITY_UTIL] = {"%", 1},
-    [QUANTITY_MEMORY] = {"B", 1048576.0}, [QUANTITY_TEMPERATURE] = {"C", 1},
-    [QUANTITY_TX] = {"B/s", 1000},        [QUANTITY_RX] = {"B/s", 1000},
-};
-
-static struct unit unit_of(enum ledger_quantity quantity)
-{
-    if (quantity < QUANTITY_PROFILED)
-        return units[quantity];
-    enum prof_unit unit = prof_figures[quantity - QUANTITY_PROFILED].unit;
-    return (struct unit){prof_units[unit].symbol, prof_units[unit].curve_step};
-}
 
 /* Never finer than what is stored, which a look at the last hours of one place tells. */
 static struct plot choose_steps(struct request *request, const struct job_place *place,
@@ -43,7 +27,8 @@ static struct plot choose_steps(struct request *request, const struct job_place 
     if (!step_s) {
         struct plot probe = {to_s - 2 * 3600, 2 * 3600, 1};
         if (place)
-            store_read_curves(request->store, place->node, place->part, &probe);
+            remote_read_curves(request->site->remote, request->store, place->node, place->part,
+                               &probe);
         int64_t finest_s = probe.finest_step_s ? probe.finest_step_s : 1;
         plot_clear(&probe);
         from_s = floor_to(from_s, finest_s);
@@ -69,13 +54,13 @@ struct plot curves_choose_steps(const struct job_hosts *hosts, int64_t most_poin
 void curves_put_quantity(json_object *curve, enum ledger_quantity quantity)
 {
     json_put_text(curve, "of", ledger_quantity_names[quantity]);
-    json_put_text(curve, "unit", unit_of(quantity).name);
+    json_put_text(curve, "unit", curve_unit_of(quantity).name);
 }
 
 void curves_add_value(json_object *list, enum ledger_quantity quantity, double value)
 {
     char text[40];
-    value *= unit_of(quantity).scale;
+    value *= curve_unit_of(quantity).scale;
     snprintf(text, sizeof text, "%.15g", round(value * 100) / 100);
     json_object_array_add(list, isnan(value) ? NULL : json_object_new_double_s(value, text));
 }
@@ -131,7 +116,7 @@ void handle_node_curves(struct request *request, json_object *reply)
             choose_steps(request, &(struct job_place){nodes->key}, nodes->time_ms - NODE_SPAN_MS,
                          nodes->time_ms, MOST_POINTS, reply);
         if (!request->status)
-            store_read_curves(request->store, nodes->key, 0, &plot);
+            remote_read_curves(request->site->remote, request->store, nodes->key, 0, &plot);
         plot_sort_lines(&plot);
         put_lines(json_put_array(reply, "curves"), name, &plot, true);
         json_put_text(reply, "next", NULL);

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "server/api/shapes.h"
+#include "server/remote/remote.h"
 
 static bool is_wanted(const struct text_list *names, const char *name)
 {
@@ -80,7 +81,7 @@ static struct plot_line *line_like(struct plot *plot, const struct plot_line *mo
 static void add_traffic(struct request *request, int64_t node, struct plot piece, struct plot *plot)
 {
     size_t first = (size_t)((piece.from_s - plot->from_s) / plot->step_s);
-    store_read_curves(request->store, node, 0, &piece);
+    remote_read_curves(request->site->remote, request->store, node, 0, &piece);
     for (size_t i = 0; i < piece.line_count; i++) {
         const struct plot_line *from = &piece.lines[i];
         if (!is_traffic(from->quantity))
@@ -120,7 +121,8 @@ bool job_hosts_read(const struct job_hosts *hosts, size_t host, struct plot *plo
     for (const struct job_place *place = first;
          place < hosts->places + hosts->place_count && strcmp(place->host, first->host) == 0;
          place++)
-        store_read_curves(hosts->request->store, place->node, place->part, plot);
+        remote_read_curves(hosts->request->site->remote, hosts->request->store, place->node,
+                           place->part, plot);
     size_t kept = 0;
     for (size_t i = 0; i < plot->line_count; i++) {
         const char *device = plot->lines[i].device;

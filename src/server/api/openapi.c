@@ -71,7 +71,7 @@ static const struct shape {
     {"Done", "stored:boolean"},
     {"Health", "status:string storing:boolean"},
     {"Status", "version:string database_bytes:integer tasks:Task[]"},
-    {"Task", "string: name failure succeeded:time failures:integer"},
+    {"Task", "string: name failure server succeeded:time failures:integer"},
     {"Me", "string: user role signed_in_by sign_out_url accounts:Membership[]"},
     {"Link", "string: user secret url expires:time"},
     {"SignedIn", "user:string"},

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/textfile.h"
@@ -47,17 +48,24 @@ static int on_progress(void *self, curl_off_t a, curl_off_t b, curl_off_t c, cur
 }
 
 static CURLcode transfer(struct web *web, const char *path, struct web_secrets secrets,
-                         struct download *download)
+                         const struct web_body *body, struct download *download)
 {
     char url[2048];
     size_t length = strlen(web->url);
-    snprintf(url, sizeof url, "%.*s%s", (int)(length - (web->url[length - 1] == '/')), web->url,
-             path);
+    snprintf(url, sizeof url, "%.*s%s", (int)(length - (path[0] && web->url[length - 1] == '/')),
+             web->url, path);
     struct curl_slist own = {(char *)secrets.header, NULL};
     struct curl_slist headers = {"Accept: application/json", secrets.header ? &own : NULL};
+    struct curl_slist more[1 + ARRAY_LENGTH(body->headers)] = {{"Expect:", &headers}},
+                               *first = more;
+    for (size_t i = 0; body && i < ARRAY_LENGTH(body->headers) && body->headers[i]; i++, first++)
+        first[1] = (struct curl_slist){(char *)body->headers[i], first};
     CURL *curl = web->curl;
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, body ? (long)body->size : 0L);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body ? body->data : NULL);
+    curl_easy_setopt(curl, CURLOPT_POST, (long)(body != NULL));
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, &headers);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, first);
     curl_easy_setopt(curl, CURLOPT_USERPWD, secrets.login);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "jobwatt-server/" JOBWATT_VERSION);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
@@ -97,6 +105,12 @@ static int judge(const struct web *web, CURLcode code, struct error *err)
 int web_get(struct web *web, const char *path, struct web_secrets secrets,
             struct json_object **json, struct error *err)
 {
+    return web_post(web, path, secrets, NULL, json, err);
+}
+
+int web_post(struct web *web, const char *path, struct web_secrets secrets,
+             const struct web_body *body, struct json_object **json, struct error *err)
+{
     *json = NULL;
     web->retry_after_s = 0;
     struct download download = {0};
@@ -104,10 +118,10 @@ int web_get(struct web *web, const char *path, struct web_secrets secrets,
         web->curl = curl_easy_init();
     if (!web->curl || !(download.stream = open_memstream(&download.text, &download.length)))
         return error_no_memory(err);
-    CURLcode code = transfer(web, path, secrets, &download);
+    CURLcode code = transfer(web, path, secrets, body, &download);
     int rc = fclose(download.stream) == 0 ? judge(web, code, err) : error_no_memory(err);
-    const char *body = rc == 0 ? text_trim(download.text) : "";
-    if (body[0] && strcmp(body, "null") != 0 && !(*json = json_tokener_parse(body)))
+    const char *reply = rc == 0 ? text_trim(download.text) : "";
+    if (reply[0] && strcmp(reply, "null") != 0 && !(*json = json_tokener_parse(reply)))
         rc = error_set(err, -EBADMSG, "the reply is not JSON");
     free(download.text);
     if (rc == 0 && reply_member(*json, "error")) {

@@ -32,6 +32,16 @@ struct web_secrets {
  */
 int web_get(struct web *web, const char *path, struct web_secrets secrets,
             struct json_object **json, struct error *err);
+
+struct web_body {
+    const void *data;
+    size_t size;
+    const char *headers[3]; /* whole lines; none for a form */
+};
+
+/* Likewise; without a body, it is web_get. */
+int web_post(struct web *web, const char *path, struct web_secrets secrets,
+             const struct web_body *body, struct json_object **json, struct error *err);
 void web_close(struct web *web);
 
 /* One line, from a file that is not open to everyone. */

@@ -5,6 +5,15 @@
 #include "server/store/store.h"
 
 #define CURVE_THIN_STEP_S 300
+#define CURVE_LATE_POINTS_S 300 /* an hour is packed this long after its end */
+
+/* What people are shown, and how many of it make the ledger's unit. */
+struct curve_unit {
+    const char *name;
+    double scale;
+};
+
+struct curve_unit curve_unit_of(enum ledger_quantity quantity);
 
 /* One curve, folded into the steps of a plot. Its unit is that of the ledger's quantity. */
 struct plot_line {

@@ -87,6 +87,13 @@ static const char *const migrations[] = {
 
     /* What the profilers found of a part, in the JSON of a message. */
     "CREATE TABLE profiles (part INT, epoch INT, sequence INT, body BLOB, UNIQUE (part));",
+
+    /* Hours of curves on their way to a store of time series, and where those lie that are there.
+     */
+    "CREATE TABLE remote_sends (node INT, part INT, hour_s INT, sends INT, sent_s INT, wake_s INT,"
+    "  PRIMARY KEY (node, part, hour_s)) WITHOUT ROWID;"
+    "CREATE TABLE remote_spans (node INT, part INT, label TEXT, from_s INT, to_s INT, step_s INT,"
+    "  PRIMARY KEY (node, part)) WITHOUT ROWID;",
 };
 
 bool db_is_current(struct db *db)

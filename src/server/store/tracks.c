@@ -6,6 +6,20 @@
 #include "base/array.h"
 #include "base/text.h"
 
+static const struct curve_unit units[QUANTITY_PROFILED] = {
+    [QUANTITY_POWER] = {"W", 0.1},        [QUANTITY_UTIL] = {"%", 1},
+    [QUANTITY_MEMORY] = {"B", 1048576.0}, [QUANTITY_TEMPERATURE] = {"C", 1},
+    [QUANTITY_TX] = {"B/s", 1000},        [QUANTITY_RX] = {"B/s", 1000},
+};
+
+struct curve_unit curve_unit_of(enum ledger_quantity quantity)
+{
+    if (quantity < QUANTITY_PROFILED)
+        return units[quantity];
+    enum prof_unit unit = prof_figures[quantity - QUANTITY_PROFILED].unit;
+    return (struct curve_unit){prof_units[unit].symbol, prof_units[unit].curve_step};
+}
+
 static bool is_highest(enum ledger_quantity quantity)
 {
     return quantity == QUANTITY_MEMORY || quantity == QUANTITY_TEMPERATURE;
@@ -117,7 +131,7 @@ void tracks_read(struct tracks *tracks, struct reader *reader)
     }
 }
 
-static struct plot_line *find_line(struct plot *plot, const struct track *track)
+struct plot_line *plot_find_line(struct plot *plot, const struct track *track)
 {
     for (size_t i = 0; i < plot->line_count; i++) {
         if (plot->lines[i].quantity == track->quantity &&
@@ -157,7 +171,7 @@ void tracks_fold(const struct tracks *tracks, int64_t hour_s, struct plot *plot)
 {
     for (size_t k = 0; k < tracks->count; k++) {
         const struct track *track = &tracks->items[k];
-        struct plot_line *line = find_line(plot, track);
+        struct plot_line *line = plot_find_line(plot, track);
         if (!plot->finest_step_s || track->step_s < plot->finest_step_s)
             plot->finest_step_s = track->step_s;
         for (int64_t i = 0; line && i < HOUR_S / track->step_s; i++) {

@@ -27,6 +27,8 @@ void tracks_write(const struct tracks *tracks, struct bytes *bytes);
 /* Fills only the slots that are empty, so read the latest first. */
 void tracks_read(struct tracks *tracks, struct reader *reader);
 
+/* Adds the line if the plot lacks it. NULL without memory. */
+struct plot_line *plot_find_line(struct plot *plot, const struct track *track);
 void tracks_fold(const struct tracks *tracks, int64_t hour_s, struct plot *plot);
 
 /* Codes a plot of one hour, with its peaks. */
