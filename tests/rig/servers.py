@@ -65,7 +65,8 @@ class Server:
         assert self.process.poll() is None, self.said()
         self.url = re.search(r"listening on (\S+)", self.said())[1]
         for name in "agent", "admin":
-            self.tokens[name] = (self.data / f"{name}.token").read_text().strip()
+            if not self.database or (self.data / f"{name}.token").exists():
+                self.tokens[name] = (self.data / f"{name}.token").read_text().strip()
         return self
 
     def said(self):

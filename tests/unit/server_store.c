@@ -1,41 +1,12 @@
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "server/store/factors.h"
 #include "server/store/posting.h"
+#include "store_place.h"
 #include "unit.h"
 
 #define T0 INT64_C(1700006400)
 #define NS INT64_C(1000000000)
-
-struct fixture {
-    char folder[32];
-    struct store *store, *other;
-};
-
-static int open_stores(void **state)
-{
-    static struct fixture fixture;
-    *state = &fixture;
-    fixture = (struct fixture){"/tmp/jobwatt-store-XXXXXX"};
-    return !mkdtemp(fixture.folder) || store_open(fixture.folder, &fixture.store, NULL) ||
-           store_open(fixture.folder, &fixture.other, NULL);
-}
-
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status, (void)kind, (void)walk;
-    return remove(path);
-}
-
-static int close_stores(void **state)
-{
-    struct fixture *fixture = *state;
-    store_close(fixture->store);
-    store_close(fixture->other);
-    return nftw(fixture->folder, remove_one, 4, FTW_DEPTH);
-}
 
 static void numbers_of_any_size_come_back_and_a_cut_one_is_seen(void **state)
 {
@@ -134,8 +105,6 @@ static void an_estimate_fills_only_what_is_not_final(void **state)
     assert_near(values[1], 50, 1e-9);
     assert_true(isnan(values[2]));
 }
-
-#define WITH_STORES(test) cmocka_unit_test_setup_teardown(test, open_stores, close_stores)
 
 int main(void)
 {
