@@ -17,6 +17,7 @@ static const struct parameter {
     {"cluster_id", "string[]", "Only these clusters"},
     {"cursor", "string", "The \"next\" of the page before"},
     {"field", "string[]", "Only these keys"},
+    {"frames", "integer", "At most so many frames, with the lightest joined; 0 leaves them out"},
     {"from", "string", "Start of the period: ISO 8601 or Unix seconds"},
     {"gpu", "string[]", "Of the GPUs' curves only these, such as gpu0"},
     {"group", "string[]",
@@ -116,6 +117,10 @@ static const struct shape {
     {"Step", "string: id name state time: start end " PEAKS FIGURES},
     {"Curves", "integer: start_s step_s points curves:Curve[] next:string"},
     {"Curve", "string: host device of unit node_wide:boolean number[]: values peaks"},
+    {"Stacks", "integer: hosts samples lost rate_hz boolean: sees_kernel complete number: cpu_s "
+               "energy_j basis:string Frame[]: functions frames"},
+    {"Frame",
+     "name:string integer: parent depth number: cpu_s energy_j total_cpu_s total_energy_j"},
     {"Bands", "integer: start_s step_s points hosts bands:Band[]"},
     {"Band", "string: of unit kind node_wide:boolean integer: members outlier_count number[]: min "
              "low median high max sum reporting outliers:Curve[]"},

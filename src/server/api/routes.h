@@ -41,8 +41,8 @@ void route_refuse_for(struct request *request, int rc, const struct error *err);
 
 handler_fn handle_health, handle_metrics, handle_openapi, handle_me, handle_providers,
     handle_status;
-handler_fn handle_jobs, handle_job, handle_job_curves, handle_job_profile, handle_usage,
-    handle_upload, handle_members;
+handler_fn handle_jobs, handle_job, handle_job_curves, handle_job_profile, handle_job_stacks,
+    handle_usage, handle_upload, handle_members;
 handler_fn handle_sign_in_link, handle_sign_in, handle_sign_out;
 handler_fn handle_rates;
 handler_fn handle_jobs_csv, handle_job_bands, handle_job_network, handle_books;

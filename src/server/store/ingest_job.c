@@ -7,6 +7,7 @@
 #include "server/store/open_row.h"
 #include "server/store/posting.h"
 #include "server/store/profiles.h"
+#include "server/store/stacks.h"
 
 static void take_details(const struct ingest *ingest, const struct ledger_job *told,
                          struct part *part)
@@ -170,4 +171,6 @@ void ingest_job(const struct ingest *ingest, const struct ledger_job *told)
     job_save_figures(store, &job);
     ingest_curves(ingest, part.key, told->curves, told->curve_count);
     ingest_profile(ingest, part.key, told);
+    if (told->stacks_count)
+        store_put_stacks(store, part.key, ingest->epoch, ingest->sequence, told->stacks);
 }

@@ -94,6 +94,10 @@ static const char *const migrations[] = {
     "  PRIMARY KEY (node, part, hour_s)) WITHOUT ROWID;"
     "CREATE TABLE remote_spans (node INT, part INT, label TEXT, from_s INT, to_s INT, step_s INT,"
     "  PRIMARY KEY (node, part)) WITHOUT ROWID;",
+
+    /* Sampled stacks. A part has several rows only if its agent was restarted. */
+    "CREATE TABLE stacks (part INT, since_ms INT, epoch INT, sequence INT, body BLOB,"
+    "  UNIQUE (part, since_ms));",
 };
 
 bool db_is_current(struct db *db)
