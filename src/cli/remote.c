@@ -26,6 +26,7 @@ static const char *const commands[][2] = {
     {"jobs", "List jobs from the site's server, with what they used."},
     {"job", "Show one job, running or finished, by node, GPU and step."},
     {"usage", "Add up what was used, by user, account, partition or time."},
+    {"waste", "Rank the waste by kind, user or account, with the worst jobs."},
     {"top", "Follow the running jobs."},
     {"audit", "Show for each node that jobs + idle + system is the meter."},
     {"web", "Print a link that signs you in to the dashboards."},

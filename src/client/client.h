@@ -16,6 +16,8 @@ enum client_command {
     FOR_AUDIT = 16,
     FOR_UPLOAD = 32,
     FOR_WEB = 64,
+    FOR_WASTE = 128,
+    FOR_WHEN = 256,
 };
 
 enum client_option {
@@ -54,6 +56,11 @@ enum client_option {
     OPT_INTERVAL,
     OPT_VALID,
     OPT_WEB_URL,
+    OPT_RANK_BY,
+    OPT_KINDS,
+    OPT_WORST,
+    OPT_HOURS,
+    OPT_WITHIN,
     OPT_COUNT
 };
 
@@ -90,4 +97,6 @@ int command_usage(struct client *client, char **operands);
 int command_top(struct client *client, char **operands);
 int command_audit(struct client *client, char **operands);
 int command_web(struct client *client, char **operands);
+int command_waste(struct client *client, char **operands);
+int command_when(struct client *client, char **operands);
 int command_upload(struct client *client, char **operands);

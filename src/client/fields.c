@@ -16,32 +16,33 @@
 #define PRICED (JOB | FOR_USAGE)
 #define USED (PRICED | OF_HOSTS | OF_STEPS)
 #define PEAKED (JOB | OF_HOSTS | OF_STEPS)
+#define WASTE (FOR_WASTE | OF_WASTEFUL_JOBS)
 #define WIDEST_NAME 20
 
 static const struct field fields[] = {
-    {"id jobid", "Job", "id", KIND_TEXT, JOB},
+    {"id jobid", "Job", "id", KIND_TEXT, JOB | OF_WASTEFUL_JOBS},
     {"rawid jobidraw", "Raw id", "raw_id", KIND_TEXT, JOB},
-    {"attempt", "Attempt", "attempt", KIND_COUNT, JOB},
+    {"attempt", "Attempt", "attempt", KIND_COUNT, JOB | OF_WASTEFUL_JOBS},
     {"restarts", "Restarts", "restart", KIND_COUNT, JOB},
     {"step", "Step", "id", KIND_TEXT, OF_STEPS},
     {"node", "Node", "name", KIND_TEXT, FOR_AUDIT | OF_HOSTS},
     {"node", "Node", "host", KIND_TEXT, OF_GPUS},
     {"gpu", "GPU", "name", KIND_TEXT, OF_GPUS},
-    {"name jobname", "Name", "name", KIND_NAME, JOB | OF_STEPS},
-    {"user", "User", "user", KIND_TEXT, PRICED},
+    {"name jobname", "Name", "name", KIND_NAME, JOB | OF_STEPS | OF_WASTEFUL_JOBS},
+    {"user", "User", "user", KIND_TEXT, PRICED | WASTE},
     {"group", "Group", "group", KIND_TEXT, JOB},
-    {"account", "Account", "account", KIND_TEXT, PRICED},
-    {"partition", "Partition", "partition", KIND_TEXT, PRICED},
-    {"cluster", "Cluster", "cluster", KIND_TEXT, PRICED | FOR_AUDIT},
+    {"account", "Account", "account", KIND_TEXT, PRICED | WASTE},
+    {"partition", "Partition", "partition", KIND_TEXT, PRICED | WASTE},
+    {"cluster", "Cluster", "cluster", KIND_TEXT, PRICED | FOR_AUDIT | WASTE},
     {"qos", "QOS", "qos", KIND_TEXT, JOB},
-    {"state", "State", "state", KIND_TEXT, JOB | OF_STEPS},
+    {"state", "State", "state", KIND_TEXT, JOB | OF_STEPS | OF_WASTEFUL_JOBS},
     {"exitcode", "Exit", "exit_code", KIND_TEXT, JOB},
     {"submit createdat", "Submitted", "submit", KIND_TIME, JOB},
     {"start startedat", "Start", "start", KIND_TIME, JOB},
-    {"end endedat", "End", "end", KIND_TIME, JOB},
+    {"end endedat", "End", "end", KIND_TIME, JOB | OF_WASTEFUL_JOBS},
     {"from", "From", "from", KIND_TIME, FOR_USAGE},
     {"to", "To", "to", KIND_TIME, FOR_USAGE},
-    {"jobs", "Jobs", "jobs", KIND_COUNT, FOR_USAGE},
+    {"jobs", "Jobs", "jobs", KIND_COUNT, FOR_USAGE | FOR_WASTE},
     {"elapsed runtime", "Elapsed", "runtime_s", KIND_DURATION, PEAKED | FOR_AUDIT},
     {"nodelist", "Nodes", "node_list", KIND_TEXT, JOB},
     {"nodes nnodes allocnodes", "Nodes", "nodes", KIND_COUNT, JOB},
@@ -87,6 +88,15 @@ static const struct field fields[] = {
     {"gpunow", "GPU", "recent.gpu_util_pct", KIND_PERCENT, FOR_TOP},
     {"memnow", "Memory", "recent.mem_bytes", KIND_BYTES, FOR_TOP},
     {"gpumemnow", "GPU mem", "recent.gpu_mem_bytes", KIND_BYTES, FOR_TOP},
+    {"kind", "Kind", "kind", KIND_TEXT, FOR_WASTE},
+    {"kinds", "Advice", "kinds", KIND_NAME, OF_WASTEFUL_JOBS},
+    {"energy", "At stake", "energy_j", KIND_ENERGY, WASTE, "modelled"},
+    {"kwh", "kWh", "energy_j", KIND_KWH, WASTE, "modelled"},
+    {"share", "Share", "share", KIND_FRACTION, OF_WASTEFUL_JOBS},
+    {"modelled", "Modelled", "modelled", KIND_SWITCH, WASTE},
+    {"facility", "Facility", "facility_energy_j", KIND_ENERGY, WASTE, "modelled"},
+    {"co2e emissions", "CO2e", "co2e_g", KIND_MASS, WASTE, "modelled"},
+    {"cost", "Cost", "cost", KIND_MONEY, WASTE, "modelled"},
     {"meter", "Meter", "meter_uj", KIND_MICROJOULES, FOR_AUDIT, "basis"},
     {"jobs", "Jobs", "jobs_uj", KIND_MICROJOULES, FOR_AUDIT},
     {"idle", "Idle", "idle_uj", KIND_MICROJOULES, FOR_AUDIT},
@@ -173,6 +183,12 @@ static void show_text(enum field_kind kind, const char *text, char cell[CELL_BYT
         memcpy(cell + text_fit(cell, WIDEST_NAME - 2), "..", 3);
 }
 
+static bool means_modelled(json_object *row, const char *path)
+{
+    const char *basis = value_text(row, path);
+    return basis[0] ? strcmp(basis, "modelled") == 0 : value_is_true(row, path);
+}
+
 const char *field_show(const struct field *field, json_object *row, char cell[CELL_BYTES])
 {
     char number[CELL_BYTES];
@@ -182,8 +198,7 @@ const char *field_show(const struct field *field, json_object *row, char cell[CE
         show_text(field->kind, value_text(row, field->path), cell);
     } else {
         double value = value_number(row, field->path);
-        bool modelled =
-            field->basis && !isnan(value) && strcmp(value_text(row, field->basis), "modelled") == 0;
+        bool modelled = field->basis && !isnan(value) && means_modelled(row, field->basis);
         snprintf(cell, CELL_BYTES, "%s%s", modelled ? "~" : "",
                  field_show_number(field->kind, value, number));
     }

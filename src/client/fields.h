@@ -5,9 +5,10 @@
 
 /* Bits beside those of the commands. */
 enum {
-    OF_HOSTS = 256,
-    OF_GPUS = 512,
-    OF_STEPS = 1024
+    OF_HOSTS = 1 << 16,
+    OF_GPUS = 1 << 17,
+    OF_STEPS = 1 << 18,
+    OF_WASTEFUL_JOBS = 1 << 19
 };
 
 enum field_kind {
@@ -36,7 +37,7 @@ struct field {
     const char *path; /* in the JSON; also its header in CSV */
     enum field_kind kind;
     unsigned tables;
-    const char *basis; /* the path of what says whether it is modelled, or NULL */
+    const char *basis; /* the path of a basis, or of a switch that means modelled; or NULL */
 };
 
 #define CELL_BYTES 320

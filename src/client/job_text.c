@@ -98,6 +98,13 @@ static json_object *list_gpus(json_object *job)
     return gpus;
 }
 
+static void print_advice(json_object *job)
+{
+    fputs(value_count(job, "advice") ? "\n" : "", stdout);
+    for (size_t i = 0; i < value_count(job, "advice"); i++)
+        print_clean("Advice: %s", value_text(value_item(job, "advice", i), "text"));
+}
+
 static void print_remarks(json_object *job)
 {
     size_t attempts = value_count(job, "attempts"), warnings = value_count(job, "warnings");
@@ -135,6 +142,7 @@ void job_print(json_object *job, json_object *curves, bool whole)
     print_table(value_at(job, "steps"), OF_STEPS,
                 "step,name,elapsed,energy,totalcpu,mempeak,gpumempeak", whole);
     job_print_stacks(job);
+    print_advice(job);
     print_remarks(job);
     json_object_put(gpus);
 }

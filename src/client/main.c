@@ -7,6 +7,7 @@
 #include "base/config_help.h"
 #include "base/table.h"
 #include "client/link.h"
+#include "report/when.h"
 
 #define EXIT_USAGE 2
 
@@ -28,6 +29,9 @@ static const struct command {
     {"web", " [ID]",
      "Print a link that signs you in to the dashboards, at that job if one is given.", FOR_WEB, 0,
      1, command_web},
+    {"waste", "", "Rank what advice has at stake; by default yours, in the last 90 days.",
+     FOR_WASTE, 0, 0, command_waste},
+    {"when", "", WHEN_SUMMARY, FOR_WHEN, 0, 0, command_when},
     {"upload", " [FILE]", "Send a run's JSON report, from a file or standard input.", FOR_UPLOAD, 0,
      1, command_upload},
 };

@@ -2,11 +2,12 @@
 
 #include "client/client.h"
 #include "report/stacks.h"
+#include "report/when.h"
 
-#define ASKING (FOR_JOBS | FOR_JOB | FOR_USAGE | FOR_TOP | FOR_AUDIT)
-#define EVERY (ASKING | FOR_UPLOAD | FOR_WEB)
-#define FILTERED (FOR_JOBS | FOR_USAGE | FOR_TOP)
-#define PERIODS (FOR_JOBS | FOR_JOB | FOR_USAGE | FOR_AUDIT)
+#define ASKING (FOR_JOBS | FOR_JOB | FOR_USAGE | FOR_TOP | FOR_AUDIT | FOR_WASTE)
+#define EVERY (ASKING | FOR_WHEN | FOR_UPLOAD | FOR_WEB)
+#define FILTERED (FOR_JOBS | FOR_USAGE | FOR_TOP | FOR_WASTE)
+#define PERIODS (FOR_JOBS | FOR_JOB | FOR_USAGE | FOR_AUDIT | FOR_WASTE)
 #define TABLES (FILTERED | FOR_AUDIT)
 /* A variable or a key that is meant for jobwatt run must not filter a list unseen. */
 #define FLAG .repeats = true
@@ -22,9 +23,9 @@ const struct option_spec client_options[OPT_COUNT] = {
                      "certificates to trust for an https server", .is_path = true},
     [OPT_TIMEOUT] = {"timeout", OPTION_NUMBER, EVERY, "SECONDS", "30", "for each answer", 0.1, 3600,
                      FLAG},
-    [OPT_FORMAT] = {"format", OPTION_TEXT, ASKING, "FORMAT", "text",
+    [OPT_FORMAT] = {"format", OPTION_TEXT, ASKING | FOR_WHEN, "FORMAT", "text",
                     "text, json or csv; for one job, also hdf5 or folded", FLAG},
-    [OPT_PROVIDER] = {"provider", OPTION_TEXT, FILTERED | FOR_JOB, "NAME", NULL,
+    [OPT_PROVIDER] = {"provider", OPTION_TEXT, FILTERED | FOR_WHEN | FOR_JOB, "NAME", NULL,
                       "of emission factors; by default the server's choice"},
     [OPT_ALL] = {"all", OPTION_SWITCH, FILTERED | FOR_JOB | FOR_AUDIT, NULL, NULL,
                  "all times, and everybody whom you may see; for one job, every row", .letter = 'a',
@@ -84,6 +85,14 @@ const struct option_spec client_options[OPT_COUNT] = {
                    1, 3600, FLAG},
     [OPT_WEB_URL] = {"web_url", OPTION_TEXT, FOR_WEB, "URL", NULL,
                      "where your browser finds the server, as through a tunnel", .max = 1024, FLAG},
+    [OPT_RANK_BY] = {"by", OPTION_TEXT, FOR_WASTE, "GROUPS", NULL,
+                     "of kind, user, account, partition and cluster, or job alone; by default kind",
+                     FLAG},
+    [OPT_KINDS] = {"kinds", OPTION_TEXT, FOR_WASTE, "KINDS", NULL,
+                   "only these kinds of advice, such as idle_gpu,failed", FLAG},
+    [OPT_WORST] = {"worst", OPTION_INTEGER, FOR_WASTE, "N", NULL,
+                   "how many jobs to list; by default 10", 0, 100, FLAG},
+    [OPT_HOURS] = WHEN_OPTIONS(FOR_WHEN),
 };
 
 const char *client_text(const struct client *client, enum client_option option)

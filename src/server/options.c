@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/advice.h"
 #include "server/remote/remote.h"
 
 #define FOR_ALL (FOR_SERVE | FOR_IMPORT | FOR_TOKEN | FOR_BACKUP | FOR_MOVE)
 #define INPUT_FILE .is_path = true, .is_input = true
 
 const struct module *const server_modules[SERVER_MODULE_COUNT] = {&grid_module, &slurm_module,
-                                                                  &remote_module};
+                                                                  &advice_module, &remote_module};
 
 static const struct option_spec own_specs[SERVER_OPTION_COUNT] = {
     [SERVER_DATA] =

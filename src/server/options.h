@@ -31,7 +31,7 @@ enum server_option {
     SERVER_OPTION_COUNT
 };
 
-#define SERVER_MODULE_COUNT 3
+#define SERVER_MODULE_COUNT 4
 
 extern const struct module *const server_modules[SERVER_MODULE_COUNT];
 

@@ -54,7 +54,7 @@ def test_every_option_has_a_key_and_a_variable(jobwatt):
     assert {"out", "name", "run-id", "no-model", "from", "pue", "sysfs", "period"} <= set(options)
     assert max(map(len, helps.splitlines())) <= 80
     examples = {"": "yes", "DIR": ".", "FILE": "/a", "CODE": "FR", "NAMES": "rapl",
-                "LEVEL": "off",
+                "LEVEL": "off", "KINDS": "timeout",
                 "ORDER": "dmy"}
     del options["format"]
     for option, argument in options.items():

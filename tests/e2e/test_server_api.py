@@ -38,6 +38,8 @@ ADMITTED = {
     "jobs/{id}/curves": OWNERS,
     "jobs/{id}/bands": OWNERS,
     "jobs/{id}/network": OWNERS,
+    "waste": PEOPLE,
+    "forecast": PEOPLE,
     "jobs.csv": PEOPLE,
     "books": {"admin"},
     "units/verify": OWNERS,

@@ -19,6 +19,11 @@ def truth(at):
     return 100 + at // 300 % 397
 
 
+def foretold(at, clean_from):
+    """The forecast, in the service's own unit, with six clean hours."""
+    return 200 if clean_from <= at < clean_from + 6 * HOUR else 800
+
+
 def stamp(at, form="%Y-%m-%dT%H:%M:%S+00:00"):
     return datetime.fromtimestamp(at, timezone.utc).strftime(form)
 
@@ -55,6 +60,8 @@ class Services:
         self.real_time_since = self.known_until // DAY * DAY - 10 * DAY  # RTE
         self.has_history = True  # Electricity Maps' plan
         self.units = "lbs_co2_per_mwh"
+        self.clean_from = 0
+        self.horizon_hours = 72  # of Electricity Maps' plan
         self.logins = 0
         self.closing = threading.Event()
         self.http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
@@ -68,6 +75,9 @@ class Services:
         self.http.server_close()
 
     def answer(self, target, headers):
+        if "/forecast" in target or "/fw48h" in target:
+            if reply := self.forecast(urlsplit(target), headers):
+                return reply
         self.requests.append((time.monotonic(), target))
         if self.faults:
             fault = self.faults.pop(0)
@@ -145,3 +155,34 @@ class Services:
                 slots.append({"from": stamp(at, "%Y-%m-%dT%H:%MZ"),
                               "to": stamp(end, "%Y-%m-%dT%H:%MZ"), "intensity": intensity})
         return 200, {"data": {"regionid": 13, "data": slots} if regional else slots}
+
+    def forecast(self, url, headers):
+        """Apart from the history's requests and faults."""
+        query, now = dict(parse_qsl(url.query)), int(time.time())
+        if url.path == "/v3/carbon-intensity/forecast":
+            hours, first = int(query.get("horizonHours", 24)), now // HOUR * HOUR
+            if headers["auth-token"] != TOKEN or hours > self.horizon_hours:
+                return 401, {"error": "Request unauthorized"}
+            return hours in (6, 24, 48, 72) and (200, {"zone": query["zone"], "forecast": [
+                {"datetime": stamp(at, "%Y-%m-%dT%H:%M:%S.000Z"),
+                 "carbonIntensity": foretold(at, self.clean_from)}
+                for at in starts(first, first + hours * HOUR + 1, HOUR)]})
+        if url.path == "/v3/forecast":
+            hours = int(query.get("horizon_hours", 24))
+            if headers["Authorization"] != f"Bearer s3cret.session.{self.logins}":
+                return 401, b"Jwt is expired"
+            return hours <= 72 and query["signal_type"] == "co2_moer" and (200, {
+                "meta": {"region": query["region"], "units": self.units,
+                         "data_point_period_seconds": 300},
+                "data": [{"point_time": stamp(at), "value": foretold(at, self.clean_from)}
+                         for at in starts(now - 299, now + hours * HOUR, 300)]})
+        match = re.fullmatch(r"(/regional)?/intensity/([^/]+)/fw48h(/regionid/\d+|/postcode/\w+)?",
+                             url.path)
+        if not match or bool(match[1]) != bool(match[3]):
+            return None
+        first = moment(match[2])
+        slots = [{"from": stamp(end - 1800, "%Y-%m-%dT%H:%MZ"), "to": stamp(end, "%Y-%m-%dT%H:%MZ"),
+                  "intensity": {"forecast": foretold(end - 1800, self.clean_from)}}
+                 for end in starts(first, first + 2 * DAY + 1, 1800)
+                 if stamp(end, "%Y") == stamp(first, "%Y")]
+        return 200, {"data": {"regionid": 13, "data": slots} if match[1] else slots}

@@ -15,7 +15,7 @@
 #define MOST_GPUS 16
 #define MOST_CORES 256
 #define ALLOCATABLE_CPUS 8
-#define MOST_SIGNALS (7 + 4 * MOST_GPUS + MOST_CORES)
+#define MOST_SIGNALS (9 + 5 * MOST_GPUS + MOST_CORES)
 #define MOST_SPANS 8
 #define START_NS (1000 * NS_PER_S)
 
@@ -63,6 +63,7 @@ static void describe(const struct words *words, struct run_info *info)
         .launch.rank_count = (unsigned)number(words, "size"),
         .host.cpu_count = number(words, "allocated") > 0 ? ALLOCATABLE_CPUS : 1,
         .host.allocated_cpus = (unsigned)number(words, "allocated"),
+        .host.allocated_mem_bytes = (uint64_t)number(words, "allocated_memory"),
         .host.cpu_rated_w = number(words, "rated"),
         .anchor_ns = START_NS,
         .anchor_unix_ns = (1700000000 + (int64_t)number(words, "start")) * NS_PER_S,
@@ -70,6 +71,13 @@ static void describe(const struct words *words, struct run_info *info)
     TEXT_COPY(info->app, text(words, "app"));
     TEXT_COPY(info->run_id, text(words, "id"));
     TEXT_COPY(info->host.name, text(words, "host"));
+    TEXT_COPY(info->host.scheduler, text(words, "scheduler"));
+    if (number(words, "deadline") > 0) {
+        struct recorded_setting *setting = &info->settings[info->setting_count++];
+        TEXT_COPY(setting->key, "job.end_time");
+        snprintf(setting->value, sizeof setting->value, "%.0f",
+                 clock_seconds(info->anchor_unix_ns) + number(words, "deadline"));
+    }
     TEXT_COPY(info->launch.hosts, text(words, "hosts"));
     TEXT_COPY(info->launch.launcher, info->launch.rank_count ? "slurm" : "");
 }
@@ -80,6 +88,7 @@ struct signal {
     enum device_kind kind;
     bool counts;
     double sum;
+    double until_s; /* unless 0, a gauge reads 0 from then on */
 };
 
 struct signals {
@@ -116,22 +125,34 @@ static void add_devices(const struct words *words, struct signals *signals)
         snprintf(name, sizeof name, "gpu%.0f", field(&cursor));
         struct device *device = catalog_add_device(catalog, DEVICE_GPU, name);
         snprintf(device->id, sizeof device->id, "GPU-%s-%s", text(words, "host"), name);
+        TEXT_COPY(device->model, text(words, "gpu_model"));
+        device->mem_total_bytes = (uint64_t)number(words, "gpu_total");
         add_signal(signals, METRIC_ENERGY, field(&cursor) * 1e6, 0);
         add_signal(signals, METRIC_MEM_USED, field(&cursor), 0.6);
         if (*cursor)
             add_signal(signals, METRIC_UTIL, field(&cursor), 0);
         if (*cursor)
             add_signal(signals, METRIC_TEMPERATURE, field(&cursor) * 1e3, 0.5);
+        if (*cursor) {
+            double until_s = field(&cursor);
+            add_signal(signals, METRIC_THROTTLED, until_s > 0, 1);
+            signals->items[catalog->channel_count - 1].until_s = until_s;
+        }
     }
     if (number(words, "busy") > 0) {
         catalog_add_device(catalog, DEVICE_SYSTEM, "system");
         add_signal(signals, METRIC_CPU_BUSY, number(words, "busy") * 1e9, 0);
-        add_signal(signals, METRIC_CPU_TOTAL, 1e9, 1);
+        add_signal(signals, METRIC_CPU_TOTAL,
+                   nth(words, "capacity", 0) ? number(words, "capacity") * 1e9 : 1e9, 1);
         add_signal(signals, METRIC_MEM_USED, number(words, "memory"), 0.6);
     }
     if (number(words, "own") > 0) {
         catalog_add_device(catalog, DEVICE_JOB, "job");
         add_signal(signals, METRIC_CPU_BUSY, number(words, "own") * 1e9, 0);
+        if (number(words, "own_memory") > 0) {
+            add_signal(signals, METRIC_MEM_USED, number(words, "own_memory"), 0.6);
+            add_signal(signals, METRIC_MEM_PEAK, number(words, "own_memory"), 1);
+        }
     }
     for (int i = 0; i < MOST_CORES && i < (int)number(words, "cores"); i++) {
         snprintf(name, sizeof name, "cpu%d", i);
@@ -225,6 +246,7 @@ static void add_samples(const struct words *words, struct signals *signals, cons
     struct reading readings[MOST_SIGNALS];
     struct spans levels = read_spans(words, "level"), resets = read_spans(words, "reset");
     struct spans extras[DEVICE_KINDS] = {[DEVICE_CPU] = read_spans(words, "cpu_extra"),
+                                         [DEVICE_DRAM] = read_spans(words, "dram_extra"),
                                          [DEVICE_GPU] = read_spans(words, "gpu_extra")};
     double length_s = number(words, "seconds"), noise = number(words, "noise"), before_s = 0;
     double period_s = clock_seconds(signals->catalog.period_ns);
@@ -236,6 +258,7 @@ static void add_samples(const struct words *words, struct signals *signals, cons
             struct signal *signal = &signals->items[i];
             double own_level = level * (1 - noise * erand48(seed));
             double value = signal->full * (signal->rest + (1 - signal->rest) * own_level);
+            value = signal->until_s > 0 && middle_s > signal->until_s ? 0 : value;
             bool lost = signal->kind == DEVICE_CPU && value_at(&resets, middle_s, -1) >= 0;
             signal->sum +=
                 (value + value_at(&extras[signal->kind], middle_s, 0) * 1e6) * (seconds - before_s);

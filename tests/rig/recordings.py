@@ -7,14 +7,19 @@ start                  whole seconds after a fixed date
 status, running        the exit status; or 1 for a recording without an end
 cores                  so many logical CPUs with a clock
 rank                   a list of (rank, exit status), or (rank,) for one that has not ended
-gpu                    a list of (index, watts, bytes in use[, utilisation[, degrees]])
+gpu                    a list of (index, watts, bytes in use[, utilisation[, degrees[, seconds
+                       throttled]]])
+gpu_model, gpu_total   every GPU's name and bytes
 region                 a list of (from seconds, to seconds, name)
 calls                  a list of (from, to, every so many seconds, how many, name)
 dram, node             the watts of a memory's and of a whole node's meter
 busy, memory, rated    the CPU's load from 0 to 1, the bytes in use, and the CPU's rated watts
 own, allocated         the command's part of that load; how many of 8 CPUs a scheduler gave it
+scheduler, deadline    its name, and the seconds that it allows
+allocated_memory       in bytes; own_memory is what the command uses
+capacity               the CPUs of which `busy` and `own` count, if not 1
 level                  a list of (from, to, factor on power and load[, every so many seconds])
-cpu_extra, gpu_extra   the same with further watts, for the CPU or for each GPU
+cpu_extra, gpu_extra   the same with further watts, for the CPU or for each GPU; dram_extra likewise
 reset                  a list of (from, to): the CPU's counter is unreadable, then starts anew
 noise                  each reading loses a random part of its level, up to this
 """

@@ -15,8 +15,7 @@
 static void follow(struct lull *lull, bool rests, double seconds, double joules)
 {
     if (seconds > 0)
-        *lull = rests ? (struct lull){lull->seconds + seconds, lull->joules + joules}
-                      : (struct lull){0};
+        lull_extend(lull, rests, (struct lull){seconds, joules});
 }
 
 void lull_follow_gpu(struct lull *lull, double seconds, double joules, double util_pct)

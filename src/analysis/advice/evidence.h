@@ -7,6 +7,8 @@
 
 /* A figure that was measured for less of the time than this is unknown. */
 #define EVIDENCE_COVERAGE 0.9
+/* A command that uses less may be a launcher, such as srun, whose work others' processes do. */
+#define LAUNCHER_CPUS 0.5
 
 /* Energy that advice can lay claim to. Set the first two, and zero the rest. */
 struct stock {
@@ -19,6 +21,12 @@ struct stock {
 struct lull {
     double seconds, joules;
 };
+
+static inline void lull_extend(struct lull *lull, bool rests, struct lull stretch)
+{
+    *lull = rests ? (struct lull){lull->seconds + stretch.seconds, lull->joules + stretch.joules}
+                  : (struct lull){0};
+}
 
 /* Each takes the next stretch of time. One whose load is unknown counts as work. */
 void lull_follow_gpu(struct lull *lull, double seconds, double joules, double util_pct);
@@ -80,6 +88,7 @@ struct job_evidence {
     enum scheduling scheduling;
     double runtime_s;
     bool incomplete; /* hosts, or much of the run, were not seen */
+    bool averaged;   /* the one host is the mean of several, with the energy of all */
     struct host_evidence **hosts;
     size_t host_count;
 };

@@ -96,7 +96,7 @@ static struct stock *cpu_stock(struct host_evidence *host)
 
 static const char *of_each_node(const struct review *review)
 {
-    return review->job->host_count > 1 ? " on each node" : "";
+    return review->job->host_count > 1 || review->job->averaged ? " on each node" : "";
 }
 
 bool rule_unused_cores(struct review *review, struct advice *advice)
@@ -117,7 +117,7 @@ bool rule_unused_cores(struct review *review, struct advice *advice)
     if (held - needed < LEAST_SPARE_CPUS)
         return false;
     SAY(advice->finding, "The job kept %.1f of its %.0f CPUs busy on average%s.", busy, held,
-        review->job->host_count > 1 ? ", on its busiest node" : "");
+        review->job->host_count > 1 ? ", on its busiest node" : of_each_node(review));
     SAY(advice->remedy, "Check the program's number of threads, or ask for %.0f%s", needed,
         of_each_node(review));
     SAY(advice->option, "--cpus-per-task=%.0f", needed);

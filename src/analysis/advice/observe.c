@@ -8,8 +8,6 @@
 
 /* A hole in the readings must not be taken for a lull. */
 #define LULL_COVERAGE 0.98
-/* A command that uses less may be a launcher, such as srun, whose work others' processes do. */
-#define LAUNCHER_CPUS 0.5
 
 struct observer {
     const struct inventory *inventory;

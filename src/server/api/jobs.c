@@ -3,6 +3,7 @@
 #include "server/api/jobs_csv.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
+#include "server/api/waste.h"
 
 #define USUAL_JOBS 100
 #define MOST_JOBS 1000
@@ -136,6 +137,7 @@ void handle_job(struct request *request, json_object *reply)
         request_rates(request, request_flag(request, "all_providers"))) {
         shape_job(request, reply, &job);
         shape_job_parts(request, reply, &job);
+        shape_job_advice(request, reply, &job);
     }
     json_put(reply, "attempts", attempts);
 }

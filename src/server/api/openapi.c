@@ -21,9 +21,11 @@ static const struct parameter {
     {"from", "string", "Start of the period: ISO 8601 or Unix seconds"},
     {"gpu", "string[]", "Of the GPUs' curves only these, such as gpu0"},
     {"group", "string[]",
-     "Of cluster, account, user, partition; one of 15min, hour, day, week, month, year"},
+     "Of cluster, account, user, partition; one of 15min, hour, day, week, month, year; for waste, "
+     "kind"},
     {"hosts", "boolean", "Add hosts and steps"},
     {"job", "string[]", "Only these ids; an array's stands for all its tasks"},
+    {"kind", "string[]", "Only these kinds of advice"},
     {"limit", "integer", "Items on a page"},
     {"mine", "boolean", "Only the caller's own"},
     {"name", "string[]", "Only jobs of these names"},
@@ -50,6 +52,7 @@ static const struct parameter {
     {"user", "string[]", "Only these users"},
     {"utc_offset", "integer", "Minutes east of UTC at which days begin, if not the server's zone"},
     {"uuid", "string[]", "Only these raw ids, at any time"},
+    {"worst", "integer", "How many of the worst jobs to list"},
     {"valid", "integer", "Seconds for which the link may wait"},
 };
 
@@ -62,6 +65,7 @@ static const struct parameter {
     "number: facility_energy_j co2e_g host_co2e_g gpu_co2e_g cost provider_coverage string: " \
     "currency provider provider_title object: co2e_g_by_provider host_co2e_g_by_provider "    \
     "gpu_co2e_g_by_provider "
+#define STAKE "modelled:boolean number: energy_j facility_energy_j co2e_g cost "
 #define PEAKS "number: runtime_s mem_peak_bytes gpu_mem_peak_bytes "
 
 /* Members are NAME:TYPE; or bare names, of the last TYPE: that stood alone. */
@@ -89,7 +93,8 @@ static const struct shape {
      "string: id raw_id cluster user group account partition qos name state exit_code "
      "node_list source integer: attempt restart nodes cpus mem_bytes gpus time: submit start "
      "end boolean: self_reported verified power_w:number " PEAKS FIGURES IMPACT
-     "warnings:string[] hosts:Host[] steps:Step[] attempts:Attempt[] recent:Recent"},
+     "warnings:string[] hosts:Host[] steps:Step[] advice:Advice[] attempts:Attempt[] "
+     "recent:Recent"},
     {"Attempt", "attempt:integer string: cluster state start:time self_reported:boolean"},
     {"Recent", "number: power_w cpu_util_pct gpu_util_pct mem_bytes gpu_mem_bytes"},
     {"Host", "name:string round:integer " PEAKS FIGURES "gpus:Gpu[] nics:Nic[]"},
@@ -131,6 +136,14 @@ static const struct shape {
     {"Sum",
      "string: cluster account user partition time: from to jobs:integer partial:boolean number: "
      "jobs_j idle_j system_j power_w host_power_w gpu_power_w co2e_g_per_h " FIGURES IMPACT},
+    {"Advice", "string: kind title text option share:number " STAKE},
+    {"Waste", "time: from to string: currency provider provider_title next pending:boolean "
+              "total:WasteSum rows:WasteSum[] worst:WastefulJob[]"},
+    {"WasteSum", "string: kind title cluster account user partition jobs:integer " STAKE},
+    {"WastefulJob", "string: id cluster user account partition name state kinds:string[] "
+                    "attempt:integer end:time share:number " STAKE},
+    {"Forecast", "string: provider provider_title reason fetched:time integer: start_s step_s "
+                 "g_per_kwh:number[]"},
     {"Nodes", "nodes:Node[] counts:NodeCounts next:string"},
     {"NodeCounts", "integer: nodes silent failing"},
     {"Node", "string: name cluster time: heard figures_until boolean: silent failing integer: cpus "

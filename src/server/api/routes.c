@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ledger/message.h"
+#include "server/api/waste.h"
 #include "server/api/wire.h"
 #include "server/log.h"
 #include "server/web/serve.h"
@@ -66,6 +67,11 @@ const struct route routes[] = {
     {"GET", API_PREFIX "/books", ROUTE_OURS, ROLE_ADMIN, handle_books,
      "The nodes' meters over time, as jobs, idle and system",
      "cluster from to provider all_providers limit cursor group utc_offset", "Usage"},
+    {"GET", API_PREFIX "/waste", ROUTE_OURS, PEOPLE, handle_waste,
+     "What advice has at stake in a period, ranked, and the worst jobs",
+     "cluster account partition user mine from to provider limit cursor group kind worst", "Waste"},
+    {"GET", API_PREFIX "/forecast", ROUTE_OURS, PEOPLE, handle_forecast,
+     "Carbon intensities for the days to come", "provider", "Forecast"},
     {"POST", API_PREFIX "/runs", ROUTE_OURS, PEOPLE, handle_upload,
      "Keep a run's JSON report as the caller's, marked self-reported", "", "Done", 4 * MIB},
     {"PUT", API_PREFIX "/members", ROUTE_OURS, ROLE_ADMIN, handle_members,

@@ -21,6 +21,19 @@ static void keep_grouping(struct subject *subject, unsigned grouping)
     }
 }
 
+void summary_group(struct subject *subjects, size_t count, unsigned grouping)
+{
+    for (size_t i = 0; i < count; i++)
+        keep_grouping(&subjects[i], grouping);
+    if (count)
+        qsort(subjects, count, sizeof *subjects, compare_subjects);
+}
+
+bool summary_same_group(const struct subject *a, const struct subject *b)
+{
+    return compare_subjects(a, b) == 0;
+}
+
 struct adding {
     struct rates *rates;
     struct sum *sums;
@@ -64,10 +77,7 @@ void summary_read(struct request *request, const struct summary *summary)
     struct adding adding = {request->rates, calloc(summary->span_count, sizeof(struct sum))};
     if (!adding.sums)
         request_refuse(request, 503, "out of memory");
-    for (size_t i = 0; i < count; i++)
-        keep_grouping(&subjects[i], summary->grouping);
-    if (count)
-        qsort(subjects, count, sizeof *subjects, compare_subjects);
+    summary_group(subjects, count, summary->grouping);
     for (size_t i = 0; adding.sums && i < count; i++) {
         store_read_usage(request->store, subjects[i].key, summary->edges_s, summary->span_count,
                          add_piece, &adding);

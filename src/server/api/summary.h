@@ -30,5 +30,9 @@ struct summary {
 /* Impacts are worked out if the request has rates. */
 void summary_read(struct request *request, const struct summary *summary);
 
+/* Leaves each subject only the names that it is grouped by, and puts the groups in order. */
+void summary_group(struct subject *subjects, size_t count, unsigned grouping);
+bool summary_same_group(const struct subject *a, const struct subject *b);
+
 /* The parameters from and to, widened to whole quarter hours. */
 void summary_period(struct request *request, int64_t usual_span_s, int64_t edges_s[2]);

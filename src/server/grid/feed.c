@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "server/grid/forecast.h"
 #include "server/grid/history.h"
 #include "server/log.h"
 #include "server/store/factors.h"
@@ -22,8 +23,8 @@
 
 void feed_add(struct feed *feed, int64_t begin_s, int64_t length_s, double g_per_kwh, bool final)
 {
-    if (begin_s < feed->service->first_s - DAY_S || begin_s > time(NULL) + DAY_S || length_s <= 0 ||
-        length_s > DAY_S || !(g_per_kwh >= 0 && g_per_kwh <= MOST_G_PER_KWH))
+    if (begin_s < feed->service->first_s - DAY_S || begin_s > time(NULL) + DAY_S + feed->reach_s ||
+        length_s <= 0 || length_s > DAY_S || !(g_per_kwh >= 0 && g_per_kwh <= MOST_G_PER_KWH))
         return;
     struct grid_point *point = ARRAY_ADD(feed->points, feed->point_count);
     if (point)
@@ -41,7 +42,7 @@ static int by_time(const void *first, const void *second)
 }
 
 /* Of two values for one time, the later in the reply counts. */
-static bool put_points(struct store *store, const struct feed *feed, bool final)
+static bool put_points(struct store *store, const struct feed *feed, const char *name, bool final)
 {
     struct step_series series = {calloc(feed->point_count, sizeof *series.steps)};
     for (size_t i = 0; series.steps && i < feed->point_count; i++) {
@@ -53,17 +54,30 @@ static bool put_points(struct store *store, const struct feed *feed, bool final)
             series.steps[series.count++] =
                 (struct step){point->begin_s * NS_PER_S, end_s * NS_PER_S, point->g_per_kwh};
     }
-    store_put_factors(store, feed->service->name, &series, final);
+    store_put_factors(store, name, &series, final);
     bool done = series.steps != NULL;
     free(series.steps);
     return done;
 }
 
-#define SOURCE_BYTES 256
-
-static const char *source_of(const struct feed *feed, char source[SOURCE_BYTES])
+void feed_put_points(struct feed *feed, struct store *store, const char *name)
 {
-    snprintf(source, SOURCE_BYTES, "%s %s", feed->zone, feed->signal);
+    qsort(feed->points, feed->point_count, sizeof *feed->points, by_time);
+    feed->out_of_memory |=
+        !put_points(store, feed, name, false) || !put_points(store, feed, name, true);
+}
+
+void feed_drop_points(struct feed *feed)
+{
+    free(feed->points);
+    feed->points = NULL;
+    feed->point_count = 0;
+    feed->out_of_memory = false;
+}
+
+const char *feed_source(const struct feed *feed, char source[FEED_SOURCE_BYTES])
+{
+    snprintf(source, FEED_SOURCE_BYTES, "%s %s", feed->zone, feed->signal);
     return source;
 }
 
@@ -72,19 +86,15 @@ static int fetch_and_store(struct feed *feed, struct store *store, int64_t from_
 {
     int rc = feed->service->fetch(feed, from_s, to_s, err);
     if (rc == 0 && feed->point_count) {
-        char source[SOURCE_BYTES];
-        qsort(feed->points, feed->point_count, sizeof *feed->points, by_time);
+        char source[FEED_SOURCE_BYTES];
         store_begin(store);
-        history_claim(store, feed->service->name, source_of(feed, source));
-        feed->out_of_memory |= !put_points(store, feed, false) || !put_points(store, feed, true);
+        history_claim(store, feed->service->name, feed_source(feed, source));
+        feed_put_points(feed, store, feed->service->name);
         rc = store_commit(store, err);
     }
     if (rc == 0 && feed->out_of_memory)
         rc = error_no_memory(err);
-    free(feed->points);
-    feed->points = NULL;
-    feed->point_count = 0;
-    feed->out_of_memory = false;
+    feed_drop_points(feed);
     return rc;
 }
 
@@ -92,10 +102,10 @@ static int fetch_and_store(struct feed *feed, struct store *store, int64_t from_
 static int find_missing(const struct feed *feed, struct store *store, int64_t *from_s,
                         int64_t *to_s, struct error *err)
 {
-    char source[SOURCE_BYTES];
+    char source[FEED_SOURCE_BYTES];
     struct step_series missing = {0};
     store_begin_reading(store);
-    if (history_is_of(store, feed->service->name, source_of(feed, source))) {
+    if (history_is_of(store, feed->service->name, feed_source(feed, source))) {
         store_missing_factors(store, feed->service->name, *from_s, *to_s, &missing);
         *from_s = missing.count ? missing.steps[0].begin_ns / NS_PER_S : *to_s;
         *to_s = missing.count ? missing.steps[missing.count - 1].end_ns / NS_PER_S : *to_s;
@@ -165,6 +175,8 @@ int feed_run(void *state, struct task_run *run, struct error *err)
     int rc = 0;
     if (now_ns >= feed->recent_due_ns && (rc = fill_recent(feed, run->store, recent_s, err)) == 0)
         feed->recent_due_ns = now_ns + period_ns;
+    if (rc == 0)
+        forecast_renew(feed, run->store);
     if (now_ns >= feed->sweep_due_ns && feed->swept_to_s <= oldest_wanted_s(feed, run->store)) {
         feed->swept_to_s = recent_s;
         feed->sweep_due_ns = now_ns + PERIODS_BETWEEN_SWEEPS * period_ns;

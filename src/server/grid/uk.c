@@ -21,12 +21,12 @@ static void add_slot(struct feed *feed, struct json_object *slot, bool is_nation
              isnan(actual) ? reply_number(intensity, "forecast") : actual, final);
 }
 
-static int fetch_ends(struct feed *feed, int64_t first_s, int64_t last_s, struct error *err)
+/* `to` is a time, or fw48h. */
+static int fetch_ends(struct feed *feed, int64_t first_s, const char *to, struct error *err)
 {
-    char path[160], from[32], to[32];
+    char path[160], from[32];
     bool is_national = strcasecmp(feed->zone, "national") == 0;
     web_time(from, first_s, false);
-    web_time(to, last_s, false);
     if (is_national)
         snprintf(path, sizeof path, "/intensity/%s/%s", from, to);
     else
@@ -45,17 +45,31 @@ static int fetch_ends(struct feed *feed, int64_t first_s, int64_t last_s, struct
     return rc;
 }
 
+static int64_t new_year_after(int64_t unix_s)
+{
+    struct tm utc;
+    gmtime_r(&(time_t){unix_s}, &utc);
+    return timegm(&(struct tm){.tm_year = utc.tm_year + 1, .tm_mday = 1});
+}
+
 /* Half hours are chosen by their ends, and a reply stops at the end of the year it begins in. */
 static int fetch(struct feed *feed, int64_t from_s, int64_t to_s, struct error *err)
 {
+    char to[32];
     int64_t first_s = floor_to(from_s, SLOT_S) + 60, last_s = ceil_to(to_s, SLOT_S);
-    struct tm utc;
-    gmtime_r(&(time_t){first_s}, &utc);
-    int64_t new_year_s = timegm(&(struct tm){.tm_year = utc.tm_year + 1, .tm_mday = 1});
+    int64_t new_year_s = new_year_after(first_s);
     if (last_s < new_year_s)
-        return fetch_ends(feed, first_s, last_s, err);
-    int rc = fetch_ends(feed, first_s, new_year_s - 60, err);
-    return rc < 0 ? rc : fetch_ends(feed, new_year_s, last_s + 60, err);
+        return fetch_ends(feed, first_s, web_time(to, last_s, false), err);
+    int rc = fetch_ends(feed, first_s, web_time(to, new_year_s - 60, false), err);
+    return rc < 0 ? rc : fetch_ends(feed, new_year_s, web_time(to, last_s + 60, false), err);
+}
+
+static int forecast(struct feed *feed, struct error *err)
+{
+    int64_t first_s = floor_to(time(NULL), SLOT_S) + 60, new_year_s = new_year_after(first_s);
+    int rc = fetch_ends(feed, first_s, "fw48h", err);
+    return rc < 0 || first_s + 2 * DAY_S < new_year_s ? rc
+                                                      : fetch_ends(feed, new_year_s, "fw48h", err);
 }
 
 const struct service uk_service = {
@@ -67,4 +81,5 @@ const struct service uk_service = {
     .recent_s = 2 * DAY_S,
     .span_s = 13 * DAY_S, /* of 14 at most */
     .fetch = fetch,
+    .forecast = forecast,
 };

@@ -39,14 +39,8 @@ static int get(struct feed *feed, const char *path, struct json_object **json, s
     return rc;
 }
 
-static int fetch(struct feed *feed, int64_t from_s, int64_t to_s, struct error *err)
+static int fetch_rows(struct feed *feed, const char *path, struct error *err)
 {
-    char path[320], from[32], to[32];
-    int64_t now_s = time(NULL);
-    from_s = floor_to(from_s, HOUR_S); /* the average comes by the hour */
-    snprintf(path, sizeof path, "/v3/historical?region=%s&signal_type=%s&start=%s&end=%s",
-             feed->zone, feed->signal, web_time(from, from_s, true),
-             web_time(to, to_s - 1 < now_s ? to_s - 1 : now_s, true));
     struct json_object *json = NULL;
     int rc = get(feed, path, &json, err);
     struct json_object *rows = reply_member(json, "data"), *meta = reply_member(json, "meta");
@@ -63,6 +57,26 @@ static int fetch(struct feed *feed, int64_t from_s, int64_t to_s, struct error *
     return rc;
 }
 
+static int fetch(struct feed *feed, int64_t from_s, int64_t to_s, struct error *err)
+{
+    char path[320], from[32], to[32];
+    int64_t now_s = time(NULL);
+    from_s = floor_to(from_s, HOUR_S); /* the average comes by the hour */
+    snprintf(path, sizeof path, "/v3/historical?region=%s&signal_type=%s&start=%s&end=%s",
+             feed->zone, feed->signal, web_time(from, from_s, true),
+             web_time(to, to_s - 1 < now_s ? to_s - 1 : now_s, true));
+    return fetch_rows(feed, path, err);
+}
+
+/* Only the marginal rate has one. */
+static int forecast(struct feed *feed, struct error *err)
+{
+    char path[320];
+    snprintf(path, sizeof path, "/v3/forecast?region=%s&signal_type=%s&horizon_hours=72",
+             feed->zone, feed->signal);
+    return strcmp(feed->signal, "co2_moer") == 0 ? fetch_rows(feed, path, err) : 0;
+}
+
 const struct service watttime_service = {
     "watttime",
     "WattTime",
@@ -72,4 +86,5 @@ const struct service watttime_service = {
     .recent_s = 2 * DAY_S,
     .span_s = 30 * DAY_S,
     .fetch = fetch,
+    .forecast = forecast,
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/store/open_row.h"
+#include "server/store/waste.h"
 
 #define NONE STORE_UNKNOWN
 #define DAY_MS (DAY_S * INT64_C(1000))
@@ -177,6 +178,8 @@ void job_save(struct store *store, struct job *job)
     job->key = job->key ? job->key : db_new_key(store->db);
     bytes_clear(&figures);
     note_length(store, job);
+    if (job->facts.end_ms >= 0)
+        waste_note(store, job->key);
 }
 
 void job_save_figures(struct store *store, const struct job *job)
@@ -189,11 +192,14 @@ void job_save_figures(struct store *store, const struct job *job)
            store_blob(store, &figures), INT(job->key));
     bytes_clear(&figures);
     note_length(store, job);
+    if (job->facts.end_ms >= 0)
+        waste_note(store, job->key);
 }
 
 void job_delete(struct store *store, int64_t key)
 {
     DB_RUN(store->db, "DELETE FROM jobs WHERE key = ?", INT(key));
+    waste_note(store, key);
 }
 
 void job_load_told(struct store *store, int64_t key, struct items *items)

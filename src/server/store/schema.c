@@ -98,6 +98,13 @@ static const char *const migrations[] = {
     /* Sampled stacks. A part has several rows only if its agent was restarted. */
     "CREATE TABLE stacks (part INT, since_ms INT, epoch INT, sequence INT, body BLOB,"
     "  UNIQUE (part, since_ms));",
+
+    /* See waste.h and waste_rows.h. */
+    "CREATE TABLE waste_due (job INT PRIMARY KEY, stamp INT) WITHOUT ROWID;"
+    "CREATE TABLE waste_jobs (job INT, subject INT, day_s INT, end_s INT, energy_j REAL, body BLOB,"
+    "  UNIQUE (job));"
+    "CREATE INDEX waste_jobs_by_day ON waste_jobs (subject, day_s, energy_j);"
+    "CREATE TABLE waste_days (subject INT, day_s INT, body BLOB, UNIQUE (subject, day_s));",
 };
 
 bool db_is_current(struct db *db)
