@@ -123,7 +123,7 @@ static const struct shape {
     {"Curves", "integer: start_s step_s points curves:Curve[] next:string"},
     {"Curve", "string: host device of unit node_wide:boolean number[]: values peaks"},
     {"Stacks", "integer: hosts samples lost rate_hz boolean: sees_kernel complete number: cpu_s "
-               "energy_j basis:string Frame[]: functions frames"},
+               "energy_j basis:string problems:string[] Frame[]: functions frames"},
     {"Frame",
      "name:string integer: parent depth number: cpu_s energy_j total_cpu_s total_energy_j"},
     {"Bands", "integer: start_s step_s points hosts bands:Band[]"},
