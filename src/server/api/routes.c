@@ -238,7 +238,7 @@ void route_answer(struct request *request)
         json_put_bool(reply, "stored", true);
     else if (!request->status && kind == ROUTE_OPEN)
         request->route->handle(request, reply);
-    else if (!request->status)
+    else if (!request->status && request->route)
         handle_with_store(request, reply);
     if (request->status) {
         json_object_put(reply);

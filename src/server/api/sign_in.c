@@ -42,7 +42,7 @@ static void set_cookie(struct request *request, const char *secret)
 
 void handle_sign_in(struct request *request, json_object *reply)
 {
-    char secret[TOKEN_BYTES];
+    char secret[TOKEN_BYTES] = "";
     struct error err;
     json_object *body = request_json(request);
     json_object *link = body ? json_object_object_get(body, "secret") : NULL;

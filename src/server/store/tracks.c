@@ -150,19 +150,27 @@ struct plot_line *plot_find_line(struct plot *plot, const struct track *track)
     return line;
 }
 
-static void fold_value(const struct plot *plot, struct plot_line *line, int64_t from_s,
-                       int64_t to_s, double value, double peak)
+/* Walks the slots and the plot's steps together: a wide job has millions, and division is slow. */
+static void fold_track(const struct track *track, int64_t hour_s, const struct plot *plot,
+                       struct plot_line *line)
 {
-    for (int64_t at_s = from_s > plot->from_s ? from_s : plot->from_s; at_s < to_s;) {
-        int64_t index = (at_s - plot->from_s) / plot->step_s;
-        int64_t end_s = plot->from_s + (index + 1) * plot->step_s;
-        if (index >= (int64_t)plot->count)
-            return;
-        struct plot_point *point = &line->points[index];
-        double seconds = (double)((end_s < to_s ? end_s : to_s) - at_s);
-        point->sum += value * seconds;
-        point->seconds += seconds;
-        point->peak = fmax(point->peak, peak);
+    int64_t at_s = hour_s > plot->from_s ? hour_s : plot->from_s;
+    int64_t slot = (at_s - hour_s) / track->step_s, slots = HOUR_S / track->step_s;
+    int64_t index = (at_s - plot->from_s) / plot->step_s;
+    while (slot < slots && index < (int64_t)plot->count) {
+        int64_t slot_end_s = hour_s + (slot + 1) * track->step_s;
+        int64_t step_end_s = plot->from_s + (index + 1) * plot->step_s;
+        int64_t end_s = slot_end_s < step_end_s ? slot_end_s : step_end_s;
+        if (track->values[slot]) {
+            struct plot_point *point = &line->points[index];
+            double value = (double)(track->values[slot] - 1), seconds = (double)(end_s - at_s);
+            double peak = value + (track->peaks ? (double)track->peaks[slot] : 0);
+            point->sum += value * seconds;
+            point->seconds += seconds;
+            point->peak = peak > point->peak ? peak : point->peak;
+        }
+        slot += end_s == slot_end_s;
+        index += end_s == step_end_s;
         at_s = end_s;
     }
 }
@@ -174,12 +182,8 @@ void tracks_fold(const struct tracks *tracks, int64_t hour_s, struct plot *plot)
         struct plot_line *line = plot_find_line(plot, track);
         if (!plot->finest_step_s || track->step_s < plot->finest_step_s)
             plot->finest_step_s = track->step_s;
-        for (int64_t i = 0; line && i < HOUR_S / track->step_s; i++) {
-            double value = (double)(track->values[i] - 1);
-            if (track->values[i])
-                fold_value(plot, line, hour_s + i * track->step_s, hour_s + (i + 1) * track->step_s,
-                           value, value + (track->peaks ? (double)track->peaks[i] : 0));
-        }
+        if (line)
+            fold_track(track, hour_s, plot, line);
     }
 }
 
