@@ -49,7 +49,9 @@ function percentDigits(value: number): string {
 /** The number and its symbol. */
 export function split(value: number, unit: Unit): [string, string] {
   if (unit === PERCENT) return [percentDigits(value), "%"];
-  const [size, symbol] = value ? stepFor(unit, value) : (unit.find(([s]) => s >= 1) ?? unit[0]);
+  const [size, symbol] = value
+    ? stepFor(unit, value)
+    : (unit.find(([, name]) => !name.startsWith("m")) ?? unit[0]);
   const scaled = value / size;
   const isAligned = unit.length > 1 && unit !== BYTES && scaled !== 0 && Math.abs(scaled) < 100;
   return [isAligned ? KEPT_ZEROS.format(scaled) : digits(scaled), symbol];

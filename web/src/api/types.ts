@@ -105,6 +105,7 @@ export interface Job extends Figures, Impact, Peaks {
   gpus: Known;
   source: "agents" | "scheduler" | "upload";
   self_reported: boolean;
+  verified: boolean;
   power_w: Known;
   warnings: string[];
 }

@@ -38,6 +38,7 @@ function timeLabels(
   step: number,
 ): string[] {
   return times.map((time) => {
+    if (!Number.isInteger(time)) return "";
     const when = new Date(time * 1000);
     const month = when.toLocaleString("en", { month: "short" });
     if (step >= 28 * 86400) return `${month} ${when.getFullYear()}`;
@@ -153,7 +154,7 @@ export function createCanvas(element: HTMLElement, first: Plot, events: Events):
   const chart = new uPlot(
     {
       ...size(),
-      padding: [8, 14, 0, 0],
+      padding: [8, 23, 0, 0],
       legend: { show: false },
       cursor: {
         y: false,

@@ -54,7 +54,6 @@ const NETWORK: Quantity[] = [
 ];
 
 function whyNone({ job, zoom }: View): string {
-  if (job.source !== "agents") return "No agent reported this job, so it has totals but no curves.";
   if (zoom) return "Nothing was recorded in this stretch of time.";
   return job.end
     ? "This was not recorded, or is no longer kept."
@@ -120,30 +119,26 @@ export function PowerSection(view: Charted): JSX.Element {
         Host: "CPUs, memory and what else the node's meter sees, but for the GPUs.",
         Zoom: "A double click shows the whole job again. On a chart, the arrow keys move the cursor.",
       }}
-      tools={view.hosts.length > 0 && <ZoomButtons {...view} />}
+      tools={<ZoomButtons {...view} />}
     >
-      {view.hosts.length ? (
-        <Loaded asked={view.lines} what="the curves">
-          {([bands]) => chart(bands)}
-        </Loaded>
-      ) : (
-        <Empty>{whyNone(view)}</Empty>
-      )}
+      <Loaded asked={view.lines} what="the curves">
+        {([bands]) => chart(bands)}
+      </Loaded>
     </Section>
   );
 }
 
-export function CpuSection(view: Charted): JSX.Element | null {
+export function CpuSection(view: Charted): JSX.Element {
   const terms = {
     "Busy CPUs": "The job's CPU time per second: 8 means eight CPUs fully at work.",
     Memory: "What the job's processes held, page cache included.",
     ...BAND_TERMS,
   };
-  return view.hosts.length ? (
+  return (
     <Section title="CPU and memory" lead="What the job used on each node." terms={terms}>
       <Charts view={view} quantities={CPU} />
     </Section>
-  ) : null;
+  );
 }
 
 export function GpuSection(view: Charted): JSX.Element | null {
@@ -153,7 +148,7 @@ export function GpuSection(view: Charted): JSX.Element | null {
     ...BAND_TERMS,
   };
   const hasGpus = view.hosts.some((host) => host.gpus.length);
-  if (!view.hosts.length || !(hasGpus || view.job.gpus || view.gpu)) return null;
+  if (!(hasGpus || view.job.gpus || view.gpu)) return null;
   return (
     <Section
       title="GPUs"
@@ -169,8 +164,8 @@ export function GpuSection(view: Charted): JSX.Element | null {
   );
 }
 
-export function NetworkSection(view: Charted): JSX.Element | null {
-  const asked = useApi<Network>(view.hosts.length ? jobUrl(view, "network") : undefined);
+export function NetworkSection(view: Charted): JSX.Element {
+  const asked = useApi<Network>(jobUrl(view, "network"));
   const totals = (network: Network) => {
     const of = view.node ? network.hosts.find((host) => host.name === view.node) : network;
     if (of?.tx_bytes == null && of?.rx_bytes == null) return null;
@@ -185,7 +180,7 @@ export function NetworkSection(view: Charted): JSX.Element | null {
       </div>
     );
   };
-  return view.hosts.length ? (
+  return (
     <Section
       title="Network"
       lead="The traffic of the nodes' network cards while the job ran."
@@ -200,5 +195,5 @@ export function NetworkSection(view: Charted): JSX.Element | null {
       </Loaded>
       <Charts view={view} quantities={NETWORK} />
     </Section>
-  ) : null;
+  );
 }

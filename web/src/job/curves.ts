@@ -29,15 +29,15 @@ export interface Quantity {
 export function useLines(
   view: View,
   which: "network" | "profile",
-  wanted = true,
+  wanted: boolean,
 ): Charted["lines"] {
   const { node, gpu, zoom, hosts } = view;
   const query = { node, gpu, [which]: true, points: POINTS, from: zoom?.[0], to: zoom?.[1] };
-  const isAsked = wanted && hosts.length > 0;
+
   const areFew = hosts.length <= MOST_LINES;
-  const bands = useApi<Bands>(isAsked ? jobUrl(view, "bands", query) : undefined);
+  const bands = useApi<Bands>(wanted ? jobUrl(view, "bands", query) : undefined);
   const curves = useApi<Curves>(
-    isAsked && areFew ? jobUrl(view, "curves", query) : undefined,
+    wanted && areFew ? jobUrl(view, "curves", query) : undefined,
     "curves",
   );
   return areFew ? both(bands, curves) : { ...bands, data: bands.data && [bands.data, undefined] };
@@ -147,6 +147,7 @@ export function quantityPlot(
     });
   const unnamed = !areFew && band && band.outlier_count > band.outliers.length;
   const remarks = [
+    band?.node_wide && "whole node",
     curveDoubt(view, quantity).modelled && MODELLED,
     unnamed && `${band.outliers.length} of ${counted(band.outlier_count, "outlier")}`,
   ];

@@ -20,7 +20,8 @@ const TERMS = {
   ...TOTAL_TERMS,
   Basis:
     "How the energy is known: read from an energy counter, integrated from power samples, or modelled where nothing measures it. The total has the least trustworthy of its parts'.",
-  Coverage: "The part of the nodes' time that was measured.",
+  Unverified: "The account is what the job itself said; Slurm has not confirmed it.",
+  Coverage: "The part of the nodes' time with no gap in the figures. A gap is bridged or missing.",
   "Peak memory": "The highest on any one node, page cache included; for GPUs, on any one GPU.",
 };
 
@@ -62,7 +63,7 @@ function Details({ job }: { job: JobDetail }): JSX.Element {
         <Facts
           facts={{
             User: job.user,
-            Account: job.account,
+            Account: job.account && (job.verified ? job.account : `${job.account} (unverified)`),
             Partition: job.partition,
             QoS: job.qos ?? false,
             Cluster: job.cluster,

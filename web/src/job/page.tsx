@@ -6,7 +6,7 @@ import type { JobDetail } from "../api/types";
 import { byName, counted, moment, unix } from "../format";
 import { State } from "../parts/figure";
 import { Link } from "../parts/link";
-import { Loaded, Notice } from "../parts/section";
+import { Empty, Loaded, Notice } from "../parts/section";
 import { Select, Selectors, options, type Site } from "../parts/selectors";
 import { Title } from "../parts/title";
 import { AdviceSection } from "./advice";
@@ -18,18 +18,25 @@ import { Nodes, Steps } from "./tables";
 import { readView, type View } from "./view";
 
 function Sections(view: View): JSX.Element {
-  const charted = { ...view, lines: useLines(view, "network") };
+  const isSeen = view.job.source === "agents";
+  const charted = { ...view, lines: useLines(view, "network", isSeen) };
   return (
     <>
-      <Headline {...view} />
-      <AdviceSection {...view} />
-      <PowerSection {...charted} />
-      <CpuSection {...charted} />
-      <GpuSection {...charted} />
-      <NetworkSection {...charted} />
+      {" "}
+      <Headline {...view} /> <AdviceSection {...view} />
+      {isSeen ? (
+        <>
+          <PowerSection {...charted} />
+          <CpuSection {...charted} />
+          <GpuSection {...charted} />
+          <NetworkSection {...charted} />
+        </>
+      ) : (
+        <Empty>No agent reported this job, so it has totals but no curves.</Empty>
+      )}
       <Steps {...view} />
       <Nodes {...view} />
-      <Profiling {...view} />
+      {isSeen && <Profiling {...view} />}
     </>
   );
 }

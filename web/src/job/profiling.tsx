@@ -97,10 +97,8 @@ function WhyOff({ state, reason, variable }: Switched): JSX.Element {
   return <p>{sentence(reason ? `${words}: ${reason}` : words)}</p>;
 }
 
-export function Profiling(view: View): JSX.Element | null {
-  const asked = useApi<Answer>(
-    view.hosts.length ? jobUrl(view, "profile", { limit: 1 }) : undefined,
-  );
+export function Profiling(view: View): JSX.Element {
+  const asked = useApi<Answer>(jobUrl(view, "profile", { limit: 1 }));
   const hasCurves = PROFILERS.some(({ name }) => asked.data?.profilers[name].state === "on");
   const charted = { ...view, lines: useLines(view, "profile", hasCurves) };
   const sections = (answer: Answer) => {
@@ -133,9 +131,9 @@ export function Profiling(view: View): JSX.Element | null {
       </>
     );
   };
-  return view.hosts.length ? (
+  return (
     <Loaded asked={asked} what="the profiles">
       {sections}
     </Loaded>
-  ) : null;
+  );
 }

@@ -144,7 +144,11 @@ export function JobList({ me, scope, providers }: Props): JSX.Element {
   return (
     <Section
       title="Jobs"
-      lead="All that ran in the period, however short."
+      lead={
+        isAdmin || user === me.user
+          ? "All that ran in the period, however short."
+          : "Others' jobs are listed only for the accounts that you coordinate."
+      }
       terms={TERMS}
       tools={tools}
     >

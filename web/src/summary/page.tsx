@@ -4,7 +4,7 @@ import { choose, useAddress } from "../address";
 import type { Me } from "../api/types";
 import { useNames, useUsage, type Scope } from "../api/usage";
 import { byName } from "../format";
-import { Notice, Section } from "../parts/section";
+import { Empty, Notice, Section } from "../parts/section";
 import { PeriodSelect, Select, Selectors, options, type Site } from "../parts/selectors";
 import { Title } from "../parts/title";
 import { SUM_TERMS, Totals } from "../parts/totals";
@@ -15,10 +15,18 @@ import { JobList } from "./jobs";
 
 const USUAL_PERIOD = "90d";
 
+function isOnlyAdmin(me: Me): boolean {
+  return me.role === "admin" && !me.accounts.length;
+}
+
 function Sections({ me, site, scope }: { me: Me; site: Site; scope: Scope }): JSX.Element {
-  const { account, user = me.user } = useAddress();
-  const own = useUsage(scope, { user });
+  const address = useAddress();
+  const { account, user = me.user } = address;
+  const hasOwn = !!address.user || !isOnlyAdmin(me);
+  const own = useUsage(scope, hasOwn ? { user } : undefined);
+  const when = account ? `in ${account} in this period` : "in this period";
   const members = useUsage(scope, { group: "user", sort: "energy" });
+  const hasProjects = me.role === "admin" || me.accounts.length > 0;
   const isMe = user === me.user;
   const where = account
     ? `in ${account}`
@@ -27,19 +35,25 @@ function Sections({ me, site, scope }: { me: Me; site: Site; scope: Scope }): JS
       : "in all your projects";
   return (
     <>
-      <div class="pair">
-        <Section
-          title={isMe ? "Your usage" : `Usage of ${user}`}
-          terms={SUM_TERMS}
-          lead={`The jobs of ${user} ${where}.`}
-        >
-          <Totals asked={own} empty={`No job of ${user} ran ${where} in this period.`} />
-        </Section>
+      <div class={hasOwn ? "pair" : "stack"}>
+        {hasOwn && (
+          <Section
+            title={isMe ? "Your usage" : `Usage of ${user}`}
+            terms={SUM_TERMS}
+            lead={`The jobs of ${user} ${where}.`}
+          >
+            <Totals asked={own} empty={`No job of ${user} ran ${when}.`} />
+          </Section>
+        )}
         <Section title="Project usage" lead={`Everybody's jobs ${where}.`} terms={SUM_TERMS}>
-          <Totals asked={members} empty={`No job ran ${where} in this period.`} />
+          {hasProjects ? (
+            <Totals asked={members} empty={`No job ran ${when}.`} />
+          ) : (
+            <Empty>The server knows of no project that you belong to.</Empty>
+          )}
         </Section>
       </div>
-      <Breakdown scope={scope} members={members} />
+      {hasProjects && <Breakdown scope={scope} members={members} />}
       <JobList me={me} scope={scope} providers={site.providers.providers} />
       <Waste scope={scope} />
     </>
@@ -54,7 +68,7 @@ export function SummaryPage({ me, site }: { me: Me; site: Site }): JSX.Element {
     ...me.accounts.map((each) => each.account),
     ...useNames("account", period, isAdmin),
   ];
-  const users = useNames("user", period, isAdmin).filter((name) => name !== me.user);
+  const users = useNames("user", period, isAdmin);
   const filter = { account: address.account, provider: address.provider };
   return (
     <>
@@ -71,8 +85,8 @@ export function SummaryPage({ me, site }: { me: Me; site: Site }): JSX.Element {
             <Select
               label="User"
               value={address.user}
-              options={options(me.user, users)}
-              pick={(user) => choose({ user })}
+              options={options(isOnlyAdmin(me) ? "All users" : "Me", users)}
+              pick={(user) => choose({ user, whose: undefined })}
             />
           )}
           <PeriodSelect usual={USUAL_PERIOD} />
