@@ -130,8 +130,11 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
             .channel = *channel,
             .hole_ns = hole_ns > SHORTEST_HOLE_NS ? hole_ns : SHORTEST_HOLE_NS,
             .edge_slack_ns = analysis->options.staggered ? catalog->period_ns : 0,
-            .keeps_timeline = needs_timeline(device, channel->metric) ||
-                              observe_needs_timeline(device, channel->metric),
+            .keeps_timeline =
+                needs_timeline(device, channel->metric) ||
+                observe_needs_timeline(device, channel->metric) ||
+                (channel->metric >= METRIC_PROFILED && channel->metric < METRIC_GPU_PROFILING &&
+                 profiling_is_charted(&analysis->options)),
         };
         tally_suit_device(&feed->tallies[i], catalog);
         start_tracing(analysis, feed, &feed->tallies[i]);
@@ -328,6 +331,8 @@ static int describe(struct inventory *inventory, struct calls *calls, struct hos
     int rc = footprint_describe(inventory, load, result);
     if (rc == 0)
         rc = nics_describe(inventory, result);
+    if (rc == 0)
+        rc = profiling_describe(inventory, result);
     if (rc == 0)
         rc = calls_measure(calls, inventory, load, result);
     if (rc == 0)

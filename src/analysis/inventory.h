@@ -77,6 +77,11 @@ struct calls;
 /* How finely the channels are sketched for a profile. */
 size_t profile_bin_count(const struct analysis_options *options);
 
+static inline bool profiling_is_charted(const struct analysis_options *options)
+{
+    return options->detail == DETAIL_FULL && options->earlier_hosts < PROFILING_CHARTED_HOSTS;
+}
+
 /* In this order. They fail only for want of memory. Free the load when done. */
 void gpus_unite(struct inventory *inventory);
 void meters_choose(struct inventory *inventory, struct host_result *result);
@@ -89,6 +94,7 @@ void share_apply(const struct inventory *inventory, const struct load *load,
 int footprint_describe(const struct inventory *inventory, const struct load *load,
                        struct host_result *result);
 int nics_describe(const struct inventory *inventory, struct host_result *result);
+int profiling_describe(const struct inventory *inventory, struct host_result *result);
 /* After calls_measure. */
 int profile_describe(const struct inventory *inventory, const struct load *load,
                      const struct calls *calls, struct host_result *result);

@@ -184,6 +184,7 @@ static void warn_of_sources(const struct inventory *inventory, struct host_resul
             text_list_addf(&result->warnings, "%s", catalog->warnings.items[w]);
         bool only_cpu = catalog->unseen == 1U << DEVICE_CPU;
         if (catalog->state == SOURCE_EXCLUDED || !catalog->reason[0] ||
+            text_after(catalog->source, PROFILER_SOURCE) ||
             (only_cpu && (cpu_is_metered || told_of_cpu)))
             continue;
         told_of_cpu |= only_cpu;

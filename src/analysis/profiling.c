@@ -1,5 +1,6 @@
 #include "analysis/profiling.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +48,22 @@ void profiling_set_state(struct profiling *profiling, enum profiler profiler,
     TEXT_COPY(profiling->statuses[index].reason, reason ? reason : "");
 }
 
+bool profiling_sentence(char text[PROFILING_SENTENCE_BYTES], enum profiler profiler,
+                        const struct profiler_status *status)
+{
+    static const char *const verdicts[PROFILER_STATES] = {
+        [PROFILER_FORBIDDEN] = "is forbidden on this site",
+        [PROFILER_NOT_SUPPORTED] = "is not supported",
+        [PROFILER_NOT_PERMITTED] = "is not permitted",
+        [PROFILER_ON] = "has limits here",
+    };
+    if (!verdicts[status->state] || (status->state == PROFILER_ON && !status->reason[0]))
+        return false;
+    snprintf(text, PROFILING_SENTENCE_BYTES, "The %s profiler %s%s%s.", profiler_names[profiler],
+             verdicts[status->state], status->reason[0] ? ": " : "", status->reason);
+    return true;
+}
+
 enum profiler_state profiling_explain_gpu(enum gpu_profiling cause, const char **reason)
 {
     static const char *const reasons[] = {
@@ -75,6 +92,14 @@ void prof_row_init(struct prof_row *row, enum prof_subject subject, const char *
     TEXT_COPY(row->label, label);
     for (int i = 0; i < PROF_COUNTS; i++)
         row->counts[i] = NAN;
+}
+
+void prof_row_drop_unwatched(struct prof_row *row)
+{
+    for (int i = PROF_ENGINE; i < PROF_COUNTS; i += 2) {
+        if (!(row->counts[i + 1] > 0))
+            row->counts[i] = row->counts[i + 1] = NAN;
+    }
 }
 
 bool prof_row_is_empty(const struct prof_row *row)
@@ -160,6 +185,15 @@ void prof_line_of_row(struct prof_line *line, const struct prof_row *row)
     line->seconds = row->seconds;
     for (int i = 0; i < PROF_FIGURES; i++)
         line->values[i] = prof_row_value(row, i);
+}
+
+bool prof_line_has_traffic(const struct prof_line *mount)
+{
+    for (int i = PROF_TOTAL_READ_BYTES; i <= PROF_TOTAL_ERRORS; i++) {
+        if (mount->values[i] > 0)
+            return true;
+    }
+    return false;
 }
 
 static struct prof_line *line_for(struct prof_summary *summary, const struct prof_row *row)

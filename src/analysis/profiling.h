@@ -7,6 +7,9 @@
 
 #define PROFILING_MAX_ROWS 512
 #define PROFILING_REASON_BYTES 320
+#define PROFILING_SENTENCE_BYTES (PROFILING_REASON_BYTES + 64)
+#define PROFILING_MOST_STEPS 120
+#define PROFILING_CHARTED_HOSTS 4
 
 /* Each ends with NULL. */
 extern const char *const prof_subject_names[PROF_SUBJECTS + 1];
@@ -45,11 +48,17 @@ void profiling_set_state(struct profiling *profiling, enum profiler profiler,
 const struct profiler_status *profiling_status(const struct profiling *profiling,
                                                enum profiler profiler);
 
+/* Why it is not on, or what its figures lack. False if there is nothing to say. */
+bool profiling_sentence(char text[PROFILING_SENTENCE_BYTES], enum profiler profiler,
+                        const struct profiler_status *status);
+
 /* For a GPU that has given nothing: what that makes of the profiler, and why. */
 enum profiler_state profiling_explain_gpu(enum gpu_profiling cause, const char **reason);
 
 void prof_row_init(struct prof_row *row, enum prof_subject subject, const char *name,
                    const char *label);
+/* A GPU's amounts that were watched for no time are unknown, not 0. */
+void prof_row_drop_unwatched(struct prof_row *row);
 bool prof_row_is_empty(const struct prof_row *row);
 bool prof_figure_applies(enum prof_figure_id figure, enum prof_subject subject);
 double prof_row_value(const struct prof_row *row, enum prof_figure_id figure);
@@ -70,6 +79,14 @@ struct prof_line {
 };
 
 void prof_line_of_row(struct prof_line *line, const struct prof_row *row);
+bool prof_line_has_traffic(const struct prof_line *mount);
+
+/* Whether to write it as an integer, which cycles can outgrow. */
+static inline bool prof_line_is_whole(const struct prof_line *line, enum prof_figure_id figure)
+{
+    enum prof_unit unit = prof_figures[figure].unit;
+    return (unit == PROF_NUMBER || unit == PROF_BYTES) && line->values[figure] < 1e15;
+}
 
 /* Start it zeroed. It has a line for each mount, and one each for the CPUs, the I/O and all GPUs.
  */

@@ -7,6 +7,7 @@
 #include "base/error.h"
 
 #define PROFILER_VARIABLE "JOBWATT_PROFILE"
+#define PROFILER_SOURCE "profile_" /* and its name: the source that tells how a profiler fared */
 #define PROFILER_MAX_VARIABLES 16
 #define PROFILER_NAME_BYTES 64
 

@@ -175,11 +175,9 @@ void child_release(struct child *child)
 static bool reap(struct child *child, struct child_end *end)
 {
     int status;
-    struct rusage usage;
-    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage)) > 0;) {
+    const int flags = WNOHANG | WUNTRACED | WCONTINUED;
+    for (pid_t pid; (pid = job_processes_wait(child->job, &status, flags)) > 0;) {
         bool ended = WIFEXITED(status) || WIFSIGNALED(status);
-        if (ended)
-            job_processes_note_ended(child->job, pid, &usage);
         if (pid == child->witness && ended)
             child->witness = 0;
         if (pid != child->pid)

@@ -106,3 +106,28 @@ int sampling_prepare(const struct config *config, struct sampling *sampling, str
     sampling->context.part_of_node = host_info_part_of_node(host);
     return choose_nics(&config->settings[OPT_NET], sampling, err);
 }
+
+/* One that the site forbids is listed as left out, so that every report can say so. */
+void sampling_add_profilers(struct sampling *sampling)
+{
+    struct source_context *context = &sampling->context;
+    unsigned listed = context->profilers | context->refused_profilers;
+    if (!listed)
+        return;
+    size_t count = 0;
+    for (; source_list[count]; count++)
+        sampling->sources[count] = source_list[count];
+    sampling->config.sources = sampling->sources;
+    sampling->config.excluded &= (UINT64_C(1) << count) - 1;
+    for (int i = 0; i < PROFILER_COUNT; i++) {
+        sampling->config.excluded |= (uint64_t)(context->refused_profilers >> i & 1) << count;
+        if (listed >> i & 1)
+            sampling->sources[count++] = &profiler_sources[i];
+    }
+    sampling->sources[count] = NULL;
+    context->job.counts_calls = context->profilers >> PROFILER_IO & 1;
+    if (context->profilers >> PROFILER_CPU & 1) {
+        sampling->counters = (struct command_counters){PTHREAD_MUTEX_INITIALIZER};
+        context->counters = &sampling->counters;
+    }
+}

@@ -41,6 +41,7 @@ int session_describe(struct session *session, const struct config *config, char 
     naming_command(argv, info->command, sizeof info->command);
     options_record(config, info);
     deadline_record(info);
+    sampling_add_profilers(&session->sampling);
     return factor_files_record(&reckoning, info, err);
 }
 
@@ -115,6 +116,10 @@ int session_open(struct session *session, struct error *err)
     for (size_t i = 0; i < ARRAY_LENGTH(faults); i++)
         sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault}, NULL);
     setup_raise_file_limit();
+    if (session->info.annex)
+        session->sampling.context.counters = NULL;
+    if (session->sampling.context.counters)
+        command_counters_begin(session->sampling.context.counters);
     if (!(session->writer = recording_writer_create(session->fd, &session->info)))
         return error_no_memory(err);
     session->sampling.config.sink = recording_writer_sink(session->writer);
@@ -163,8 +168,22 @@ static void start_stacks(struct session *session)
     stack_sampling_follow(&session->stacks, job);
 }
 
+static void count_commands(struct session *session)
+{
+    struct source_context *context = &session->sampling.context;
+    if (context->counters)
+        command_counters_follow(context->counters, &context->job);
+}
+
+void session_follow_ranks(struct session *session)
+{
+    count_commands(session);
+    stack_sampling_follow(&session->stacks, &session->sampling.context.job);
+}
+
 void session_start(struct session *session)
 {
+    count_commands(session);
     if (session->sampling.snapshots && !session->info.annex)
         save_first_snapshot(session);
     if (session->sampling.context.profilers & 1U << PROFILER_STACKS && !session->info.annex)

@@ -45,6 +45,9 @@ int session_open(struct session *session, struct error *err);
 /* Waits a short while for the first readings, and starts the ticks. */
 void session_start(struct session *session);
 
+/* After the start: has the profilers follow the ranks that are about to be let go. */
+void session_follow_ranks(struct session *session);
+
 /* When to call sampler_watch next: soon at first, and then every SESSION_WATCH_NS. */
 int64_t session_watch_in_ns(const struct session *session);
 

@@ -5,7 +5,7 @@
 #include "analysis/regions.h"
 #include "base/csv_cell.h"
 #include "report/columns.h"
-#include "report/report.h"
+#include "report/profiling/run.h"
 
 struct row {
     const char *scope;
@@ -15,6 +15,8 @@ struct row {
     const struct report_round *round;
     const struct region_result *region;
     const struct nic_result *nic;
+    const struct prof_line *profile; /* of which the row has one figure */
+    enum prof_figure_id figure;
 };
 
 static void put_text(FILE *out, const char *text)
@@ -79,10 +81,10 @@ static double bytes_of(const struct report *report, const struct row *row, enum 
     const struct host_result *hosts = row->host    ? row->host
                                       : row->round ? row->round->hosts
                                                    : report->hosts;
-    size_t count = row->gpu     ? 0
-                   : row->host  ? 1
-                   : row->round ? row->round->host_count
-                                : report->host_count;
+    size_t count = row->gpu || row->profile ? 0
+                   : row->host              ? 1
+                   : row->round             ? row->round->host_count
+                                            : report->host_count;
     double bytes = NAN;
     for (const struct host_result *host = hosts; host < hosts + count; host++) {
         for (size_t i = 0; host->network && i < host->network->count; i++)
@@ -98,8 +100,10 @@ static void put_row(FILE *out, const struct report *report, const struct row *ro
     put_text(out, report->run_id);
     put_number(out, row->round ? (double)row->round->number : NAN, true);
     put_text(out, row->host ? row->host->info.name : "All");
-    put_text(out, row->gpu ? row->gpu->device.name : "");
-    put_text(out, row->gpu ? row->gpu->device.id : "");
+    const struct prof_line *gpu =
+        row->profile && row->profile->subject == PROF_OF_GPU ? row->profile : NULL;
+    put_text(out, row->gpu ? row->gpu->device.name : gpu ? gpu->name : "");
+    put_text(out, row->gpu ? row->gpu->device.id : gpu ? gpu->label : "");
     bool complete = row->round ? row->round->complete : report->complete;
     put_text(out, (row->host ? row->host->complete : complete) ? "true" : "false");
     put_figures(out, row);
@@ -119,7 +123,26 @@ static void put_row(FILE *out, const struct report *report, const struct row *ro
     put_text(out, row->nic ? row->nic->name : "");
     put_number(out, bytes_of(report, row, SENT), true);
     put_number(out, bytes_of(report, row, RECEIVED), true);
+    if (row->profile) {
+        put_text(out, gpu ? "" : row->profile->name);
+        put_text(out, prof_figures[row->figure].key);
+        put_number(out, row->profile->values[row->figure],
+                   prof_line_is_whole(row->profile, row->figure));
+    } else if (report->is_profiled) {
+        fputs(",,,", out);
+    }
     fputc('\n', out);
+}
+
+static void put_profile(FILE *out, const struct report *report, struct row row)
+{
+    static const char *const scopes[PROF_SUBJECTS] = {"profile_cpu", "profile_io", "profile_mount",
+                                                      "profile_gpu"};
+    row.scope = scopes[row.profile->subject];
+    for (row.figure = 0; row.figure < PROF_FIGURES; row.figure++) {
+        if (!isnan(row.profile->values[row.figure]))
+            put_row(out, report, &row);
+    }
 }
 
 static void put_round(FILE *out, const struct report *report, const struct report_round *round)
@@ -137,6 +160,11 @@ static void put_round(FILE *out, const struct report *report, const struct repor
         for (size_t i = 0; host->network && i < host->network->count; i++)
             put_row(out, report,
                     &(struct row){"nic", host, .round = round, .nic = &host->network->nics[i]});
+        for (size_t i = 0; i < host->profiling.row_count; i++) {
+            struct prof_line line;
+            prof_line_of_row(&line, &host->profiling.rows[i]);
+            put_profile(out, report, (struct row){.host = host, .round = round, .profile = &line});
+        }
     }
 }
 
@@ -162,10 +190,16 @@ void report_write_csv(const struct report *report, FILE *out)
     fputs("scope,app,run_id,round,host,gpu,uuid,complete", out);
     put_figures(out, NULL);
     fputs(",basis,cpu_basis,dram_basis,gpu_basis,other_basis,facility_energy_j,co2e_g,cost,"
-          "currency,region,calls,interpolated,nic,tx_bytes,rx_bytes\n",
+          "currency,region,calls,interpolated,nic,tx_bytes,rx_bytes",
           out);
+    fputs(report->is_profiled ? ",mount,figure,value\n" : "\n", out);
     put_row(out, report, &(struct row){"run", NULL, &report->usage});
     for (size_t i = 0; i < report->round_count; i++)
         put_round(out, report, &report->rounds[i]);
     put_regions(out, report);
+    struct prof_summary summary;
+    profiling_summarise(report, &summary);
+    for (size_t i = 0; i < summary.line_count; i++)
+        put_profile(out, report, (struct row){.profile = &summary.lines[i]});
+    prof_summary_clear(&summary);
 }

@@ -4,6 +4,7 @@
 #include "report/factors.h"
 #include "report/json_build.h"
 #include "report/net/run.h"
+#include "report/profiling/run.h"
 #include "report/regions.h"
 #include "report/report.h"
 #include "report/rounds.h"
@@ -121,6 +122,7 @@ static void fill_host(json_object *item, size_t index, const void *hosts)
                    info->allocated_cpus ? (double)info->allocated_cpus : NAN);
     put_gpus(item, host);
     net_put_host_json(host, item);
+    profiling_put_host_json(host, item);
     put_details(item, host);
 }
 
@@ -184,6 +186,7 @@ static void write_report(const struct report *report, bool one_line, FILE *out)
     put_rounds(json_put_object(root, "rounds"), report);
     regions_put_json(report, root);
     net_put_run_json(report, root);
+    profiling_put_run_json(report, root);
     if (report->stacks)
         stacks_put_json(report->stacks, json_put_object(root, "stacks"));
     else

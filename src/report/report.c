@@ -100,6 +100,8 @@ static void choose_rounds(struct report *report)
 int report_conclude(struct report *report, const struct round_plan *plans, size_t plan_count)
 {
     qsort(report->hosts, report->host_count, sizeof *report->hosts, compare_hosts);
+    for (size_t i = 0; i < report->host_count; i++)
+        report->is_profiled |= report->hosts[i].profiling.status_count > 0;
     report->usage = usage_of_hosts(report->hosts, report->host_count);
     report->footprint = footprint_of(&report->usage, &report->factors);
     int rc = gather_rounds(report);

@@ -38,6 +38,7 @@ struct report {
     bool windowed;      /* --from or --to left some of it out */
     bool repriced;      /* the factors are not those that it was run with */
     bool models_differ; /* the hosts do not all have the wall model that the factors show */
+    bool is_profiled;   /* some host was asked for a profiler */
     bool complete;
     bool all_hosts;   /* the text gives every row, however many */
     bool on_terminal; /* the text may draw */

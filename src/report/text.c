@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "report/advice.h"
 #include "report/net/run.h"
+#include "report/profiling/run.h"
 #include "report/regions.h"
 #include "report/stacks.h"
 
@@ -213,6 +214,7 @@ void report_write_text(const struct report *report, FILE *out)
     text_print_rounds(report, MARKUP_TEXT, out);
     text_print_gpus(report, MARKUP_TEXT, out);
     regions_print_text(report, out);
+    profiling_print_run(report, MARKUP_TEXT, out);
     stacks_print(report->stacks, MARKUP_TEXT, out);
     fputc('\n', out);
     if (report->on_terminal)

@@ -1,4 +1,6 @@
 /* The command's own processes: CPU time, resident memory and storage traffic. */
+#include "source/process.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,7 +8,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "source/proc_file.h"
-#include "source/source.h"
+#include "source/profile/command.h"
 
 /* Always our own /proc: whatever the root is, that is where our process ids have meaning. */
 #define OWN (&sysroot_own)
@@ -16,7 +18,8 @@
 
 struct usage {
     uint64_t cpu_ns, read_bytes, write_bytes, resident_bytes;
-    bool io_hidden; /* as another user's is, or a setuid program's */
+    uint64_t counts[ENDED_COUNTS]; /* for the profilers */
+    bool io_hidden;                /* as another user's is, or a setuid program's */
 };
 
 struct member {
@@ -29,6 +32,7 @@ struct tree {
     uint64_t tick_ns, page_bytes;
     bool has_children_files; /* a kernel option; without it all of /proc is searched */
     bool io_unknown;
+    bool stands_in; /* for what perf_event may not count */
     int loadavg_fd;
     uint64_t newest_pid;
     unsigned calm; /* readings since a process was last created on the node, or one of ours ended */
@@ -152,12 +156,16 @@ static bool read_member(const struct tree *tree, struct member *member, struct p
         return false;
     usage->cpu_ns += stat->cpu_ticks * tree->tick_ns;
     usage->resident_bytes += stat->resident_pages * tree->page_bytes;
-    uint64_t bytes;
+    usage->counts[ENDED_USER_NS] += stat->user_ticks * tree->tick_ns;
+    uint64_t bytes, calls[PROF_CALL_COUNTS];
     /* One that has ended has no memory, and its parent is about to have its totals. */
     if (sysroot_pread_text(member->io_fd, text, sizeof text) <= 0)
         usage->io_hidden |= stat->resident_pages > 0;
     usage->read_bytes += proc_file_field(text, "read_bytes:", &bytes) ? bytes : 0;
     usage->write_bytes += proc_file_field(text, "write_bytes:", &bytes) ? bytes : 0;
+    bool has_calls = tree->job->counts_calls && process_calls_parse(text, calls);
+    for (int i = 0; has_calls && i < PROF_CALL_COUNTS; i++)
+        usage->counts[i] += calls[i];
     return true;
 }
 
@@ -197,6 +205,8 @@ static void process_read(void *state, struct reading *out)
     struct tree *tree = state;
     const struct job_processes *job = tree->job;
     struct usage usage = {job->ended_cpu_ns, job->ended_read_bytes, job->ended_write_bytes, 0};
+    for (int i = 0; i < ENDED_COUNTS; i++)
+        usage.counts[i] = job->ended_counts[i];
     add_live_processes(tree, &usage);
 
     /* The kernel knows an ended process's true peak; it is news only if no reading saw as much. */
@@ -213,13 +223,40 @@ static void process_read(void *state, struct reading *out)
     out[1].valid = out[2].valid = !usage.io_hidden && !tree->io_unknown;
     out[3] = (struct reading){usage.resident_bytes / 1024, true};
     out[4] = (struct reading){peak / 1024, true};
+    struct reading *next = &out[5];
+    for (int i = 0; job->counts_calls && i < PROF_CALL_COUNTS; i++)
+        *next++ =
+            (struct reading){raise_to(&tree->highest.counts[i], usage.counts[i]).raw, out[1].valid};
+    for (int i = ENDED_USER_NS; tree->stands_in && i < ENDED_COUNTS; i++)
+        *next++ = raise_to(&tree->highest.counts[i], usage.counts[i]);
+    /* Nobody tells us when an attached process's children end. */
+    if (tree->stands_in && job->includes_ancestor)
+        next[-1].valid = false;
+}
+
+static bool has_children_files(void)
+{
+    return sysroot_access(OWN, R_OK, "/proc/thread-self/children") == 0;
+}
+
+size_t process_list_job(const struct job_processes *job, pid_t **pids)
+{
+    struct tree tree = {job, .has_children_files = has_children_files(), .loadavg_fd = -1};
+    size_t count = 0;
+    add_live_processes(&tree, &(struct usage){0});
+    *pids = NULL;
+    while (count < tree.member_count && ARRAY_ADD(*pids, count))
+        (*pids)[count - 1] = tree.members[count - 1].pid;
+    forget_members(&tree);
+    free(tree.members);
+    return count;
 }
 
 static int process_open(const struct source_context *context, struct catalog *catalog, void **state,
                         struct error *err)
 {
-    bool has_children_files = sysroot_access(OWN, R_OK, "/proc/thread-self/children") == 0;
-    if (!has_children_files && sysroot_access(OWN, R_OK, "/proc/self/stat") < 0)
+    bool lists_children = has_children_files();
+    if (!lists_children && sysroot_access(OWN, R_OK, "/proc/self/stat") < 0)
         return error_set(err, -EIO, "/proc is not mounted, so processes cannot be followed");
     struct tree *tree = malloc(sizeof *tree);
     if (!tree)
@@ -228,7 +265,8 @@ static int process_open(const struct source_context *context, struct catalog *ca
         .job = &context->job,
         .tick_ns = (uint64_t)(NS_PER_S / sysconf(_SC_CLK_TCK)),
         .page_bytes = (uint64_t)sysconf(_SC_PAGESIZE),
-        .has_children_files = has_children_files,
+        .has_children_files = lists_children,
+        .stands_in = context->counters && context->counters->events.user_only,
         .io_unknown = sysroot_access(OWN, F_OK, "/proc/self/io") < 0, /* a kernel option too */
         .loadavg_fd = sysroot_open(OWN, "/proc/loadavg"),
     };
@@ -238,6 +276,12 @@ static int process_open(const struct source_context *context, struct catalog *ca
     catalog_add_channel(catalog, METRIC_WRITE_BYTES, 1);
     catalog_add_channel(catalog, METRIC_MEM_USED, 1024);
     catalog_add_channel(catalog, METRIC_MEM_PEAK, 1024);
+    for (int i = 0; context->job.counts_calls && i < PROF_CALL_COUNTS; i++)
+        catalog_add_channel(catalog, METRIC_PROFILED + PROF_READ_BYTES + i, 1);
+    if (tree->stands_in) {
+        catalog_add_channel(catalog, METRIC_PROFILED + PROF_CYCLES_NS, 1);
+        catalog_add_channel(catalog, METRIC_PROFILED + PROF_ENDED_SWITCHES, 1);
+    }
     *state = tree;
     return 0;
 }

@@ -6,6 +6,8 @@
 #include "channel/profiler.h"
 #include "source/job.h"
 
+struct command_counters;
+
 struct source_context {
     struct sysroot root;
     char *const *environment; /* the job's, as in environ */
@@ -16,6 +18,10 @@ struct source_context {
     unsigned profilers;    /* the set to run */
     unsigned forbidden_profilers, refused_profilers; /* the second were asked for as well */
     const char *dcgm_url;                            /* NULL: ask no dcgm-exporter */
+    struct command_counters *counters;               /* NULL unless a command's CPUs are profiled */
+    /* Optional, for the agent: whether to profile that GPU now. On that source's thread. */
+    bool (*wants_gpu)(void *self, const char *name);
+    void *wants_self;
 };
 
 /* A source's functions are never called at the same time, though not always on one thread. */

@@ -34,6 +34,7 @@ struct message {
     struct child_end end;
     struct {
         uint64_t cpu_ns, read_bytes, write_bytes, peak_bytes;
+        uint64_t counts[ENDED_COUNTS];
     } ended;
     char text[PATH_MAX];
 };

@@ -130,6 +130,8 @@ static void see_off(struct node *node, struct peer *peer, const struct message *
         job->ended_cpu_ns += message->ended.cpu_ns;
         job->ended_read_bytes += message->ended.read_bytes;
         job->ended_write_bytes += message->ended.write_bytes;
+        for (int i = 0; i < ENDED_COUNTS; i++)
+            job->ended_counts[i] += message->ended.counts[i];
         if (message->ended.peak_bytes > job->ended_peak_bytes)
             job->ended_peak_bytes = message->ended.peak_bytes;
         peer->rank = (struct rank_info){peer->rank.rank, true, end.exit_status};
@@ -251,7 +253,7 @@ static void release_ranks(struct node *node)
     if (!node->started)
         session_start(node->session);
     else
-        stack_sampling_follow(&node->session->stacks, job);
+        session_follow_ranks(node->session);
     node->started = true;
     EACH_PEER (peer, node) {
         if (peer->state == PEER_READY) {

@@ -119,6 +119,8 @@ void rank_leave(const struct applicant *rank, const struct child_end *end,
     struct message leaving = {MESSAGE_END, .end = *end,
                               .ended = {job->ended_cpu_ns, job->ended_read_bytes,
                                         job->ended_write_bytes, job->ended_peak_bytes}};
+    for (int i = 0; i < ENDED_COUNTS; i++)
+        leaving.ended.counts[i] = job->ended_counts[i];
     int64_t wait_ns = (int64_t)(option_number(rank->session->config, OPT_WAIT) * 1e9);
     if (message_send(rank->fd, &leaving, NULL))
         message_receive(rank->fd, wait_ns + FINISH_PATIENCE_NS, &leaving, NULL);

@@ -6,6 +6,7 @@
 
 #include "report/advice.h"
 #include "report/net/run.h"
+#include "report/profiling/run.h"
 #include "report/stacks.h"
 #include "report/text.h"
 
@@ -186,6 +187,7 @@ static void write_sections(struct run_page *page)
 
     run_write_power(page);
     run_write_regions(page);
+    profiling_write_html(page->report, out);
     stacks_write_html(page->report->stacks, out);
     run_write_rounds(page);
     run_write_hosts(page);

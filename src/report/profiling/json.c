@@ -10,9 +10,7 @@ static void fill_line(json_object *object, const struct prof_line *line)
         json_put_bool(object, "node_wide", true);
     json_put_number(object, "seconds", line->seconds);
     for (int i = 0; i < PROF_FIGURES; i++) {
-        enum prof_unit unit = prof_figures[i].unit;
-        /* Cycles can pass what an integer holds. */
-        bool whole = (unit == PROF_NUMBER || unit == PROF_BYTES) && line->values[i] < 1e15;
+        bool whole = prof_line_is_whole(line, i);
         if (prof_figure_applies(i, line->subject))
             (whole ? json_put_whole : json_put_number)(object, prof_figures[i].key,
                                                        line->values[i]);

@@ -7,23 +7,28 @@
 #define HOT_SPOT_FLAG (UINT64_C(1) << 36)
 #define COOL_HOT_SPOT_C 85
 #define DIES_PER_PARTITION 8
+#define XGMI_LINKS 8
 
 /* Byte offsets; 0 where a version lacks the field. 1.4 and 1.5 leave their throttle flags empty. */
 struct layout {
     unsigned size, power, activity, energy, clock;
     unsigned asic_flags, common_flags, cycles;
     unsigned partitions, partition_size;
+    unsigned links; /* each link's kilobytes read, and then those written */
 };
 
 static const struct layout layouts[] = {
     [1] = {96, 22, 16, 24, 54, .asic_flags = 68},
     [2] = {104, 22, 16, 24, 54, .asic_flags = 68},
     [3] = {120, 22, 16, 24, 54, .asic_flags = 68, .common_flags = 112},
-    [4] = {288, 10, 12, 24, .clock = 240},
-    [5] = {360, 10, 12, 88, .clock = 312},
-    [6] = {1664, 10, 12, 16, 264, .cycles = 32, .partitions = 312, .partition_size = 168},
-    [7] = {2208, 10, 12, 24, 296, .cycles = 40, .partitions = 344, .partition_size = 232},
-    [8] = {3872, 10, 12, 24, 296, .cycles = 40, .partitions = 344, .partition_size = 440},
+    [4] = {288, 10, 12, 24, .clock = 240, .links = 104},
+    [5] = {360, 10, 12, 88, .clock = 312, .links = 176},
+    [6] = {1664, 10, 12, 16, 264, .cycles = 32, .partitions = 312, .partition_size = 168,
+           .links = 128},
+    [7] = {2208, 10, 12, 24, 296, .cycles = 40, .partitions = 344, .partition_size = 232,
+           .links = 136},
+    [8] = {3872, 10, 12, 24, 296, .cycles = 40, .partitions = 344, .partition_size = 440,
+           .links = 136},
 };
 
 /* Little-endian; the driver fills what it does not know with ones. */
@@ -73,6 +78,11 @@ static void decode_tail(const unsigned char *bytes, const struct layout *layout,
 {
     table->values[METRIC_FREQUENCY] = field(bytes, layout->clock, 2, 1);
     table->values[METRIC_THROTTLED] = throttle_flag(bytes, layout);
+    for (size_t i = 0; layout->links && i < 2 * (size_t)XGMI_LINKS; i++) {
+        struct reading link = field(bytes, layout->links + 8 * i, 8, 1024);
+        table->link_bytes[i / XGMI_LINKS].raw += link.valid ? link.raw : 0;
+        table->link_bytes[i / XGMI_LINKS].valid |= link.valid;
+    }
     if (!layout->cycles)
         return;
     table->cycles = field(bytes, layout->cycles, 4, 1);

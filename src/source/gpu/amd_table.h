@@ -21,6 +21,7 @@ struct amd_table {
     struct reading partition_util[AMD_MAX_PARTITIONS];
     /* From 1.6 on: the firmware's cycles, and those held back by each of five limits. */
     struct reading cycles, limited_cycles[5];
+    struct reading link_bytes[2]; /* from 1.4 on: read and written over all XGMI links, so far */
 };
 
 /* Unless the version is known, all values are invalid. */

@@ -1,10 +1,13 @@
 /* AMD GPUs, through amdgpu's files in sysfs. */
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "source/gpu/amd_layout.h"
+#include "source/gpu/profile.h"
 
 static const struct drm_vendor amd = {0x1002, {"amdgpu"}};
 
@@ -15,6 +18,8 @@ struct watched {
     uint64_t gpu_id; /* 0 if its processes are not followed */
     struct gpu_channels channels;
     struct gpu_memory memory;
+    struct gpu_profile profile;
+    struct reading link_bytes[2]; /* when it was last profiled */
 };
 
 struct state {
@@ -54,7 +59,8 @@ static void add_conditions(struct watched *gpu, struct catalog *catalog)
     add_metric(gpu, catalog, METRIC_THROTTLED);
 }
 
-static void add_use(struct watched *gpu, const struct amd_unit *unit, struct catalog *catalog)
+static void add_use(const struct state *state, struct watched *gpu, const struct amd_unit *unit,
+                    struct catalog *catalog)
 {
     gpu->gpu_id = kfd_lists_processes(gpu->device->root) ? unit->gpu_id : 0;
     if (unit->is_partition) {
@@ -67,6 +73,7 @@ static void add_use(struct watched *gpu, const struct amd_unit *unit, struct cat
     }
     bool total = unit->is_partition ? gpu->gpu_id != 0 : amd_device_has_memory(gpu->device);
     gpu_memory_add_channels(&gpu->channels, catalog, total, gpu->gpu_id != 0);
+    gpu_profile_init(&gpu->profile, state->context, catalog);
 }
 
 static struct watched *watch(struct state *state, struct amd_device *device)
@@ -96,7 +103,7 @@ static int add_part(struct state *state, const struct amd_unit *unit, struct cat
         return -ENOMEM;
     if (!unit->is_partition)
         add_conditions(gpu, catalog);
-    add_use(gpu, unit, catalog);
+    add_use(state, gpu, unit, catalog);
     return 0;
 }
 
@@ -130,7 +137,7 @@ static int add_card(struct state *state, const struct amd_unit *units, struct ca
     }
     add_conditions(gpu, catalog);
     if (units->parts == 1) {
-        add_use(gpu, units, catalog);
+        add_use(state, gpu, units, catalog);
         return 0;
     }
     int rc = 0;
@@ -226,6 +233,34 @@ static bool is_first_of_device(const struct state *state, size_t index)
     return !index || state->watched[index].device != state->watched[index - 1].device;
 }
 
+static double part_of(struct reading percent)
+{
+    return percent.valid ? (double)percent.raw / 100 : NAN;
+}
+
+/* The driver has nothing on the pipes, and of a partition only how busy it is. */
+static void read_profile(struct watched *gpu, struct reading *out)
+{
+    const struct amd_device *device = gpu->device;
+    int64_t now_ns = clock_monotonic_ns(), before_ns = gpu->profile.counted_ns;
+    bool is_whole = gpu->partition < 0;
+    double figures[GPU_FIGURES];
+    gpu_figures_clear(figures);
+    figures[GPU_ENGINE] = part_of(is_whole ? device->values[METRIC_UTIL]
+                                           : device->table.partition_util[gpu->partition]);
+    figures[GPU_BANDWIDTH] = is_whole ? part_of(device->values[METRIC_MEM_UTIL]) : NAN;
+    for (int i = 0; is_whole && i < 2; i++) {
+        struct reading last = gpu->link_bytes[i], now = device->table.link_bytes[i];
+        if (before_ns && last.valid && now.valid && now.raw >= last.raw)
+            figures[i ? GPU_LINK_TX : GPU_LINK_RX] =
+                (double)(now.raw - last.raw) / clock_seconds(now_ns - before_ns);
+        gpu->link_bytes[i] = now;
+    }
+    bool works = gpu_profile_add(&gpu->profile, figures, now_ns);
+    gpu->profile.cause = works ? GPU_PROFILING_WORKS : GPU_PROFILING_UNKNOWN;
+    gpu_profile_put(&gpu->profile, out);
+}
+
 static void read_amdgpu(void *opaque, struct reading *out)
 {
     const struct state *state = opaque;
@@ -244,6 +279,8 @@ static void read_amdgpu(void *opaque, struct reading *out)
             gpu_channels_put(&gpu->channels, out, metric, gpu->device->values[metric]);
         look_at_memory(state, gpu, true);
         gpu_memory_report(&gpu->memory, &gpu->channels, out);
+        if (gpu_profile_is_wanted(&gpu->profile))
+            read_profile(gpu, out);
     }
 }
 

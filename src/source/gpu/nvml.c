@@ -9,6 +9,7 @@
 #include "source/gpu/access.h"
 #include "source/gpu/nvml_cards.h"
 #include "source/gpu/nvml_memory.h"
+#include "source/gpu/nvml_profile.h"
 
 /* A card or slice of the job's. */
 struct watched {
@@ -16,10 +17,12 @@ struct watched {
     bool in_module; /* with a Grace CPU, which its energy counter includes */
     struct gpu_channels channels;
     struct nvml_memory_watch *memory; /* NULL for a divided card */
+    struct nvml_profile *profile;     /* likewise, or if the profiler is off */
 };
 
 struct state {
     struct nvml nvml;
+    struct dcgm *dcgm;
     struct watched *watched;
     size_t count;
 };
@@ -102,7 +105,8 @@ static struct watched *watch(struct state *state, struct catalog *catalog, struc
     return gpu;
 }
 
-static void add_use(struct state *state, struct watched *gpu, const struct job_processes *job,
+static void add_use(struct state *state, struct watched *gpu, const struct nvml_card *card,
+                    const struct nvml_slice *slice, const struct source_context *context,
                     struct catalog *catalog)
 {
     struct nvml_utilization rates;
@@ -110,8 +114,13 @@ static void add_use(struct state *state, struct watched *gpu, const struct job_p
         gpu_channels_add(&gpu->channels, catalog, METRIC_UTIL, 1);
         gpu_channels_add(&gpu->channels, catalog, METRIC_MEM_UTIL, 1);
     }
-    gpu->memory = nvml_memory_create(&state->nvml, gpu->handle, job, catalog);
+    gpu->memory = nvml_memory_create(&state->nvml, gpu->handle, &context->job, catalog);
     catalog->out_of_memory |= !gpu->memory;
+    if (!(context->profilers & 1U << PROFILER_GPU))
+        return;
+    if (context->dcgm_url && !state->dcgm)
+        state->dcgm = dcgm_create(context->dcgm_url);
+    gpu->profile = nvml_profile_create(&state->nvml, card, slice, state->dcgm, context, catalog);
 }
 
 static bool is_superchip(const char *model)
@@ -120,7 +129,7 @@ static bool is_superchip(const char *model)
 }
 
 static void add_card(struct state *state, const struct nvml_card *card,
-                     const struct gpu_unit *units, const struct job_processes *job,
+                     const struct gpu_unit *units, const struct source_context *context,
                      struct catalog *catalog)
 {
     uint32_t share = !card->slice_count && units[0].held;
@@ -138,7 +147,7 @@ static void add_card(struct state *state, const struct nvml_card *card,
     for (size_t i = 0; i < ARRAY_LENGTH(card_gauges); i++)
         add_if_supported(&state->nvml, gpu, catalog, card_gauges[i]);
     if (!card->slice_count)
-        add_use(state, gpu, job, catalog);
+        add_use(state, gpu, card, NULL, context, catalog);
     if (card->slice_count == 1 && !card->hides_slices && card->slices[0].gpu_size < card->size)
         text_list_addf(&catalog->warnings,
                        "The job's MIG slice is the only one seen on gpu%u, so it is charged the "
@@ -153,7 +162,7 @@ static void add_card(struct state *state, const struct nvml_card *card,
         gpu_place(device, units[i].slurm_index, "nvidia", card->minor);
         snprintf(device->instance, sizeof device->instance, "%u", slice->gpu_instance);
         if ((gpu = watch(state, catalog, device, &slice->is)))
-            add_use(state, gpu, job, catalog);
+            add_use(state, gpu, card, slice, context, catalog);
     }
 }
 
@@ -192,15 +201,18 @@ static int add_cards(struct state *state, const struct nvml_cards *found,
     gpu_check_access(&node, &context->root, "nvidia", minors);
     gpu_select_for_catalog(&node, context, catalog);
     for (size_t c = 0, unit = 0; c < found->count; unit += unit_count(&found->cards[c++]))
-        add_card(state, &found->cards[c], &node.units[unit], &context->job, catalog);
+        add_card(state, &found->cards[c], &node.units[unit], context, catalog);
     return catalog->out_of_memory ? error_no_memory(err) : 0;
 }
 
 static void close_nvml(void *opaque)
 {
     struct state *state = opaque;
-    for (size_t i = 0; i < state->count; i++)
+    for (size_t i = 0; i < state->count; i++) {
         nvml_memory_destroy(state->watched[i].memory);
+        nvml_profile_destroy(state->watched[i].profile);
+    }
+    dcgm_destroy(state->dcgm);
     nvml_unload(&state->nvml);
     free(state->watched);
     free(state);
@@ -287,6 +299,8 @@ static void read_nvml(void *opaque, struct reading *out)
         }
         if (gpu->memory)
             nvml_memory_read(gpu->memory, out);
+        if (gpu->profile)
+            nvml_profile_read(gpu->profile, out);
     }
 }
 

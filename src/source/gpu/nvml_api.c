@@ -48,6 +48,12 @@ static const struct symbol symbols[] = {
     {AT(gpu_instance), {"nvmlDeviceGetGpuInstanceId"}},
     {AT(compute_instance), {"nvmlDeviceGetComputeInstanceId"}},
     {AT(attributes), {"nvmlDeviceGetAttributes_v2"}},
+    {AT(gpm_support), {"nvmlGpmQueryDeviceSupport"}},
+    {AT(gpm_allocate), {"nvmlGpmSampleAlloc"}},
+    {AT(gpm_free), {"nvmlGpmSampleFree"}},
+    {AT(gpm_sample), {"nvmlGpmSampleGet"}},
+    {AT(gpm_mig_sample), {"nvmlGpmMigSampleGet"}},
+    {AT(gpm_metrics), {"nvmlGpmMetricsGet"}},
 };
 
 int nvml_load(struct nvml *nvml, struct error *err)

@@ -34,6 +34,21 @@ enum {
     NV_VALUE_TYPE_UNSIGNED_LONG_LONG = 3,
     NV_DEVICE_UUID_V2_BUFFER_SIZE = 96,
     NV_DEVICE_NAME_V2_BUFFER_SIZE = 96,
+
+    NV_GPM_SUPPORT_VERSION = 1,
+    NV_GPM_METRICS_GET_VERSION = 1,
+    NV_GPM_METRIC_GRAPHICS_UTIL = 1,
+    NV_GPM_METRIC_SM_UTIL = 2,
+    NV_GPM_METRIC_SM_OCCUPANCY = 3,
+    NV_GPM_METRIC_ANY_TENSOR_UTIL = 5,
+    NV_GPM_METRIC_DRAM_BW_UTIL = 10,
+    NV_GPM_METRIC_FP64_UTIL = 11,
+    NV_GPM_METRIC_FP32_UTIL = 12,
+    NV_GPM_METRIC_FP16_UTIL = 13,
+    NV_GPM_METRIC_PCIE_TX_PER_SEC = 20,
+    NV_GPM_METRIC_PCIE_RX_PER_SEC = 21,
+    NV_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC = 60,
+    NV_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC = 61,
 };
 
 #define NV_MEMORY_V2 0x02000028U
@@ -41,6 +56,7 @@ enum {
 #define NV_THROTTLING_REASONS 0xECULL
 
 struct nvml_device;
+struct nvml_gpm_sample;
 
 struct nvml_pci {
     char legacy_bus_id[16];
@@ -88,6 +104,22 @@ struct nvml_attributes {
     unsigned long long memory_mib;
 };
 
+struct nvml_gpm_support {
+    unsigned version, supported;
+};
+
+struct nvml_gpm_metric {
+    unsigned id, status;
+    double value;
+    char *texts[3];
+};
+
+struct nvml_gpm_request {
+    unsigned version, count;
+    struct nvml_gpm_sample *earlier, *later;
+    struct nvml_gpm_metric metrics[1024]; /* NVIDIA's array grows with every release */
+};
+
 /* Only init, count and handle are sure to be there. */
 struct nvml_calls {
     unsigned (*init)(void);
@@ -120,6 +152,12 @@ struct nvml_calls {
     unsigned (*gpu_instance)(struct nvml_device *, unsigned *);
     unsigned (*compute_instance)(struct nvml_device *, unsigned *);
     unsigned (*attributes)(struct nvml_device *, struct nvml_attributes *);
+    unsigned (*gpm_support)(struct nvml_device *, struct nvml_gpm_support *);
+    unsigned (*gpm_allocate)(struct nvml_gpm_sample **);
+    unsigned (*gpm_free)(struct nvml_gpm_sample *);
+    unsigned (*gpm_sample)(struct nvml_device *, struct nvml_gpm_sample *);
+    unsigned (*gpm_mig_sample)(struct nvml_device *, unsigned, struct nvml_gpm_sample *);
+    unsigned (*gpm_metrics)(struct nvml_gpm_request *);
 };
 
 struct nvml {
