@@ -113,7 +113,7 @@ int report_advise(struct report *report, const struct advice_limits *limits, boo
                                                         : SCHEDULED_BY_OTHER,
         .runtime_s = round->usage.runtime_s,
         .incomplete = report->gaps.absent_hosts.count || report->gaps.absent_ranks.count,
-        .hosts = (struct host_evidence **)calloc(round->host_count, sizeof *job.hosts),
+        .hosts = (struct host_evidence **)calloc(round->host_count, sizeof(void *)),
         .host_count = round->host_count,
     };
     report->advice = job.hosts ? malloc(sizeof *report->advice) : NULL;

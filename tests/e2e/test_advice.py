@@ -269,4 +269,5 @@ def test_a_live_run_tells_a_time_limit_from_a_cancellation(jobwatt):
     assert advised("exit 2", **short) == ["failed"]
     assert advised("exit 124", **short) == ["timeout"]
     for script, left_s, expected in ("kill $$", 0, ["timeout"]), ("kill -15 $$", 3600, []):
-        assert advised(script, SLURM_JOB_END_TIME=str(int(time.time()) + left_s), **short) == expected
+        deadline = str(int(time.time()) + left_s)
+        assert advised(script, SLURM_JOB_END_TIME=deadline, **short) == expected

@@ -95,7 +95,7 @@ def test_the_command_line_shows_them(site):
     table = site.client("waste", "--from=0", "--by=user,kind", "--format=csv", who="u1002")
     assert [(row["user"], row["kind"], float(row["energy_j"])) for row in
             csv.DictReader(io.StringIO(table))] == [("u1002", "idle_gpu", 5 * IDLE_J)]
-    assert site.client("waste", "-a", "--by=job", "--worst=2", "-n", "-o", "id").split() == ["5", "2"]
+    assert site.client("waste", "-a", "--by=job", "--worst=2", "-n", "-o", "id") == "5\n2\n"
     assert site.json("waste", "-a", "--kinds=failed")["total"]["jobs"] == 1
     assert "nothing" in site.client("waste")
 

@@ -34,7 +34,8 @@ def when(jobwatt, *flags, **env):
 
 
 def test_the_cleanest_start_depends_on_the_length_and_the_wait(jobwatt):
-    start = write_forecast(jobwatt, [400] * 8 + [50] + [400] * 3 + [100] * 6 + [400] * 10 + [10] * 9)
+    start = write_forecast(
+        jobwatt, [400] * 8 + [50] + [400] * 3 + [100] * 6 + [400] * 10 + [10] * 9)
     done = when(jobwatt, "--hours", 6, "--within", 20)
     assert (done.returncode, done.stdout) == (0, stamp(start + 12 * HOUR, "%FT%T\n"))
     assert "at 100 g/kWh. That is 75% less carbon than 400 g/kWh from now" in " ".join(
@@ -78,7 +79,8 @@ def test_a_gap_is_not_clean_and_too_short_a_forecast_names_no_time(jobwatt):
 
 
 @pytest.mark.skipif(not LIBSLURM, reason="needs Slurm's library")
-@pytest.mark.parametrize("hours_ahead, is_repeated", [(5, False), (10, True), (11, True), (12, False)])
+@pytest.mark.parametrize("hours_ahead, is_repeated",
+                         [(5, False), (10, True), (11, True), (12, False)])
 def test_slurm_reads_the_time_that_was_meant_when_clocks_go_back(jobwatt, hours_ahead, is_repeated):
     start = write_forecast(jobwatt, [100 if i == hours_ahead else 400 for i in range(30)])
     # A zone's file, as RFC 8536 has it, in which clocks go from UTC+6:30 to +5:30 in 11 hours.

@@ -65,8 +65,8 @@ class Job:
             dram_extra=[(*tail, node.dram_w)], memory=node.peak_gib * GIB,
             own_memory=node.peak_gib * GIB,
             gpu=[(k, gpu.watts, gpu.peak_gib * GIB, 100 * gpu.util, gpu.degrees,
-                  SECONDS * gpu.throttled) for k, gpu in enumerate(node.gpus)])
-            for i, node in enumerate(self.nodes)]
+                  SECONDS * gpu.throttled) for k, gpu in enumerate(node.gpus)]
+        ) for i, node in enumerate(self.nodes)]
         return write_run(jobwatt, name, *({**common, **host, **more} for host in hosts))
 
     def quarter(self, node, start_s, offset_s):
@@ -79,7 +79,8 @@ class Job:
             throttled_ns=run_ns * (offset_s < SECONDS * gpu.throttled))
             for k, gpu in enumerate(node.gpus)]
         energy_uj = [round(900e6 * (node.cpu_w if works else CPU_REST_W)),
-                     round(900e6 * node.dram_w), sum(gpu["energy_uj"] for gpu in gpus) or None, None]
+                     round(900e6 * node.dram_w),
+                     sum(gpu["energy_uj"] for gpu in gpus) or None, None]
         return dict(start_s=start_s + offset_s, run_ns=run_ns, energy_uj=energy_uj, gpus=gpus,
                     basis="ccc-" if gpus else "cc--", cpu_ns=round(run_ns * node.busy * works),
                     mem_peak=round(node.peak_gib * GIB))

@@ -180,7 +180,7 @@ bool rule_oversized_gpu(struct review *review, struct advice *advice)
     /* Slices cannot work together as whole GPUs do. */
     if (large.count == 1 && find_slice(fullest, large.highest, slice))
         SAY(advice->remedy, ", or a MIG slice of %s,", slice);
-    SAY(advice->remedy, " would have held that. Raise the batch size, or take a smaller one");
+    SAY(advice->remedy, " would have held that. Raise the batch size, or take a smaller GPU");
     SAY(advice->option, "--gres=gpu:%s:%zu", slice, most_held);
     advice_end_remedy(review, advice, "; \"sinfo -o %G\" lists the site's types");
     return true;

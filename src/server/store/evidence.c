@@ -182,7 +182,7 @@ void store_advise(struct store *store, const struct job *job, const struct advic
     if (evidence.runtime_s <= limits->min_runtime_s)
         return;
     store_read_job_items(store, job, &items);
-    evidence.hosts = (struct host_evidence **)calloc(items.count + 1, sizeof *evidence.hosts);
+    evidence.hosts = (struct host_evidence **)calloc(items.count + 1, sizeof(void *));
     if (evidence.hosts)
         add_hosts(store, &items, &evidence);
     else
