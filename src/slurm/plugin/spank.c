@@ -16,6 +16,7 @@
 struct plugin plugin;
 
 static struct {
+    pid_t pid;
     uint32_t id, task_count, forked, exited;
     uint32_t heir;     /* the last task that is left, to which Slurm books the energy */
     bool *has_exited;  /* of each task; may be NULL */
@@ -70,6 +71,7 @@ HOOK(init)
         spank_option_register(spank, &option);
     if (context == S_CTX_REMOTE)
         plugin.stage = STAGE_LAUNCH;
+    step.pid = getpid();
     return 0;
 }
 
@@ -130,6 +132,11 @@ static enum stage follow(spank_t spank)
 {
     struct follower *follower = &plugin.follower;
     struct link_packet job;
+    /* From 24.05 on, this hook can be run in a passing process, whose threads would die with it. */
+    if (getpid() != step.pid) {
+        say("steps cannot be followed with SlurmdParameters=contain_spank");
+        return STAGE_LOST;
+    }
     follower->settings = &plugin.settings;
     follower->job_id = job_id(spank);
     spank_get_item(spank, S_JOB_STEPID, &step.id);
