@@ -17,12 +17,15 @@ ip link add v0 type veth peer name v1 # name look-ups want an address besides lo
 ip address add 192.0.2.1/24 dev v0
 ip link set v0 up
 hostname localhost
-mount -t tmpfs -o ro none /sys/fs/cgroup # slurmd always loads a cgroup plugin
+# slurmd always loads a cgroup plugin. Only in guest.py's machine may it have the real tree.
+if ! grep -qw jobwatt_guest /proc/cmdline; then
+    mount -t tmpfs -o ro none /sys/fs/cgroup
+    echo "CgroupPlugin=cgroup/v1" >"$dir/cgroup.conf"
+fi
 
-mkdir -p "$dir/state" "$dir/spool"
+mkdir -p "$dir/state" "$dir/spool/n1" "$dir/spool/n2"
 for minor in 0 1 2 3; do mknod "$dir/nvidia$minor" c 195 $minor; done
 echo "Name=gpu File=$dir/nvidia[0-3]" >"$dir/gres.conf"
-echo "CgroupPlugin=cgroup/v1" >"$dir/cgroup.conf"
 export SLURM_CONF="$dir/slurm.conf"
 printf '%s\n' ClusterName=test SlurmctldHost=localhost SlurmUser=root "AuthInfo=socket=$dir/munge" \
     "StateSaveLocation=$dir/state" "SlurmdSpoolDir=$dir/spool/%n" "SlurmctldPidFile=$dir/ctld.pid" \
@@ -47,7 +50,7 @@ start_accounting() {
     export MYSQL_UNIX_PORT="$dir/db.sock"
     set -- --no-defaults --datadir="$dir/db" --user=root --innodb-log-file-size=8M \
         --innodb-flush-log-at-trx-commit=0
-    mariadb-install-db "$@" --skip-test-db >>"$dir/log" 2>&1
+    [ -d "$dir/db" ] || mariadb-install-db "$@" --skip-test-db >>"$dir/log" 2>&1
     mariadbd "$@" --socket="$MYSQL_UNIX_PORT" --skip-networking >>"$dir/log" 2>&1 &
     await mariadb-admin --no-defaults ping
     printf '%s\n' AuthType=auth/munge "AuthInfo=socket=$dir/munge" DbdHost=localhost DbdPort=16819 \
