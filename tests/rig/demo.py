@@ -161,6 +161,7 @@ def run(options, folder, stack):
     server.start(
         *("--cluster", CLUSTER, "--pue", 1.2, "--price", 0.18, "--currency", "EUR"),
         *("--country", "FR", "--carbon-intensity", 60, "--carbon-file", folder / "carbon.csv"),
+        *("--advice-period", 2),
     )
     print(f"Simulating {options.days:g} days of jobs...", flush=True)
     fill(server, folder, from_s, now_s // 900 * 900)

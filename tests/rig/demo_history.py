@@ -33,7 +33,7 @@ def ordinary_jobs(from_s, to_s):
         at_s = from_s
         while to_s - at_s > 2 * QUARTER_S:
             start_s = at_s + chance.randint(0, 800)
-            longest_s = 40_000 if to_s - at_s > DAY_S else 12_000
+            longest_s = 40_000 if to_s - at_s > 3 * DAY_S else 12_000
             end_s = min(to_s, start_s + chance.randint(20, longest_s))
             account = chance.choice([name for name in ACCOUNTS if name.endswith(partition)])
             job = Job(0, chance.choice(NAMES), chance.choice(ACCOUNTS[account]), account, nodes,

@@ -95,7 +95,7 @@ export function duration(seconds: number): string {
       : whole < 86400
         ? ["h", "min", 60, 60]
         : ["d", "h", 3600, 24];
-  const count = Math.floor(whole / size);
+  const count = Math.round(whole / size);
   return `${Math.floor(count / factor)} ${large} ${pad(count % factor)} ${small}`;
 }
 

@@ -6,6 +6,7 @@ import {
   button,
   chart,
   eventually,
+  facts,
   headline,
   open,
   parameter,
@@ -43,7 +44,7 @@ test("selectors change the figures, and the address holds them", async (page) =>
   const offered = await select(page, "Account").locator("option").allTextContents();
   assert.deepEqual(offered, ["All my accounts", "abc@a100", "abc@cpu", "abc@h100", "abc@v100"]);
   const day = new Date(Date.now() - 2 * 86400e3).toISOString().slice(0, 10);
-  await select(page, "Account").selectOption("abc@cpu");
+  await select(page, "Account").selectOption("abc@v100");
   await select(page, "Emission factor").selectOption("fixed");
   await select(page, "Period").selectOption("dates");
   await page.getByLabel("First day").fill(day);
@@ -51,7 +52,7 @@ test("selectors change the figures, and the address holds them", async (page) =>
   const from = Date.parse(day) / 1000;
   const { total } = await api(
     "u1001",
-    `usage?account=abc@cpu&provider=fixed&from=${from}&to=${from + 86400}`,
+    `usage?account=abc@v100&provider=fixed&from=${from}&to=${from + 86400}`,
   );
   const project = section(page, "Project usage");
   await eventually(() => showsTotals(project, total));
@@ -178,5 +179,9 @@ test("waste is ranked", async (page) => {
   const [first] = await rows(page, "Waste");
   assert.equal(first.Cause, ranking.rows[0].title);
   shows(first["At stake"], ranking.rows[0].energy_j);
-  assert.equal(ids(await rows(page, "Most wasteful jobs"))[0], ranking.worst[0].id);
+  assert.equal(
+    (await rows(page, "Most wasteful jobs"))[0]["Worst jobs"].split(" ")[0],
+    ranking.worst[0].id,
+  );
+  shows((await facts(section(page, "Waste")))["At stake in all"], ranking.total.energy_j);
 });

@@ -200,7 +200,6 @@ export interface Advice extends Stake {
   kind: string;
   title: string;
   text: string;
-  option: Text;
 }
 
 export interface Me {

@@ -2,6 +2,8 @@ import type { JSX } from "preact";
 import { Section } from "../parts/section";
 import type { View } from "./view";
 
+const OPTION = /(--[a-z]\S*\w)/;
+
 /** A healthy job has none. */
 export function AdviceSection({ job: { advice } }: View): JSX.Element | null {
   return advice?.length ? (
@@ -10,12 +12,12 @@ export function AdviceSection({ job: { advice } }: View): JSX.Element | null {
       lead="What this job could have saved, and how. The savings are estimates, and do not overlap."
     >
       <ul class="advice">
-        {advice.map(({ kind, title, text, option }) => (
+        {advice.map(({ kind, title, text }) => (
           <li key={kind}>
-            <h3>
-              {title} {option && <code>{option}</code>}
-            </h3>
-            <p>{text}</p>
+            <h3>{title}</h3>
+            <p>
+              {text.split(OPTION).map((piece, i) => (i % 2 ? <code key={i}>{piece}</code> : piece))}
+            </p>
           </li>
         ))}
       </ul>

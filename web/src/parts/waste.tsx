@@ -7,7 +7,7 @@ import { MOST_ROWS, scopeQuery, type Scope } from "../api/usage";
 import { GRAMS, JOULES, PLAIN, ratio } from "../format";
 import { minor, numbers } from "./columns";
 import { DoubtKey } from "./doubt";
-import { Unknown } from "./figure";
+import { Amount, Cost, Facts, Unknown } from "./figure";
 import { JobLink } from "./job-link";
 import { shares } from "./ranking";
 import { Empty, Loaded, Section } from "./section";
@@ -22,6 +22,7 @@ interface Answer {
   rows: Row[];
   worst: Worst[];
   pending: boolean;
+  currency: string | null;
 }
 
 const GROUPS = [
@@ -46,7 +47,7 @@ const CARBON = minor(
 );
 
 const WORST: Column<Worst>[] = [
-  { title: "Job", kind: "wide", cell: (job) => <JobLink job={job} /> },
+  { title: "Worst jobs", kind: "wide", cell: (job) => <JobLink job={job} /> },
   { title: "User", kind: "minor", cell: (job) => job.user },
   AT_STAKE,
   shares("Of the job", (job) => job.share),
@@ -77,8 +78,21 @@ export function Waste({ scope }: { scope: Scope }): JSX.Element {
       }
     >
       <Loaded asked={asked} what="the ranking">
-        {({ rows, total, worst, pending }) => (
+        {({ rows, total, worst, pending, currency }) => (
           <>
+            {rows.length > 0 && (
+              <div class="inline">
+                <Facts
+                  facts={{
+                    "At stake in all": (
+                      <Amount value={total.energy_j} unit={JOULES} doubt={total} />
+                    ),
+                    "CO₂e": <Amount value={total.co2e_g} unit={GRAMS} doubt={total} />,
+                    Cost: total.cost != null && <Cost of={{ ...total, currency }} doubt={total} />,
+                  }}
+                />
+              </div>
+            )}
             {rows.length ? (
               <div class="pair">
                 <LocalTable<Row>
