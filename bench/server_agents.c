@@ -10,7 +10,7 @@
 
 #define TICK_NS (TICK_S * NS_PER_S)
 #define HURRIED_AT_ONCE 512
-#define STARTS_AT_ONCE 32 /* then the open ones get their turn */
+#define STARTS_AT_ONCE 128 /* then the open ones get their turn */
 #define SPARE_DESCRIPTORS 64
 #define POLL_MS 2
 
@@ -69,18 +69,23 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *self)
     return size * count;
 }
 
-static void start_sending(struct agents *agents, int node)
+static void make_message(struct agents *agents, int node)
 {
     static struct fleet_message made;
     struct agent *agent = &agents->items[node];
-    if (!agent->text) {
+    if (agent->text) return;
         fleet_write(&agents->fleet, node, agent->sent_tick, &made);
         if (!(agent->text = schema_write_text(&ledger_message_schema, &made.message)))
             give_up("out of memory");
         agent->meter_uj = made.meter_uj;
         agent->jobs_uj = made.jobs_uj;
-        agent->made_ns = clock_monotonic_ns();
-    }
+}
+
+static void start_sending(struct agents *agents, int node)
+{
+    struct agent *agent = &agents->items[node];
+    make_message(agents, node);
+    agent->made_ns = agent->made_ns ? agent->made_ns : clock_monotonic_ns();
     CURL *handle = new_request(agents->url, agents->server->as_agent);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDS, agent->text);
     curl_easy_setopt(handle, CURLOPT_FRESH_CONNECT, 1L);
@@ -200,6 +205,9 @@ struct traffic agents_pace(struct agents *agents, double seconds)
 struct traffic agents_return(struct agents *agents, double most_seconds)
 {
     int64_t last_tick = agents->tick + HOUR_TICKS;
+    /* So that their making does not slow the first rush. */
+    for (int node = 0; node < agents->fleet.nodes; node++)
+        make_message(agents, node);
     return run(agents, (struct plan){last_tick, last_tick, most_seconds, most_connections(), true});
 }
 

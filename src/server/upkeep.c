@@ -50,7 +50,7 @@ static int fold_quarters(void *state, struct task_run *run, struct error *err)
     int rc = 0;
     for (bool more = true; rc == 0 && more && !*run->stopping;) {
         store_begin(run->store);
-        more = store_sum_partitions(run->store) ||
+        more = store_widen_sums(run->store) ||
                store_fold_quarters(run->store, time(NULL) - FOLD_PERIOD_S, &folding);
         rc = store_commit(run->store, err);
     }

@@ -58,15 +58,16 @@ static bool is_empty(const struct figures *figures)
     return true;
 }
 
-/* Where nobody's jobs are told apart or left out, far fewer rows give the same sums. */
+/* Where users or accounts are neither told apart nor picked, far fewer rows give the same sums. */
 static enum subject_kind coarsest_kind(struct store *store, const struct summary *summary)
 {
     const struct filter *filter = summary->filter;
-    return summary->kind == SUBJECT_JOBS && !(summary->grouping & (BY_ACCOUNT | BY_NAME)) &&
-                   !filter->accounts.count && !filter->names.count && !filter->viewer &&
-                   store_has_partition_sums(store)
-               ? SUBJECT_PARTITION
-               : summary->kind;
+    if (summary->kind != SUBJECT_JOBS || summary->grouping & BY_NAME || filter->names.count ||
+        !store_has_wider_sums(store))
+        return summary->kind;
+    return summary->grouping & BY_ACCOUNT || filter->accounts.count || filter->viewer
+               ? SUBJECT_ACCOUNT
+               : SUBJECT_PARTITION;
 }
 
 void summary_read(struct request *request, const struct summary *summary)

@@ -6,7 +6,6 @@
 #include "server/store/internal.h"
 
 #define MOST_CHANGES 8192
-#define KEY_BITS 32 /* of what rollup_subject gives; above them is the parent's key */
 
 struct change {
     int64_t subject, start_s;
@@ -19,51 +18,31 @@ struct rollup {
     struct figures figures[MOST_CHANGES];
 };
 
-static int64_t find_subject(struct store *store, enum subject_kind kind, const char *cluster,
-                            const char *account, const char *name, const char *partition)
+/* A user's sums are part of the account's in that partition, and those of the partition's. */
+// NOLINTNEXTLINE(misc-no-recursion)
+int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
+                       const char *account, const char *name, const char *partition)
 {
-    int64_t key = 0, parent = 0;
-    struct rows *rows =
-        DB_QUERY(store->db,
-                 "SELECT key, parent FROM subjects WHERE kind = ? AND cluster = ? AND account = ? "
-                 "AND name = ? AND queue = ?",
-                 INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
-    while (db_next(rows)) {
-        key = db_int(rows, 0);
-        parent = db_int(rows, 1);
-    }
-    return parent << KEY_BITS | key;
-}
-
-static int64_t add_subject(struct store *store, enum subject_kind kind, const char *cluster,
-                           const char *account, const char *name, const char *partition,
-                           int64_t parent)
-{
+    int64_t key = DB_NUMBER(store->db, 0,
+                            "SELECT key FROM subjects WHERE kind = ? AND cluster = ? AND "
+                            "account = ? AND name = ? AND queue = ?",
+                            INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
+    if (key)
+        return key;
+    int64_t parent = 0;
+    if (kind == SUBJECT_JOBS)
+        parent = rollup_subject(store, SUBJECT_ACCOUNT, cluster, account, "", partition);
+    else if (kind == SUBJECT_ACCOUNT)
+        parent = rollup_subject(store, SUBJECT_PARTITION, cluster, "", "", partition);
     DB_RUN(store->db,
            "INSERT INTO subjects (kind, cluster, account, name, queue, parent) "
            "VALUES (?, ?, ?, ?, ?, ?)",
            INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition), INT(parent));
-    return parent << KEY_BITS | db_new_key(store->db);
+    return db_new_key(store->db);
 }
 
-static int64_t partition_subject(struct store *store, const char *cluster, const char *partition)
-{
-    int64_t key = find_subject(store, SUBJECT_PARTITION, cluster, "", "", partition);
-    return key ? key : add_subject(store, SUBJECT_PARTITION, cluster, "", "", partition, 0);
-}
-
-int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
-                       const char *account, const char *name, const char *partition)
-{
-    int64_t found = find_subject(store, kind, cluster, account, name, partition);
-    return found ? found
-                 : add_subject(store, kind, cluster, account, name, partition,
-                               kind == SUBJECT_JOBS ? partition_subject(store, cluster, partition)
-                                                    : 0);
-}
-
-static void add_change(struct store *store, int64_t subject, int64_t start_s,
-                       const struct figures *term, int sign)
+void rollup_add(struct store *store, int64_t subject, int64_t start_s, const struct figures *term,
+                int sign)
 {
     if (!store->rollup && (store->rollup = malloc(sizeof *store->rollup)))
         store->rollup->count = 0;
@@ -81,32 +60,26 @@ static void add_change(struct store *store, int64_t subject, int64_t start_s,
     rollup->changes[rollup->count++] = (struct change){subject, start_s, figures};
 }
 
-void rollup_add(struct store *store, int64_t subject, int64_t start_s, const struct figures *term,
-                int sign)
-{
-    add_change(store, subject % (INT64_C(1) << KEY_BITS), start_s, term, sign);
-    add_change(store, subject >> KEY_BITS, start_s, term, sign);
-}
-
 #define UNSUMMED "FROM subjects WHERE kind = 0 AND parent = 0 LIMIT 1"
 _Static_assert(SUBJECT_JOBS == 0, "the query has the number in it");
 
-bool store_has_partition_sums(struct store *store)
+bool store_has_wider_sums(struct store *store)
 {
     return !db_first_int(db_query(store->db, "SELECT key " UNSUMMED, NULL, 0), 0);
 }
 
-bool store_sum_partitions(struct store *store)
+bool store_widen_sums(struct store *store)
 {
     struct subject subject;
-    struct rows *rows = db_query(store->db, "SELECT key, cluster, queue " UNSUMMED, NULL, 0);
+    struct rows *rows = db_query(store->db, "SELECT key, cluster, queue, account " UNSUMMED, NULL, 0);
     if (!db_next(rows))
         return false;
     subject.key = db_int(rows, 0);
     DB_COPY(subject.cluster, rows, 1);
     DB_COPY(subject.partition, rows, 2);
+    DB_COPY(subject.account, rows, 3);
     db_stop(rows);
-    int64_t parent = partition_subject(store, subject.cluster, subject.partition);
+    int64_t parent = rollup_subject(store, SUBJECT_ACCOUNT, subject.cluster, subject.account, "", subject.partition);
     rows = DB_QUERY(store->db, "SELECT start_s, figures FROM quarter_sums WHERE subject = ?",
                     INT(subject.key));
     while (db_next(rows)) {
@@ -114,7 +87,7 @@ bool store_sum_partitions(struct store *store)
         struct reader reader = store_reader(rows, 1);
         figures_read(&figures, &reader);
         store_check(store, &reader);
-        add_change(store, parent, db_int(rows, 0), &figures, 1);
+        rollup_add(store, parent, db_int(rows, 0), &figures, 1);
     }
     DB_RUN(store->db, "UPDATE subjects SET parent = ? WHERE key = ?", INT(parent),
            INT(subject.key));
@@ -161,7 +134,7 @@ void profile_set(struct profile *profile, size_t index, const struct figures *fi
 }
 
 struct day {
-    int64_t subject;
+    int64_t subject, parent;
     struct figures figures;
     struct profile profile; /* of the whole day */
 };
@@ -169,10 +142,14 @@ struct day {
 static void load_day(struct store *store, struct day *day)
 {
     struct rows *rows = DB_QUERY(
-        store->db, "SELECT figures, profile FROM day_sums WHERE subject = ? AND start_s = ?",
-        INT(day->subject), INT(day->profile.start_s));
+        store->db, "SELECT d.figures, d.profile, s.parent FROM subjects s LEFT JOIN day_sums d "
+        "ON d.subject = s.key AND d.start_s = ? WHERE s.key = ?",
+        INT(day->profile.start_s), INT(day->subject));
     while (db_next(rows)) {
         struct reader figures = store_reader(rows, 0), joules = store_reader(rows, 1);
+        day->parent = db_int(rows, 2);
+        if (!reader_has_more(&figures) && !reader_has_more(&joules))
+            continue;
         struct profile kept;
         figures_read(&day->figures, &figures);
         profile_read(&kept, day->profile.start_s, &joules);
@@ -245,21 +222,28 @@ static size_t unite_changes(struct rollup *rollup)
     return count;
 }
 
-void rollup_flush(struct store *store)
+/* Leaves the changes that are due to the subjects' parents. */
+static void write_changes(struct store *store, struct rollup *rollup)
 {
-    if (!store->rollup)
-        return;
-    const struct change *change = store->rollup->changes;
-    const struct change *end = change + unite_changes(store->rollup);
+    const struct change *change = rollup->changes, *end = change + unite_changes(rollup);
+    rollup->count = 0;
     while (change < end) {
         struct day day = {change->subject, .profile.start_s = floor_to(change->start_s, DAY_S)};
         load_day(store, &day);
-        while (change < end && change->subject == day.subject &&
-               change->start_s < day.profile.start_s + DAY_S)
-            change_quarter(store, &day, change++);
+        for (; change < end && change->subject == day.subject &&
+               change->start_s < day.profile.start_s + DAY_S; change++) {
+            change_quarter(store, &day, change);
+            if (day.parent)
+                rollup->changes[rollup->count++] = (struct change){day.parent, change->start_s, change->figures};
+        }
         save_day(store, &day);
     }
-    store->rollup->count = 0;
+}
+
+void rollup_flush(struct store *store)
+{
+    while (store->rollup && store->rollup->count)
+        write_changes(store, store->rollup);
 }
 
 void rollup_discard(struct store *store)

@@ -3,11 +3,11 @@
 
 #include "server/store/usage.h"
 
-/* Makes it if it is new. The result is for rollup_add, and also names its partition's sums. */
+/* Makes it if it is new. */
 int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
                        const char *account, const char *name, const char *partition);
 
-/* Subject 0 has no sums. */
+/* Also to those that the subject is part of. Subject 0 has no sums. */
 void rollup_add(struct store *store, int64_t subject, int64_t start_s, const struct figures *term,
                 int sign);
 void rollup_flush(struct store *store);

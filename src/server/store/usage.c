@@ -1,16 +1,25 @@
 #include "server/store/rollup.h"
 #include "server/store/where.h"
 
-size_t store_find_subjects(struct store *store, enum subject_kind kind, const struct filter *filter,
-                           struct subject **subjects)
+static bool is_among(const struct subject *subjects, size_t count, int64_t key)
 {
-    size_t count = 0;
-    *subjects = NULL;
+    while (count && subjects[count - 1].key != key)
+        count--;
+    return count;
+}
+
+/* Appends those whose parents are not there already. */
+static size_t add_subjects(struct store *store, enum subject_kind kind, const struct filter *filter,
+                           struct subject **subjects, size_t count)
+{
+    size_t before = count;
     struct where where = {0};
-    where_bind(&where, "SELECT key, cluster, account, queue, name FROM subjects WHERE kind = ?",
+    where_bind(&where, "SELECT key, cluster, account, queue, name, parent FROM subjects WHERE kind = ?",
                INT(kind));
     where_filter(&where, filter, false);
     for (struct rows *rows = where_query(store, &where); db_next(rows);) {
+        if (is_among(*subjects, before, db_int(rows, 5)))
+            continue;
         struct subject *subject = ARRAY_ADD(*subjects, count);
         if (!subject) {
             store_no_memory(store);
@@ -24,6 +33,19 @@ size_t store_find_subjects(struct store *store, enum subject_kind kind, const st
         DB_COPY(subject->name, rows, 4);
     }
     return count;
+}
+
+size_t store_find_subjects(struct store *store, enum subject_kind kind, const struct filter *filter,
+                           struct subject **subjects)
+{
+    *subjects = NULL;
+    size_t count = add_subjects(store, kind, filter, subjects, 0);
+    if (kind != SUBJECT_ACCOUNT || !filter->viewer)
+        return count;
+    struct filter own = *filter;
+    char *viewer = (char *)filter->viewer;
+    own.names = (struct text_list){&viewer, 1};
+    return add_subjects(store, SUBJECT_JOBS, &own, subjects, count);
 }
 
 struct walk {

@@ -10,7 +10,8 @@ enum subject_kind {
     SUBJECT_JOBS,     /* of one user in one account and partition */
     SUBJECT_NODE,     /* its books */
     SUBJECT_CLUSTER,  /* the books of all its nodes */
-    SUBJECT_PARTITION /* the sum of all SUBJECT_JOBS in it */
+    SUBJECT_PARTITION, /* the jobs of all users and accounts in it */
+    SUBJECT_ACCOUNT /* the jobs of all its users in one partition */
 };
 
 struct subject {
@@ -37,7 +38,10 @@ struct filter {
     const char *viewer;
 };
 
-/* The caller frees *subjects. A viewer sees the accounts of which they are a member. */
+/*
+ * The caller frees *subjects. A viewer sees the accounts of which they are a member, and their own
+ * jobs in others, which therefore come along with SUBJECT_ACCOUNT.
+ */
 size_t store_find_subjects(struct store *store, enum subject_kind kind, const struct filter *filter,
                            struct subject **subjects);
 
@@ -52,11 +56,11 @@ void store_read_usage(struct store *store, int64_t subject, const int64_t *edges
                       size_t span_count, usage_fn *visit, void *self);
 
 /*
- * What an earlier version stored is added to the partitions' sums one subject at a time, which
- * says whether there may be more. They are of no use until that is done.
+ * What an earlier version stored is added to the sums of accounts and partitions, one user's at a
+ * time, which says whether there may be more. Those sums are of no use until it is done.
  */
-bool store_sum_partitions(struct store *store);
-bool store_has_partition_sums(struct store *store);
+bool store_widen_sums(struct store *store);
+bool store_has_wider_sums(struct store *store);
 
 /* The start of the first UTC day with any usage, or STORE_UNKNOWN. */
 int64_t store_first_usage_s(struct store *store);
