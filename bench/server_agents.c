@@ -73,12 +73,13 @@ static void make_message(struct agents *agents, int node)
 {
     static struct fleet_message made;
     struct agent *agent = &agents->items[node];
-    if (agent->text) return;
-        fleet_write(&agents->fleet, node, agent->sent_tick, &made);
-        if (!(agent->text = schema_write_text(&ledger_message_schema, &made.message)))
-            give_up("out of memory");
-        agent->meter_uj = made.meter_uj;
-        agent->jobs_uj = made.jobs_uj;
+    if (agent->text)
+        return;
+    fleet_write(&agents->fleet, node, agent->sent_tick, &made);
+    if (!(agent->text = schema_write_text(&ledger_message_schema, &made.message)))
+        give_up("out of memory");
+    agent->meter_uj = made.meter_uj;
+    agent->jobs_uj = made.jobs_uj;
 }
 
 static void start_sending(struct agents *agents, int node)

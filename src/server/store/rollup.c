@@ -71,7 +71,8 @@ bool store_has_wider_sums(struct store *store)
 bool store_widen_sums(struct store *store)
 {
     struct subject subject;
-    struct rows *rows = db_query(store->db, "SELECT key, cluster, queue, account " UNSUMMED, NULL, 0);
+    struct rows *rows =
+        db_query(store->db, "SELECT key, cluster, queue, account " UNSUMMED, NULL, 0);
     if (!db_next(rows))
         return false;
     subject.key = db_int(rows, 0);
@@ -79,7 +80,8 @@ bool store_widen_sums(struct store *store)
     DB_COPY(subject.partition, rows, 2);
     DB_COPY(subject.account, rows, 3);
     db_stop(rows);
-    int64_t parent = rollup_subject(store, SUBJECT_ACCOUNT, subject.cluster, subject.account, "", subject.partition);
+    int64_t parent = rollup_subject(store, SUBJECT_ACCOUNT, subject.cluster, subject.account, "",
+                                    subject.partition);
     rows = DB_QUERY(store->db, "SELECT start_s, figures FROM quarter_sums WHERE subject = ?",
                     INT(subject.key));
     while (db_next(rows)) {
@@ -141,10 +143,11 @@ struct day {
 
 static void load_day(struct store *store, struct day *day)
 {
-    struct rows *rows = DB_QUERY(
-        store->db, "SELECT d.figures, d.profile, s.parent FROM subjects s LEFT JOIN day_sums d "
-        "ON d.subject = s.key AND d.start_s = ? WHERE s.key = ?",
-        INT(day->profile.start_s), INT(day->subject));
+    struct rows *rows =
+        DB_QUERY(store->db,
+                 "SELECT d.figures, d.profile, s.parent FROM subjects s LEFT JOIN day_sums d "
+                 "ON d.subject = s.key AND d.start_s = ? WHERE s.key = ?",
+                 INT(day->profile.start_s), INT(day->subject));
     while (db_next(rows)) {
         struct reader figures = store_reader(rows, 0), joules = store_reader(rows, 1);
         day->parent = db_int(rows, 2);
@@ -231,10 +234,12 @@ static void write_changes(struct store *store, struct rollup *rollup)
         struct day day = {change->subject, .profile.start_s = floor_to(change->start_s, DAY_S)};
         load_day(store, &day);
         for (; change < end && change->subject == day.subject &&
-               change->start_s < day.profile.start_s + DAY_S; change++) {
+               change->start_s < day.profile.start_s + DAY_S;
+             change++) {
             change_quarter(store, &day, change);
             if (day.parent)
-                rollup->changes[rollup->count++] = (struct change){day.parent, change->start_s, change->figures};
+                rollup->changes[rollup->count++] =
+                    (struct change){day.parent, change->start_s, change->figures};
         }
         save_day(store, &day);
     }

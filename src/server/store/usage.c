@@ -14,7 +14,8 @@ static size_t add_subjects(struct store *store, enum subject_kind kind, const st
 {
     size_t before = count;
     struct where where = {0};
-    where_bind(&where, "SELECT key, cluster, account, queue, name, parent FROM subjects WHERE kind = ?",
+    where_bind(&where,
+               "SELECT key, cluster, account, queue, name, parent FROM subjects WHERE kind = ?",
                INT(kind));
     where_filter(&where, filter, false);
     for (struct rows *rows = where_query(store, &where); db_next(rows);) {

@@ -7,11 +7,11 @@
 
 /* The database holds these numbers. */
 enum subject_kind {
-    SUBJECT_JOBS,     /* of one user in one account and partition */
-    SUBJECT_NODE,     /* its books */
-    SUBJECT_CLUSTER,  /* the books of all its nodes */
+    SUBJECT_JOBS,      /* of one user in one account and partition */
+    SUBJECT_NODE,      /* its books */
+    SUBJECT_CLUSTER,   /* the books of all its nodes */
     SUBJECT_PARTITION, /* the jobs of all users and accounts in it */
-    SUBJECT_ACCOUNT /* the jobs of all its users in one partition */
+    SUBJECT_ACCOUNT    /* the jobs of all its users in one partition */
 };
 
 struct subject {
