@@ -11,9 +11,24 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 UNIT_LIMIT_S = 600
+
+# What runs again with the server on its other engines: variables, files, and pytest's -k.
+OTHER_ENGINES = [
+    ({"JW_DATABASE": "postgres", "JW_CURVES": "victoria-metrics"},
+     "server_api server_books server_store server_views sign_in sacct_import waste",
+     "not long_export"),
+    ({"JW_CURVES": "prometheus"}, "server_api server_views", "curves or band or traffic or route"),
+]
+
+
+class Suite(NamedTuple):
+    build: Path
+    arguments: list[str]
+    variables: dict[str, str]
 
 
 def count_tap(text: str) -> Counter[str]:
@@ -54,7 +69,7 @@ def run_unit(program: Path) -> Counter[str]:
     return counts
 
 
-def start_pytest(build: Path, marks: str, folder: Path) -> subprocess.Popen[bytes]:
+def start_pytest(suite: Suite, folder: Path) -> subprocess.Popen[bytes]:
     # pytest reads its own pythonpath setting only from release 7.
     path = [str(Path("tests/rig").resolve()), *filter(None, [os.environ.get("PYTHONPATH")])]
     folder.mkdir()
@@ -62,23 +77,23 @@ def start_pytest(build: Path, marks: str, folder: Path) -> subprocess.Popen[byte
         # In a session of its own, so that one build's tests of signals cannot reach the other's.
         return subprocess.Popen(
             [sys.executable, "-m", "pytest", "-q", "-rfEs", f"--junitxml={folder / 'results.xml'}",
-             "--durations=5", "-m", marks],
-            env={**os.environ, "JW_BUILD": str(build.resolve()), "PYTHONPATH": ":".join(path)},
+             "--durations=5", *suite.arguments],
+            env={**os.environ, **suite.variables, "JW_BUILD": str(suite.build.resolve()),
+                 "PYTHONPATH": ":".join(path)},
             stdout=log, stderr=log, start_new_session=True)
 
 
-def run_pytest(builds: list[Path], marks: str) -> Counter[str]:
+def run_pytest(suites: list[Suite]) -> Counter[str]:
     """Side by side: these tests mostly wait, so the builds can share even a small machine."""
-    print("Running the end-to-end tests, which takes some minutes", flush=True)
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as top:
-        folders = [Path(top, str(index)) for index in range(len(builds))]
-        runs = [start_pytest(build, f"{marks} and not once" if index else marks, folders[index])
-                for index, build in enumerate(builds)]
+        folders = [Path(top, str(index)) for index in range(len(suites))]
+        runs = [start_pytest(suite, folder) for suite, folder in zip(suites, folders)]
         try:
-            for build, folder, run in zip(builds, folders, runs):
+            for suite, folder, run in zip(suites, folders, runs):
                 status = run.wait()
-                print(f"On {build}:", (folder / "log").read_text("utf-8", "replace"), sep="\n",
+                title = " and ".join([str(suite.build), *suite.variables.values()])
+                print(f"On {title}:", (folder / "log").read_text("utf-8", "replace"), sep="\n",
                       flush=True)
                 counts += settle(count_junit(folder / "results.xml"), status)
         finally:
@@ -87,6 +102,13 @@ def run_pytest(builds: list[Path], marks: str) -> Counter[str]:
                     os.killpg(run.pid, signal.SIGINT)
                     run.wait()
     return counts
+
+
+def on_other_engines(build: Path) -> list[Suite]:
+    if not (build / "bin/jobwatt-server").exists():
+        return []
+    return [Suite(build, ["-k", chosen, *(f"tests/e2e/test_{name}.py" for name in names.split())],
+                  variables) for variables, names, chosen in OTHER_ENGINES]
 
 
 def main() -> int:
@@ -98,9 +120,13 @@ def main() -> int:
     for build in arguments.builds:
         for source in sorted(Path("tests/unit").glob("*_*.c")):
             counts += run_unit(build / "unit" / source.stem)
-    counts += run_pytest(arguments.builds, "not full")
+    first, *others = arguments.builds
+    print("Running the end-to-end tests, which takes some minutes", flush=True)
+    counts += run_pytest([Suite(first, ["-m", "not full"], {}),
+                          *(Suite(build, ["-m", "not full and not once"], {}) for build in others)])
+    counts += run_pytest(on_other_engines(first))
     if arguments.full:
-        counts += run_pytest(arguments.builds[:1], "full")
+        counts += run_pytest([Suite(first, ["-m", "full"], {})])
     print(summary(counts))
     return 1 if counts["failed"] else 0
 

@@ -230,6 +230,7 @@ def stored(server, query):
 
 
 def test_curves_are_packed_small_and_thinned_with_their_peaks(server):
+    server.curves = None
     noise, count = random.Random(1), 4 * 240
     levels = {
         ("power", ""): 2400,

@@ -120,6 +120,7 @@ def test_retention_goes_by_age_and_spares_totals(server):
         answer = server.get(f"jobs/{days}/curves")
         return [(answer["step_s"], c["values"][0], max(c["peaks"])) for c in answer["curves"]]
 
+    server.curves = None
     server.start("--thin-after", 99999).push(told(9), told(11), told(21))
     server.stop()
     server.start("--thin-after", 10, "--keep-curves", 20)

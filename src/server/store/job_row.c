@@ -130,8 +130,8 @@ size_t job_load_namesakes(struct store *store, const char *id, struct job **jobs
 {
     size_t count = 0;
     *jobs = NULL;
-    struct rows *rows = DB_QUERY(store->db, JOB_SELECT "WHERE id = ? AND origin != ?", TEXT(id),
-                                 INT(JOB_FROM_UPLOAD));
+    struct rows *rows = DB_QUERY(store->db, JOB_SELECT "WHERE id = ? AND origin != ? ORDER BY key",
+                                 TEXT(id), INT(JOB_FROM_UPLOAD));
     while (db_next(rows)) {
         struct job *job = ARRAY_ADD(*jobs, count);
         if (job)

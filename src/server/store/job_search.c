@@ -9,6 +9,7 @@
 #include "server/store/where.h"
 
 #define QUIET_MS INT64_C(3600000) /* a job that has not ended may have run on for this long */
+#define ENERGY_SORT 2
 #define FIRST_TEXT_SORT 3
 
 const char *const job_sort_names[] = {"start",   "runtime",   "energy", "name", "user",
@@ -57,7 +58,9 @@ static void add_order(struct where *where, const struct job_search *search)
         where_add(where, " AND (");
         where_add(where, column);
         where_bind(where, search->ascending ? ", key) > (?" : ", key) < (?",
-                   search->sort >= FIRST_TEXT_SORT ? TEXT(value) : REAL(strtod(value, NULL)));
+                   search->sort >= FIRST_TEXT_SORT ? TEXT(value)
+                   : search->sort == ENERGY_SORT   ? REAL(strtod(value, NULL))
+                                                   : INT(strtoll(value, NULL, 10)));
         where_bind(where, ", ?)", INT(key));
     }
     where_add(where, " ORDER BY ");
