@@ -8,6 +8,7 @@
 #include <sys/eventfd.h>
 
 #include "agent/log.h"
+#include "agent/profile/profile.h"
 #include "sampler/setup.h"
 #include "source/gpu/memory.h"
 
@@ -248,6 +249,15 @@ static void watch_gpu(void *self, const struct gpu_process *processes, size_t co
     engine_unlock(engine);
 }
 
+static bool wants_gpu(void *self, const char *name)
+{
+    struct engine *engine = self;
+    engine_lock(engine);
+    bool wanted = profile_wants_gpu(engine->books, name);
+    engine_unlock(engine);
+    return wanted;
+}
+
 static void name_chassis(void *self, const char *ids)
 {
     struct engine *engine = self;
@@ -293,6 +303,9 @@ int engine_start(struct engine *engine, const struct config *config, struct plan
 {
     plan->context.base.job.watch_gpu = watch_gpu;
     plan->context.base.job.watch_self = engine;
+    plan->context.base.profilers = ~plan->books.profiling.forbidden & 1U << PROFILER_GPU;
+    plan->context.base.wants_gpu = wants_gpu;
+    plan->context.base.wants_self = engine;
     plan->context.name_chassis = name_chassis;
     plan->context.name_self = engine;
     struct sampler_config sampling = {

@@ -49,6 +49,7 @@ enum client_option {
     OPT_ATTEMPT,
     OPT_WEIGHT,
     OPT_SERIES,
+    OPT_PROFILE_CURVES,
     OPT_OUTPUT,
     OPT_STEP,
     OPT_WATCH,

@@ -5,6 +5,7 @@
 
 #include "base/csv_cell.h"
 #include "client/job_hdf5.h"
+#include "client/job_profile.h"
 #include "client/job_stacks.h"
 #include "client/job_text.h"
 #include "client/link.h"
@@ -26,6 +27,7 @@ static int ask_curves(struct client *client, const char *id, json_object *job, d
     snprintf(query.path, sizeof query.path, "/jobs/%s/curves", id);
     query_add_number(&query, "attempt", value_number(job, "attempt"));
     query_add_option(&query, "node", client, OPT_NODES);
+    query_add(&query, "profile", client_number(client, OPT_PROFILE_CURVES) == 1 ? "true" : NULL);
     struct query probe = query;
     query_add_number(&probe, "points", points);
     query_add_number(&probe, "step",
@@ -80,6 +82,12 @@ static void print_row(json_object *job, bool with_header)
     sheet_add(&sheet, job);
 }
 
+static int ask_profilers(struct client *client, const char *id, json_object *job)
+{
+    int rc = job_ask_profile(client, id, job);
+    return rc < 0 ? rc : job_ask_stacks(client, id, job);
+}
+
 static int show(struct client *client, const void *id, bool first)
 {
     struct query query = {""};
@@ -95,7 +103,7 @@ static int show(struct client *client, const void *id, bool first)
     if (rc == 0 && (of_series || client->format == FORMAT_TEXT))
         rc = ask_curves(client, id, job, of_series ? SERIES_POINTS : JOB_CURVE_POINTS, &curves);
     if (rc == 0 && !of_series && (client->format == FORMAT_TEXT || client->format == FORMAT_JSON))
-        rc = job_ask_stacks(client, id, job);
+        rc = ask_profilers(client, id, job);
     if (rc == 0 && watches)
         screen_turn(client, first);
     if (rc == 0 && client->format == FORMAT_HDF5)
@@ -126,6 +134,9 @@ int command_job(struct client *client, char **operands)
     bool is_hdf5 = client->format == FORMAT_HDF5, has_path = client_text(client, OPT_OUTPUT);
     if (is_hdf5 ? client_number(client, OPT_WATCH) == 1 : has_path)
         return error_set(&client->err, -EINVAL, "-o is for --format hdf5, and --watch is not");
+    if (client_number(client, OPT_PROFILE_CURVES) == 1 &&
+        (is_hdf5 || client_number(client, OPT_SERIES) != 1))
+        return error_set(&client->err, -EINVAL, "--profile-curves needs --series, as CSV or JSON");
     if (is_hdf5 && !has_path && isatty(STDOUT_FILENO))
         return error_set(&client->err, -EINVAL, "HDF5 is not for a terminal; name a file with -o");
     if (client->format == FORMAT_FOLDED &&

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "client/job_profile.h"
 #include "client/job_stacks.h"
 #include "client/sheet.h"
 #include "client/values.h"
@@ -141,6 +142,7 @@ void job_print(json_object *job, json_object *curves, bool whole)
     print_table(gpus, OF_GPUS, "node,gpu,energy,power,util,mempeak,memtotal,temp", whole);
     print_table(value_at(job, "steps"), OF_STEPS,
                 "step,name,elapsed,energy,totalcpu,mempeak,gpumempeak", whole);
+    job_print_profile(job);
     job_print_stacks(job);
     print_advice(job);
     print_remarks(job);

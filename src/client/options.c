@@ -69,6 +69,8 @@ const struct option_spec client_options[OPT_COUNT] = {
     [OPT_ATTEMPT] = {"attempt", OPTION_INTEGER, FOR_JOB, "N", NULL,
                      "this one, in place of the latest", 1, 1e15, FLAG},
     [OPT_WEIGHT] = {"weight", OPTION_TEXT, FOR_JOB, "WEIGHT", "time", STACKS_WEIGHT_HELP, FLAG},
+    [OPT_PROFILE_CURVES] = {"profile_curves", OPTION_SWITCH, FOR_JOB, NULL, NULL,
+                            "with --series: the profilers' curves, in place of the others"},
     [OPT_SERIES] = {"series", OPTION_SWITCH, FOR_JOB, NULL, NULL,
                     "print its curves, as CSV or JSON", FLAG},
     [OPT_OUTPUT] = {"output", OPTION_TEXT, FOR_JOB, "FILE", NULL, "write the HDF5 to this file",

@@ -6,6 +6,7 @@
 
 #include "agent/books/interval.h"
 #include "agent/log.h"
+#include "agent/profile/profile.h"
 #include "ledger/message.h"
 
 #define PROBE_PATIENCE_NS (300 * NS_PER_MS)
@@ -194,6 +195,7 @@ ON_TICK void books_settle(struct books *books, int64_t time_ns, int64_t unix_ns)
         for (size_t i = 0; i < interval.count; i++)
             share_steps(&interval, interval.present[i]);
         post_interval(books, &interval);
+        profile_interval(books, &interval);
     }
     roster_prune(books, &interval);
     hardware_advance(&books->hardware, time_ns);

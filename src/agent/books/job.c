@@ -6,6 +6,7 @@
 
 #include "agent/books/gres.h"
 #include "agent/log.h"
+#include "agent/profile/profile.h"
 #include "base/array.h"
 #include "base/hostlist.h"
 #include "ledger/message.h"
@@ -65,6 +66,7 @@ void job_destroy(struct job *job)
     cgroup_probe_release(job->inquiry.probe);
     schema_clear(&ledger_job_schema, &job->record);
     ledger_stacks_destroy(job->stacks);
+    job_profile_destroy(job->profile);
     free(job->holdings);
     free(job->cpu_list);
     free(job);

@@ -65,8 +65,10 @@ struct job {
     unsigned unread_count;                 /* ticks in a row at which its cgroup gave no CPU time */
     uint64_t mem_bytes, working_set_bytes; /* the second without the page cache */
     struct inquiry inquiry;
-    bool has_answered;        /* one of its processes has shown the job's environment */
-    unsigned profilers_asked; /* by the environment of any of its steps */
+    bool has_answered;           /* one of its processes has shown the job's environment */
+    unsigned profilers_asked;    /* by the environment of any of its steps */
+    struct job_profile *profile; /* NULL unless it has a profiler */
+    bool is_profile_late;        /* its last reading came after its end was sent */
     char sluid[16];
 
     char *cpu_list;     /* NULL if it is confined to none */

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "agent/books/books.h"
+#include "agent/profile/profile.h"
 #include "base/array.h"
 #include "ledger/stacks.h"
 
@@ -31,10 +31,10 @@ static struct trail *node_trail(struct books *books, size_t index)
 
 static bool is_due(const struct job *job)
 {
-    return job->record.id[0] && (!job->sent || job->stacks);
+    return job->record.id[0] && (!job->sent || job->stacks || job->is_profile_late);
 }
 
-static bool add_job(struct ledger_message *message, struct job *job)
+static bool add_job(const struct books *books, struct ledger_message *message, struct job *job)
 {
     struct ledger_job *record = ARRAY_ADD(message->jobs, message->job_count);
     if (!record)
@@ -42,7 +42,7 @@ static bool add_job(struct ledger_message *message, struct job *job)
     *record = job->record;
     record->stacks = job->stacks;
     record->stacks_count = job->stacks != NULL;
-    bool fits = true;
+    bool fits = profile_lend(books, job, record);
     struct trail *trail;
     for (size_t i = 0; fits && (trail = trail_of(job, i)); i++) {
         if (!job_is_running(job))
@@ -75,7 +75,7 @@ static int fill(struct books *books, struct ledger_message *message)
     for (size_t i = 0; fits && (trail = node_trail(books, i)); i++)
         fits = trail_lend(trail, &message->curves, &message->curve_count);
     for (struct job *job = books->jobs; fits && job; job = job->next)
-        fits = !is_due(job) || add_job(message, job);
+        fits = !is_due(job) || add_job(books, message, job);
     return fits ? 0 : -ENOMEM;
 }
 
@@ -98,6 +98,7 @@ static bool forget_job(const struct books *books, struct job *job)
     bool forgot = job->sent = !job_is_running(job);
     ledger_stacks_destroy(job->stacks);
     job->stacks = NULL;
+    profile_forget_curves(job);
     record->quarter_count = 0;
     for (size_t i = 0; i < before; i++) {
         struct ledger_job_quarter *quarter = &record->quarters[i];
@@ -141,8 +142,10 @@ int books_write_message(struct books *books, FILE *out, bool *is_interim)
         rc = ledger_write(&message, out);
     if (rc == 0 && fflush(out) != 0)
         rc = -ENOMEM;
-    for (size_t i = 0; i < message.job_count; i++)
+    for (size_t i = 0; i < message.job_count; i++) {
         free(message.jobs[i].curves);
+        free(message.jobs[i].profile_curves);
+    }
     free(message.jobs);
     free(message.curves);
     free(message.sensors);
