@@ -38,6 +38,8 @@ ADMITTED = {
     "jobs/{id}/curves": OWNERS,
     "jobs/{id}/bands": OWNERS,
     "jobs/{id}/network": OWNERS,
+    "jobs/{id}/profile": OWNERS,
+    "jobs/{id}/stacks": OWNERS,
     "waste": PEOPLE,
     "forecast": PEOPLE,
     "jobs.csv": PEOPLE,

@@ -163,7 +163,10 @@ static json_object *describe_plain(const char *type, size_t length, bool nullabl
     snprintf(name, sizeof name, "%s%.*s", isupper(type[0]) ? "#/components/schemas/" : "",
              (int)length, type);
     if (isupper(type[0])) {
-        json_put_text(schema, "$ref", name);
+        json_object *choices = nullable ? json_put_array(schema, "anyOf") : NULL;
+        json_put_text(choices ? json_add_object(choices) : schema, "$ref", name);
+        if (choices)
+            json_put_text(json_add_object(choices), "type", "null");
         return schema;
     }
     bool is_time = strcmp(name, "time") == 0;
