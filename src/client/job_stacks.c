@@ -70,6 +70,8 @@ void job_print_stacks(json_object *job)
                                                    {scaled(function, "total_cpu_s", 1e6)}};
     }
     stacks_print_summary(summary, MARKUP_TEXT, stdout);
+    for (size_t i = 0; i < value_count(stacks, "problems"); i++)
+        markup_note(MARKUP_TEXT, stdout, "%s", value_text(value_item(stacks, "problems", i), ""));
     double nodes = (double)value_count(job, "hosts");
     if ((double)summary.facts.hosts < nodes)
         markup_note(MARKUP_TEXT, stdout, "They are from %.0f of the job's %.0f nodes.",
@@ -105,6 +107,9 @@ int job_fold_stacks(struct client *client, const char *id, json_object *job)
     if (rc == 0)
         rc = (tree = make_tree(reply)) ? stacks_check_folded(tree, by_energy, &client->err)
                                        : error_no_memory(&client->err);
+    if (tree && !tree->facts.hosts && value_count(reply, "problems"))
+        error_format(&client->err, "no stacks were sampled on %s",
+                     value_text(value_item(reply, "problems", 0), ""));
     if (rc == 0 && stacks_write_folded(tree, by_energy, stdout) < 0)
         rc = error_no_memory(&client->err);
     stack_tree_destroy(tree);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/units.h"
 
 /* With these limits no sum of a slice's overflows. */
 #define LAST_NS (UINT64_C(1) << 61)
@@ -136,6 +137,18 @@ int stacks_reader_take(struct stacks_reader *reader, const char *line, int64_t h
     if ((rest = text_after(line, "problem ")))
         return take_problem(reader, rest);
     return (reader->has_ended = strcmp(line, "end") == 0) ? 0 : -EBADMSG;
+}
+
+void stacks_reader_compare(struct stacks_reader *reader, uint64_t counted_us, double used_s)
+{
+    char counted[UNITS_TEXT], used[UNITS_TEXT];
+    double counted_s = (double)counted_us / 1e6;
+    if (!reader->failure && counted_s < 0.9 * used_s - 0.25)
+        reader->failure =
+            error_set(&reader->problem, -ENODATA,
+                      "the stacks have %s of its %s of CPU time; the rest came before the sampling "
+                      "began, or in or below a setuid program",
+                      units_duration(counted, counted_s), units_duration(used, used_s));
 }
 
 void stacks_reader_tell(const struct stacks_reader *reader, bool has_sampled,

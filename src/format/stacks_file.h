@@ -51,6 +51,9 @@ static inline const char *stacks_reader_rest(const struct stacks_reader *reader)
     return reader->has_ended ? STACK_OFF_CPU : STACK_UNSAMPLED;
 }
 
+/* Notes a problem if the clocks counted much less CPU time than the job is known to have used. */
+void stacks_reader_compare(struct stacks_reader *reader, uint64_t counted_us, double used_s);
+
 /* Records whether stacks were sampled, and if not or not all, why. */
 void stacks_reader_tell(const struct stacks_reader *reader, bool has_sampled,
                         struct profiling *profiling);

@@ -30,6 +30,13 @@ static double joules_of(const struct stack_facts *facts, struct stack_weight wei
     return energy_joules((struct energy){weight.uj, facts->basis});
 }
 
+/* The period was rounded down from this. */
+static double rate_hz(const struct stack_facts *facts)
+{
+    uint64_t rate = facts->period_us ? 1000000 / facts->period_us : 0;
+    return rate ? (double)rate : NAN;
+}
+
 static void add_percent(struct table *table, uint64_t part, uint64_t whole)
 {
     if (part)
@@ -88,7 +95,7 @@ static void print_notes(const struct stack_summary *summary, enum markup markup,
                  facts->misses_kernel ? "the kernel and " : "");
     markup_note(markup, out,
                 "From %" PRIu64 " sample%s of stacks at %.0f Hz in %s of CPU time%s%s.%s%s%s%s%s",
-                facts->samples, facts->samples == 1 ? "" : "s", 1e6 / (double)facts->period_us,
+                facts->samples, facts->samples == 1 ? "" : "s", rate_hz(facts),
                 units_duration(time, seconds_of(whole)),
                 facts->incomplete ? " (not the whole run)" : "",
                 facts->samples < FEW_SAMPLES ? ", too few to rely on" : "", shared,
@@ -145,8 +152,7 @@ bool stacks_put_json(const struct stack_tree *tree, json_object *object)
     json_put_whole(object, "hosts", (double)facts->hosts);
     json_put_whole(object, "samples", (double)facts->samples);
     json_put_whole(object, "lost", (double)facts->lost);
-    json_put_whole(object, "rate_hz",
-                   facts->period_us ? (double)(1000000 / facts->period_us) : NAN);
+    json_put_whole(object, "rate_hz", rate_hz(facts));
     json_put_bool(object, "sees_kernel", facts->hosts && !facts->misses_kernel);
     json_put_bool(object, "complete", !facts->incomplete);
     json_put_number(object, "cpu_s", facts->hosts ? seconds_of(whole) : NAN);

@@ -14,4 +14,5 @@ add_executable(jobwatt-stacks main.c)
 target_link_libraries(jobwatt-stacks PRIVATE jw_stacks)
 set_target_properties(jobwatt-stacks PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH_USE_LINK_PATH ON)
+add_dependencies(jobwatt jobwatt-stacks) # so that building only jobwatt gives one that can profile
 install(TARGETS jobwatt-stacks)

@@ -16,6 +16,7 @@
 #define MOST_DEPTH 8
 #define MOST_GROUPS 1024
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as MOST_DEPTH
 static void list_members(struct pid_list *list, const char *folder, int depth)
 {
     char path[PATH_MAX];

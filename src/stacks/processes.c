@@ -31,7 +31,7 @@ struct process *processes_get(struct processes *processes, pid_t pid)
     return *bucket = process;
 }
 
-void processes_remove(struct processes *processes, pid_t pid)
+static void remove_process(struct processes *processes, pid_t pid)
 {
     struct process **link = &processes->buckets[(unsigned)pid % PROCESS_BUCKETS];
     while (*link && (*link)->pid != pid)
@@ -47,7 +47,7 @@ void processes_remove(struct processes *processes, pid_t pid)
 
 void processes_fork(struct processes *processes, pid_t parent_pid, pid_t pid)
 {
-    processes_remove(processes, pid);
+    remove_process(processes, pid);
     const struct process *parent = processes_find(processes, parent_pid);
     struct process *child = processes_get(processes, pid);
     if (!child)
@@ -66,17 +66,34 @@ void processes_fork(struct processes *processes, pid_t parent_pid, pid_t pid)
     }
 }
 
+static bool is_gone(pid_t pid)
+{
+    return kill(pid, 0) < 0 && errno == ESRCH;
+}
+
+void processes_exit(struct processes *processes, pid_t pid)
+{
+    if (is_gone(pid)) /* else its other threads may go on */
+        remove_process(processes, pid);
+}
+
 void processes_doubt(struct processes *processes)
+{
+    for (size_t i = 0; i < PROCESS_BUCKETS; i++) {
+        for (struct process *process = processes->buckets[i]; process; process = process->next)
+            process->is_current = false;
+    }
+}
+
+void processes_sweep(struct processes *processes)
 {
     for (size_t i = 0; i < PROCESS_BUCKETS; i++) {
         for (struct process *process = processes->buckets[i], *next; process; process = next) {
             next = process->next;
-            /* One that ended lately may have samples still to come, and so gets until the next
-             * time. */
-            if (!process->is_current && kill(process->pid, 0) < 0 && errno == ESRCH)
-                processes_remove(processes, process->pid);
+            if (process->was_gone)
+                remove_process(processes, process->pid);
             else
-                process->is_current = false;
+                process->was_gone = is_gone(process->pid);
         }
     }
 }

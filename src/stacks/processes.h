@@ -11,8 +11,9 @@ struct process {
     pid_t pid;
     struct view view;
     char name[16];
-    bool is_followed;         /* it has clocks: its own, or inherited ones */
-    bool is_current;          /* we have heard of all its mappings */
+    bool is_followed; /* it has clocks: its own, or inherited ones */
+    bool is_current;  /* we have heard of all its mappings */
+    bool was_gone;
     struct mapping *mappings; /* in order, and apart */
     size_t mapping_count;
     struct perf_map perf_map;
@@ -31,10 +32,13 @@ struct process *processes_find(const struct processes *processes, pid_t pid);
 struct process *processes_get(struct processes *processes, pid_t pid);
 
 void processes_fork(struct processes *processes, pid_t parent_pid, pid_t pid);
-void processes_remove(struct processes *processes, pid_t pid);
+void processes_exit(struct processes *processes, pid_t pid);
 
-/* After records were lost: forgets those that have ended, and doubts what is known of the rest. */
+/* After records were lost: what is known of each has to be read anew. */
 void processes_doubt(struct processes *processes);
+
+/* Forgets those that had ended by the call before, and so have no samples still to come. */
+void processes_sweep(struct processes *processes);
 
 /* Reads its name and mappings from /proc, by one of its threads. */
 void process_refresh(struct processes *processes, struct process *process, pid_t thread);

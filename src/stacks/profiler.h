@@ -10,6 +10,7 @@ struct profiler_run {
     struct processes processes;
     struct binaries binaries;
     struct journal journal;
+    int64_t swept_ns;
     bool has_doubted; /* in this reading of the records */
 };
 

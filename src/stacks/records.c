@@ -1,8 +1,11 @@
 /* What the kernel tells, laid out as perf_event_open(2) gives it for the fields that we ask for. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "stacks/profiler.h"
 #include "stacks/unwind.h"
+
+#define SWEEP_NS (10 * NS_PER_S)
 
 struct sample_record {
     uint32_t pid, tid;
@@ -104,7 +107,7 @@ static void take(void *self, const struct perf_event_header *record, int64_t tim
     } else if (record->type == PERF_RECORD_FORK && task->pid != task->parent_pid) {
         processes_fork(&run->processes, (pid_t)task->parent_pid, (pid_t)task->pid);
     } else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid) {
-        processes_remove(&run->processes, (pid_t)task->pid);
+        processes_exit(&run->processes, (pid_t)task->pid);
     } else if (record->type == PERF_RECORD_LOST) {
         run->journal.lost += ((const struct lost_record *)body)->count;
         if (!run->has_doubted)
@@ -118,4 +121,8 @@ void records_read(struct profiler_run *run, int64_t until_ns)
     run->has_doubted = false;
     events_drain(&run->events, until_ns, take, run);
     binaries_rest(&run->binaries, until_ns);
+    if (until_ns - run->swept_ns >= SWEEP_NS) {
+        processes_sweep(&run->processes);
+        run->swept_ns = clock_monotonic_ns();
+    }
 }

@@ -174,7 +174,7 @@ static void start_feed(const struct stack_watches *watches, struct stack_watch *
 
 static void hand_over(struct engine *engine, struct stack_watch *watch, bool is_last, bool sends)
 {
-    const struct stacks_reader *reader = &watch->reader;
+    struct stacks_reader *reader = &watch->reader;
     const struct stack_tree *tree = reader->weigher.tree;
     struct ledger_stacks *stacks =
         sends && tree->facts.hosts ? ledger_stacks_create(tree, watch->since_ms) : NULL;
@@ -182,6 +182,10 @@ static void hand_over(struct engine *engine, struct stack_watch *watch, bool is_
         stacks->facts.incomplete |= !is_last;
     engine_lock(engine);
     struct job *job = find_job(engine->books, watch);
+    if (job && is_last && stacks && !stacks->facts.incomplete &&
+        job->total.cpu_ns != LEDGER_UNKNOWN)
+        stacks_reader_compare(reader, stack_tree_total(tree).cpu_us,
+                              (double)job->total.cpu_ns / 1e9);
     if (job)
         stacks_reader_tell(reader, tree->facts.hosts, &job->record.profiling);
     if (job && stacks) {

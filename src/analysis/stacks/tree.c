@@ -54,6 +54,7 @@ uint32_t stack_tree_name(struct stack_tree *tree, const char *text)
     return name == NAME_NONE ? STACK_OTHER_NAME : name;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once at most
 uint32_t stack_tree_child(struct stack_tree *tree, uint32_t parent, uint32_t name)
 {
     uint64_t key = (uint64_t)parent << 32 | name;

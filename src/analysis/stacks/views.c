@@ -98,6 +98,7 @@ static int compare_names(const void *left, const void *right, void *self)
     return strcmp(name_of(tree, *(const uint32_t *)left), name_of(tree, *(const uint32_t *)right));
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as STACK_MOST_DEPTH
 static void list_children(const struct survey *survey, uint32_t parent, uint32_t parent_row,
                           struct stack_row *rows, size_t *count)
 {

@@ -6,6 +6,9 @@
 #include "analysis/attribution/divide.h"
 #include "analysis/host_parts.h"
 
+/* A shared node's energy is divided no more finely than this. */
+#define SHARING_NS (INT64_C(1) << TIMELINE_FIRST_SHIFT)
+
 /* The energy from where the weigher is up to a time, which is then passed. */
 static uint64_t take_uj(struct weigher *weigher, int64_t until_ns)
 {
@@ -52,8 +55,12 @@ static int64_t clamp_ns(int64_t time_ns, int64_t first_ns, int64_t last_ns)
 static uint64_t take_busy_uj(struct weigher *weigher, const struct stack_slice *slice,
                              uint64_t cpu_us)
 {
-    weigher_skip(weigher, slice->from_ns, STACK_OFF_CPU);
     int64_t to_ns = clamp_ns(slice->to_ns, weigher->at_ns, weigher->end_ns);
+    if (weigher->is_by_use && to_ns - weigher->at_ns <= SHARING_NS)
+        return cpu_us ? take_uj(weigher, to_ns) : 0;
+    weigher_skip(weigher, slice->from_ns, STACK_OFF_CPU);
+    if (weigher->is_by_use && cpu_us)
+        return take_uj(weigher, to_ns);
     uint64_t span_ns = (uint64_t)(to_ns - weigher->at_ns), uj = take_uj(weigher, to_ns);
     /* A thread that never rests has a sample more in one slice, and one less in the next. */
     uint64_t busy_uj = !cpu_us ? 0

@@ -26,7 +26,9 @@ struct weigher {
     /* On the slices' clock. */
     int64_t at_ns, end_ns;  /* the time whose energy is still to be handed out */
     int64_t from_ns, to_ns; /* the time whose samples are asked for */
-    size_t point;           /* the last in the track that has been passed */
+    /* The energy is a share by CPU time alone, so none of it belongs to a short wait. */
+    bool is_by_use;
+    size_t point; /* the last in the track that has been passed */
     uint64_t given_uj;
 };
 

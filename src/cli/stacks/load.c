@@ -63,8 +63,13 @@ static void note_outcome(const struct stacks_reader *reader, int rc, const char 
     else if (!reader->has_ended && host->complete)
         text_list_addf(&host->warnings, "The sampling of stacks ended early: " STACKS_PROGRAM
                                         " was killed or too slow, or could not write.");
-    if (reader->period_us || reader->failure || reader->has_ended)
-        stacks_reader_tell(reader, reader->period_us, &host->profiling);
+    if (!reader->period_us && !reader->failure && !reader->has_ended)
+        return;
+    char text[PROFILING_SENTENCE_BYTES];
+    stacks_reader_tell(reader, reader->period_us, &host->profiling);
+    const struct profiler_status *status = profiling_status(&host->profiling, PROFILER_STACKS);
+    if (status && profiling_sentence(text, PROFILER_STACKS, status))
+        text_list_addf(&host->warnings, "%s", text);
 }
 
 int stacks_load(const char *recording_path, const struct load_request *request, int64_t offset_ns,
@@ -80,7 +85,9 @@ int stacks_load(const char *recording_path, const struct load_request *request, 
     struct stacks_reader reader = {
         {report->stacks, track, offset_ns, first_ns - offset_ns, last_ns - offset_ns,
          request->from_unix_ns >= first_ns ? first_ns - offset_ns : INT64_MIN,
-         request->to_unix_ns <= last_ns ? last_ns - offset_ns : INT64_MAX}};
+         request->to_unix_ns <= last_ns ? last_ns - offset_ns : INT64_MAX,
+         host->sharing == SHARING_OTHERS}};
+    uint64_t before_us = stack_tree_total(report->stacks).cpu_us;
     size_t line_count = 0;
     FILE *file = fopen(path, "re");
     int rc = file ? read_lines(file, &reader, &line_count) : -errno;
@@ -88,6 +95,9 @@ int stacks_load(const char *recording_path, const struct load_request *request, 
         fclose(file);
     if (reader.period_us)
         conclude_host(&reader, host);
+    if (reader.period_us && reader.has_ended)
+        stacks_reader_compare(&reader, stack_tree_total(report->stacks).cpu_us - before_us,
+                              host->usage.job_cpu_s);
     note_outcome(&reader, rc, path, line_count, host);
     stacks_reader_clear(&reader);
     power_track_clear(track);

@@ -12,7 +12,9 @@
 #define SHADES 5
 
 static const char style[] =
-    "<style>.flame{font-size:11px;line-height:17px;color:#1b1f24;cursor:pointer}\n"
+    "<style>.flame{overflow-x:hidden;font-size:11px;line-height:17px;color:#1b1f24;cursor:pointer}"
+    "\n"
+    "@media screen{.flame{max-height:600px;overflow-y:auto}}\n"
     ".flame div{display:flex;flex-wrap:wrap;align-content:flex-start;min-width:0;outline:none}\n"
     ".flame span{width:100%;height:17px;text-indent:3px;overflow:hidden;white-space:nowrap;"
     "text-overflow:ellipsis;background:#d5d9df;box-shadow:inset -1px -1px var(--bg)}\n"

@@ -45,7 +45,7 @@ void handle_job_stacks(struct request *request, json_object *reply)
         if (!tree || !stacks_put_json(tree, reply) ||
             (frames && !stacks_put_frames(tree, (size_t)frames, reply)))
             request_refuse(request, 503, "out of memory");
-        if (frames)
+        if (frames || (tree && tree->facts.hosts))
             put_problems(request->store, job.key, reply);
         stack_tree_destroy(tree);
     }

@@ -56,6 +56,7 @@ static APART void plugin(double seconds)
     dlclose(library);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): that is what it is for
 static APART void recurse(double seconds, int depth)
 {
     if (depth)
