@@ -24,8 +24,10 @@ function quantities(kind: Kind, ...rows: [of: string, title: string, unit: Unit]
 
 export const MOUNT_QUANTITIES = quantities(
   "mount",
-  ["read_bytes_per_s", "Read, by file system", BYTES_PER_S],
-  ["write_bytes_per_s", "Written, by file system", BYTES_PER_S],
+  ["read_bytes_per_s", "Bytes read, by mount", BYTES_PER_S],
+  ["write_bytes_per_s", "Bytes written, by mount", BYTES_PER_S],
+  ["reads_per_s", "Reads, by mount", PER_S],
+  ["writes_per_s", "Writes, by mount", PER_S],
   ["metadata_ops_per_s", "Metadata operations", PER_S],
 );
 
@@ -85,8 +87,7 @@ export const PROFILERS: Profiler[] = [
     title: "I/O",
     lead: "The job's own reads and writes, on any file system, with cache hits and pipes.",
     terms: {
-      "By file system":
-        "Lustre's and NFS's own counts. They are of the whole node, other jobs included.",
+      "By mount": "Lustre's and NFS's own counts. They are of the whole node, other jobs included.",
     },
     quantities: quantities(
       "host",
