@@ -61,6 +61,11 @@ void agents_destroy(struct agents *agents)
     free(agents);
 }
 
+int64_t agents_tick(const struct agents *agents)
+{
+    return agents->tick;
+}
+
 static size_t take_header(char *bytes, size_t size, size_t count, void *self)
 {
     static const char name[] = "Retry-After:";

@@ -17,6 +17,9 @@ struct traffic {
 struct agents *agents_create(const struct server *server, const struct fleet *fleet);
 void agents_destroy(struct agents *agents);
 
+/* How far the simulation has come. */
+int64_t agents_tick(const struct agents *agents);
+
 /* The next pushes of every node, as fast as they are taken, so that commits are full. */
 struct traffic agents_hurry(struct agents *agents, int pushes);
 

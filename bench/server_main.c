@@ -157,9 +157,11 @@ static void judge_pace(struct load *load, const struct server *server, const str
 
 static void judge_rate(struct load *load, const struct fleet *fleet, struct agents *agents)
 {
+    struct fleet same = *fleet;
+    same.start_tick = agents_tick(agents) - PUSH_TICKS;
     struct traffic traffic = agents_hurry(agents, RATE_PUSHES);
-    struct bare_cost all = bare_upserts(fleet, RATE_PUSHES, true);
-    struct bare_cost totals = bare_upserts(fleet, RATE_PUSHES, false);
+    struct bare_cost all = bare_upserts(&same, RATE_PUSHES, true);
+    struct bare_cost totals = bare_upserts(&same, RATE_PUSHES, false);
     double us = traffic.cpu_us / (double)traffic.taken;
     char work[64];
     snprintf(work, sizeof work, "Message of %.1f kB, CPU / its %.0f bare upserts",
@@ -189,6 +191,7 @@ static void judge_outage(struct load *load, const struct server *server, const s
           (double)traffic.taken / 1000, "k", NAN);
     judge(&load->bench, "  not answered / taken", (double)traffic.failed / 1000,
           (double)traffic.taken / 1000, "k", NAN);
+    judge(&load->bench, "  nodes still behind / all", (double)traffic.late, fleet->nodes, "", NAN);
     people_clear(&people);
     free(traffic.answers.ms);
 }
