@@ -105,13 +105,13 @@ static sqlite3 *open_folder(const char *folder)
     return sql_open(path);
 }
 
-void history_make(const char *folder, const struct history *history, bool slowly)
+void history_store(const char *folder, const struct history *history, int days)
 {
     struct store *store;
     struct error err;
     must(store_open(folder, &store, &err), &err);
     store_begin(store);
-    for (int day = 0; day < (slowly ? history->days : 1); day++) {
+    for (int day = 0; day < days; day++) {
         for (int index = 0; index < history->jobs_a_day; index++) {
             struct attempt attempt;
             make_attempt(history, day, index, &attempt);
@@ -120,8 +120,10 @@ void history_make(const char *folder, const struct history *history, bool slowly
     }
     must(store_commit(store, &err), &err);
     store_close(store);
-    if (slowly)
-        return;
+}
+
+void history_copy(const char *folder, const struct history *history)
+{
     sqlite3 *db = open_folder(folder);
     sql_run(
         db,
@@ -137,8 +139,9 @@ void history_make(const char *folder, const struct history *history, bool slowly
 
 void history_check(const struct history *history)
 {
-    history_make("copied", history, false);
-    history_make("stored", history, true);
+    history_store("copied", history, 1);
+    history_copy("copied", history);
+    history_store("stored", history, history->days);
     sqlite3 *db = open_folder("copied");
     sql_run(db, "ATTACH 'stored/jobwatt.db' AS stored");
     for (size_t i = 0; i <= ARRAY_LENGTH(copied); i++) {

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -69,11 +70,26 @@ static void remove_folder(const char *folder)
     run_program((const char *[]){"rm", "-rf", folder, NULL});
 }
 
+/* As at a site that has run for a year, the server has no old jobs left to give advice on. */
+static void let_advice_finish(const struct load *load)
+{
+    struct server server;
+    server_start(&server, &load->bench, DATA);
+    for (bool is_pending = true; is_pending; usleep(100000)) {
+        json_object *waste = server_get(&server, "waste");
+        is_pending = json_object_get_boolean(json_at(waste, "pending"));
+        json_object_put(waste);
+    }
+    server_stop(&server);
+}
+
 static struct history make_history(const struct load *load, uint64_t jobs)
 {
     struct history history = {load->midnight_s, HISTORY_DAYS, (int)((jobs - 1) / HISTORY_DAYS + 1)};
     remove_folder(DATA);
-    history_make(DATA, &history, false);
+    history_store(DATA, &history, 1);
+    let_advice_finish(load);
+    history_copy(DATA, &history);
     return history;
 }
 

@@ -17,8 +17,9 @@ struct history {
     int days, jobs_a_day;
 };
 
-/* Only the first day goes through the store, unless `slowly`; the others are copies of its rows. */
-void history_make(const char *folder, const struct history *history, bool slowly);
+/* Puts the first days through the store. The others can be made much sooner, as copies of one. */
+void history_store(const char *folder, const struct history *history, int days);
+void history_copy(const char *folder, const struct history *history);
 
 /* Gives up unless copying makes the same rows as the store does. */
 void history_check(const struct history *history);
