@@ -168,11 +168,6 @@ int64_t db_size_bytes(struct db *db)
     return db->engine->size_bytes(db);
 }
 
-bool db_others_wrote(struct db *db)
-{
-    return db->engine->others_wrote(db);
-}
-
 bool db_is_shared(const struct db *db)
 {
     return db->engine->claim != NULL;

@@ -86,9 +86,6 @@ void db_set_version(struct db *db, int version);
 
 int64_t db_size_bytes(struct db *db);
 
-/* In a writing transaction: whether another connection may have written since the last asking. */
-bool db_others_wrote(struct db *db);
-
 /* As store_is_shared and store_claim, but within a transaction. */
 bool db_is_shared(const struct db *db);
 bool db_claim(struct db *db, const char *duty);

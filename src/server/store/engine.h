@@ -36,7 +36,6 @@ struct engine {
     int64_t (*version)(struct db *db);
     void (*set_version)(struct db *db, int version);
     int64_t (*size_bytes)(struct db *db);
-    bool (*others_wrote)(struct db *db);
     bool (*claim)(struct db *db, const char *duty); /* NULL if servers cannot share it */
 };
 

@@ -28,7 +28,6 @@ struct sqlite {
     struct db db;
     sqlite3 *handle;
     int gate_fd;
-    int64_t data_version;
     struct statement cache[STATEMENT_SLOTS];
 };
 
@@ -282,14 +281,6 @@ static int64_t size_bytes(struct db *db)
            db_first_int(db_query(db, "PRAGMA page_size", NULL, 0), 0);
 }
 
-static bool others_wrote(struct db *db)
-{
-    struct sqlite *self = (struct sqlite *)db;
-    int64_t before = self->data_version;
-    self->data_version = db_first_int(db_query(db, "PRAGMA data_version", NULL, 0), -1);
-    return before < 0 || self->data_version != before;
-}
-
 static const struct engine engine = {
     .close = close_db,
     .begin = begin,
@@ -308,7 +299,6 @@ static const struct engine engine = {
     .version = get_version,
     .set_version = set_version,
     .size_bytes = size_bytes,
-    .others_wrote = others_wrote,
 };
 
 int sqlite_open(const char *folder, struct db **db, struct error *err)
@@ -319,7 +309,6 @@ int sqlite_open(const char *folder, struct db **db, struct error *err)
         return error_no_memory(err);
     self->db.engine = &engine;
     self->gate_fd = -1;
-    self->data_version = -1;
     return connect_to(self, folder, err);
 }
 

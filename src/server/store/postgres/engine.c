@@ -18,8 +18,6 @@ struct postgres {
     struct error last_refusal;
     int64_t version; /* of the tables, as this connection found or left them; 0 without any */
     int32_t duty;    /* that it must hold to write, or 0 */
-    int64_t writes, writing; /* the number of the last write known here; of the open one */
-    bool others_wrote;
 };
 
 static void close_db(struct db *db)
@@ -156,7 +154,6 @@ static void reconnect(struct postgres *self)
             server_log("%s", db->cause.text);
         self->last_refusal = db->failure ? db->cause : (struct error){""};
         self->reconnect_ns = db->failure ? clock_monotonic_ns() + RECONNECT_PAUSE_NS : 0;
-        self->others_wrote = true;
     }
     if (!self->session.conn)
         db->failure = error_set(&db->cause, -ENOTCONN, "the database cannot be reached");
@@ -180,51 +177,40 @@ static bool claim(struct db *db, const char *duty)
     return self->duty;
 }
 
-/* A writer reads what the one before it committed, so it takes no snapshot before the lock. */
-static struct rows *start_writing(struct postgres *self)
+/*
+ * A writer reads what the one before it committed, so it takes no snapshot before the lock. It
+ * finds rows by their keys, for which one plan will do.
+ */
+static void start_writing(struct postgres *self)
 {
     struct db *db = &self->session.db;
     db_drain(db_query(db, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, 0));
     DB_RUN(db,
            "SELECT set_config('idle_in_transaction_session_timeout', '30s', true), "
+           "set_config('plan_cache_mode', 'force_generic_plan', true), "
            "pg_advisory_xact_lock(?::int4, ?::int4)",
            INT((int32_t)self->session.schema), INT(WRITE_LOCK));
     if (self->duty && !hold_duty(self, self->duty))
         db_fail(db, -EBUSY, "another server has taken over");
-    return db_query(db,
-                    self->version
-                        ? "UPDATE jobwatt_state SET writes = writes + 1 RETURNING version, writes"
-                        : "SELECT 0, 0",
-                    NULL, 0);
-}
-
-static struct rows *start_reading(struct postgres *self)
-{
-    struct db *db = &self->session.db;
-    db_drain(db_query(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL, 0));
-    return db_query(db, self->version ? "SELECT version FROM jobwatt_state" : "SELECT 0", NULL, 0);
 }
 
 /* Another server may be upgraded while this one runs. */
 static void start(struct postgres *self, bool writes)
 {
-    for (struct rows *rows = writes ? start_writing(self) : start_reading(self); db_next(rows);) {
-        if (db_int(rows, 0) > self->version && !db_is_current(&self->session.db))
-            db_fail(&self->session.db, -EPROTO,
-                    "a later version of jobwatt-server has changed the database's tables");
-        if (!writes)
-            continue;
-        self->writing = db_int(rows, 1);
-        self->others_wrote |= self->writing != self->writes + 1;
-        self->writes = self->writing - 1;
-    }
+    struct db *db = &self->session.db;
+    if (writes)
+        start_writing(self);
+    else
+        db_drain(db_query(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL, 0));
+    const char *sql = self->version ? "SELECT version FROM jobwatt_state" : "SELECT 0";
+    if (db_first_int(db_query(db, sql, NULL, 0), 0) > self->version && !db_is_current(db))
+        db_fail(db, -EPROTO, "a later version of jobwatt-server has changed the database's tables");
 }
 
 /* That the database has restarted shows only now, when nothing is lost by starting again. */
 static void begin(struct db *db, bool writes)
 {
     struct postgres *self = (struct postgres *)db;
-    self->writing = 0;
     if (self->session.conn)
         start(self, writes);
     if (self->session.conn)
@@ -236,13 +222,10 @@ static void begin(struct db *db, bool writes)
 
 static void end(struct db *db, bool commit)
 {
-    struct postgres *self = (struct postgres *)db;
-    struct session *session = &self->session;
+    struct session *session = (struct session *)db;
     if (commit)
         db_drain(db_query(db, "COMMIT", NULL, 0));
     session_settle(session);
-    if (commit && !db->failure && self->writing)
-        self->writes = self->writing;
     if (session->conn && pq.PQtransactionStatus(session->conn) != PQTRANS_IDLE) {
         session_send(session, "ROLLBACK", false, NULL, 0, NULL);
         session_settle(session);
@@ -271,8 +254,8 @@ static void set_version(struct db *db, int version)
 {
     struct postgres *self = (struct postgres *)db;
     if (!self->version)
-        db_script(db, "CREATE TABLE jobwatt_state (version INT PRIMARY KEY, writes INT);"
-                      "INSERT INTO jobwatt_state VALUES (0, 0)");
+        db_script(db, "CREATE TABLE jobwatt_state (version INT PRIMARY KEY);"
+                      "INSERT INTO jobwatt_state VALUES (0)");
     self->version = version;
     DB_RUN(db, "UPDATE jobwatt_state SET version = ?", INT(version));
 }
@@ -283,14 +266,6 @@ static int64_t size_bytes(struct db *db)
                      "SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relkind = 'r' "
                      "AND relnamespace = ?::oid",
                      INT(((struct session *)db)->schema));
-}
-
-static bool others_wrote(struct db *db)
-{
-    struct postgres *self = (struct postgres *)db;
-    bool wrote = self->others_wrote;
-    self->others_wrote = false;
-    return wrote;
 }
 
 static const struct engine engine = {
@@ -312,7 +287,6 @@ static const struct engine engine = {
     .version = get_version,
     .set_version = set_version,
     .size_bytes = size_bytes,
-    .others_wrote = others_wrote,
     .claim = claim,
 };
 
@@ -324,7 +298,6 @@ int postgres_open(const char *url, struct db **db, struct error *err)
     if (!self)
         return rc < 0 ? rc : error_no_memory(err);
     (*db)->engine = &engine;
-    self->others_wrote = true;
     if (!(self->session.url = strdup(url)))
         return error_no_memory(err);
     session_connect(&self->session);
