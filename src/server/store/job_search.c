@@ -71,6 +71,16 @@ static void add_order(struct where *where, const struct job_search *search)
     where_bind(where, " LIMIT ?", INT(search->limit + 1));
 }
 
+/* Most people see only their own jobs. Said so, an index finds those among millions. */
+static void add_own(struct store *store, struct where *where, const struct job_search *search)
+{
+    const char *viewer = search->filter.viewer;
+    if (viewer && !search->ids.count &&
+        !DB_NUMBER(store->db, 0, "SELECT 1 FROM members WHERE username = ? AND coordinator = 1",
+                   TEXT(viewer)))
+        where_bind(where, " AND username = ?", TEXT(viewer));
+}
+
 static struct rows *start_search(struct store *store, const struct job_search *search)
 {
     struct where where = {0};
@@ -80,6 +90,7 @@ static struct rows *start_search(struct store *store, const struct job_search *s
     where_filter(&where, &search->filter, true);
     where_among(&where, "state", &search->states);
     where_among(&where, "name", &search->job_names);
+    add_own(store, &where, search);
     add_ids(&where, search);
     add_period(store, &where, search);
     if (search->key)

@@ -105,6 +105,8 @@ static const char *const migrations[] = {
     "  UNIQUE (job));"
     "CREATE INDEX waste_jobs_by_day ON waste_jobs (subject, day_s, energy_j);"
     "CREATE TABLE waste_days (subject INT, day_s INT, body BLOB, UNIQUE (subject, day_s));",
+
+    "CREATE INDEX jobs_running ON jobs (at_ms) WHERE end_ms < 0;",
 };
 
 bool db_is_current(struct db *db)
