@@ -94,8 +94,9 @@ static int show(const struct report *loaded, void *context)
     shown.folds_by_energy = display->by_energy;
     int status = EXIT_SUCCESS;
     struct error err;
-    if (display->format->write == report_write_folded &&
-        stacks_check_folded(report->stacks, display->by_energy, &err) < 0)
+    bool lacks_stacks = display->format->write == report_write_folded &&
+                        stacks_check_folded(report->stacks, display->by_energy, &err) < 0;
+    if (lacks_stacks) /* the warnings may say why */
         status = complain(EXIT_FAILURE, "%s", err.text);
     else if (!display->format->write)
         status = write_hdf5(display, report);
@@ -108,8 +109,8 @@ static int show(const struct report *loaded, void *context)
     display->shown++;
     if (fflush(stdout) != 0)
         return EXIT_FAILURE; /* finish_output says why */
-    for (size_t i = 0;
-         status == EXIT_SUCCESS && !holds_warnings(display->format) && i < report->warnings.count;
+    for (size_t i = 0; (status == EXIT_SUCCESS || lacks_stacks) &&
+                       !holds_warnings(display->format) && i < report->warnings.count;
          i++)
         complain(status, "warning: %s", report->warnings.items[i]);
     return status;

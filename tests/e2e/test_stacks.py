@@ -275,7 +275,7 @@ def test_without_its_program_it_says_so_and_costs_nothing_else(jobwatt):
     assert "jobwatt-stacks is not installed" in " ".join(done.stderr.split())
     assert jobwatt.report()["stacks"] is None and jobwatt.report()["complete"]
     done = jobwatt("report", "--format=folded")
-    assert (done.returncode, done.stdout) == (1, "") and "JOBWATT_PROFILE=stacks" in done.stderr
+    assert (done.returncode, done.stdout) == (1, "") and "is not installed" in done.stderr
 
 
 @pytest.mark.once
@@ -302,6 +302,8 @@ def test_a_file_that_was_cut_or_damaged_gives_what_came_before(jobwatt, burner):
     path = stacks_file(jobwatt)
     text = path.read_text()
     whole = folded(jobwatt, "--weight=energy").exact
+    path.write_bytes(text.replace("\n", " \r\n\n").encode())
+    assert folded(jobwatt, "--weight=energy").exact == whole
     last = text.rindex("slice")
     for ending, said in [("sli", "ended early"), ("slice 1 2 3\n", "damaged in line"),
                          ("frame 99999 0\n", "damaged in line"), ("\0\n", "damaged in line")]:

@@ -27,11 +27,10 @@ static int read_lines(FILE *file, struct stacks_reader *reader, size_t *line_cou
     char *line = malloc(STACKS_MOST_LINE_BYTES);
     int rc = line ? 0 : -ENOMEM;
     while (rc == 0 && fgets(line, STACKS_MOST_LINE_BYTES, file)) {
-        char *end = strchr(line, '\n');
         ++*line_count;
-        if (end) {
-            *end = '\0';
-            rc = stacks_reader_take(reader, line, INT64_MAX);
+        if (strchr(line, '\n')) {
+            const char *text = text_trim(line); /* it may have been through an editor */
+            rc = *text ? stacks_reader_take(reader, text, INT64_MAX) : 0;
         } else if (!feof(file)) {
             rc = -EBADMSG;
         }
