@@ -5,8 +5,10 @@ import time
 import pytest
 
 import gpus
+from agent import until
 from server_fixtures import server_fixture  # noqa: F401
 from servers import GIB, T0, Server
+from test_server_site import Machine, machines_fixture  # noqa: F401
 from wasteful import CPU_REST_W, DRAM_REST_W, GPU_REST_W, SECONDS, Gpu, Job, Node
 
 FACTORS = "--pue", 1.5, "--carbon-intensity", 400, "--price", 0.3
@@ -271,3 +273,19 @@ def test_a_live_run_tells_a_time_limit_from_a_cancellation(jobwatt):
     for script, left_s, expected in ("kill $$", 0, ["timeout"]), ("kill -15 $$", 3600, []):
         deadline = str(int(time.time()) + left_s)
         assert advised(script, SLURM_JOB_END_TIME=deadline, **short) == expected
+
+
+def test_a_real_agents_figures_lead_to_advice(jobwatt, server, machines):
+    server.start("--advice-min-runtime", 1)
+    machine = Machine(jobwatt, "n1", *server.flags("agent"))
+    machines.append(machine)
+    cards = [gpus.Nvidia(util=0), gpus.Nvidia(reasons=0x40), gpus.Nvidia()]
+    agent = machine.agent
+    agent.env.update(gpus.nvidia(jobwatt.folder, jobwatt.build, cards))
+    agent.start(*machine.flags).tick()
+    agent.hook("job-start", 1, SLURM_JOB_GPUS=",".join(map(gpus.nvidia_uuid, range(3))))
+    until(lambda: server.ask("jobs/1")[1].get("advice"), "the advice")
+    job = server.get("jobs/1")
+    assert kinds(job) == ["idle_gpu", "throttling"]
+    assert job["advice"][0]["energy_j"] == pytest.approx(job["hosts"][0]["gpus"][0]["energy_j"])
+    assert job["advice"][0]["option"] == "--gres=gpu:2"
