@@ -71,7 +71,7 @@ ON_TICK static void offer(struct engine *engine)
     struct books *books = engine->books;
     const struct books_settings *settings = books->settings;
     bool is_due =
-        books->has_news || books->settled_ns + settings->period_ns >
+        books->has_news || books->settled_ns + settings->period_ns + engine->lead_ns >
                                engine->offered_ns + settings->push_period_ns + PUSH_SLACK_NS;
     if (!is_due || engine->message || engine->is_open)
         return;
@@ -79,7 +79,7 @@ ON_TICK static void offer(struct engine *engine)
     size_t length;
     bool is_interim;
     /* A new job's first figures need some time for their way, and are due within a push period. */
-    int64_t lead_ns = books->has_news ? settings->push_period_ns / 30 : 0;
+    engine->lead_ns = books->has_news ? settings->push_period_ns / 30 : 0;
     engine->parcel = (struct parcel){books->epoch, books->sequence + 1};
     FILE *out = open_memstream(&message, &length);
     int rc = out ? books_write_message(books, out, &is_interim) : -ENOMEM;
@@ -93,7 +93,7 @@ ON_TICK static void offer(struct engine *engine)
     engine->parcel.kind = is_interim ? PARCEL_INTERIM : PARCEL_FINAL;
     engine->message = message;
     engine->state = books_save(books);
-    engine->offered_ns = books->settled_ns - lead_ns;
+    engine->offered_ns = books->settled_ns;
     wakeup_all(&engine->work);
 }
 

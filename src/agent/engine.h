@@ -26,6 +26,7 @@ struct engine {
 
     struct wakeup work;
     struct parcel parcel;
+    int64_t lead_ns;       /* by which the next message goes early */
     char *message, *state; /* NULL unless they are being written */
     int64_t offered_ns;
 };
