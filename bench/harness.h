@@ -64,6 +64,7 @@ void bench_python(struct bench *bench);
 void bench_report_calls(struct bench *bench);
 void bench_report_nodes(struct bench *bench);
 void bench_net_collect(struct bench *bench);
+void bench_profile(struct bench *bench);
 void bench_net_diff(struct bench *bench);
 void bench_agent_scrape(struct bench *bench);
 void bench_agent_jobs(struct bench *bench);

@@ -33,6 +33,7 @@ static const struct {
     {"agent", "scrape", bench_agent_scrape},
     {"agent", "jobs", bench_agent_jobs},
     {"agent", "attribution", bench_agent_attribution},
+    {"profile", "profile", bench_profile},
     {"server", "server", bench_server},
 };
 

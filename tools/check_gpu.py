@@ -1,6 +1,8 @@
 """Runs a known load on a real NVIDIA GPU and holds jobwatt's figures against nvidia-smi's.
 
 Usage: check_gpu.py BUILD_DIR. It takes half a minute and needs an idle GPU with 4 GiB free.
+Before Hopper, the gpu profiler is checked only if JOBWATT_DCGM_URL names a dcgm-exporter that
+collects every profiling field each second.
 """
 
 from __future__ import annotations
@@ -23,6 +25,8 @@ HELD_BYTES, SPIKE_BYTES = 1024 * MIB, 2048 * MIB
 MAX_CONTEXT_BYTES = 1024 * MIB  # what CUDA itself may add
 # The spike is shorter than the period, and the cycle is no multiple of it.
 PERIOD_S, SPIKE_S, BUSY_S, IDLE_S, CYCLES = 0.5, 0.3, 1.15, 1.15, 10
+BLOCKS_PER_SM, BLOCK_THREADS = 4, 256
+COPY_BYTES = 256 * MIB  # to the GPU in each cycle
 
 # Multiplies and adds until the GPU's own clock has advanced by so many nanoseconds.
 KERNEL = """
@@ -82,24 +86,27 @@ def run_load(notes: Path) -> None:
         call("cuCtxSynchronize")
         return address
 
-    device, multiprocessors = ctypes.c_int(), ctypes.c_int()
+    device, multiprocessors, threads = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
     context, module, kernel = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
-    multiprocessor_count_attribute = 16
+    multiprocessor_count_attribute, threads_per_multiprocessor_attribute = 16, 39
     call("cuInit", 0)
     call("cuDeviceGet", ctypes.byref(device), 0)
     call("cuDeviceGetAttribute", ctypes.byref(multiprocessors), multiprocessor_count_attribute,
+         device)
+    call("cuDeviceGetAttribute", ctypes.byref(threads), threads_per_multiprocessor_attribute,
          device)
     call("cuCtxCreate_v2", ctypes.byref(context), 0, device)
     call("cuModuleLoadData", ctypes.byref(module), KERNEL.encode())
     call("cuModuleGetFunction", ctypes.byref(kernel), module, b"burn")
     held, duration = allocate(HELD_BYTES), ctypes.c_uint64(int(BUSY_S * 1e9))
     parameters = (ctypes.c_void_p * 2)(ctypes.addressof(held), ctypes.addressof(duration))
-    busy_s = 0.0
+    busy_s, copied = 0.0, ctypes.create_string_buffer(COPY_BYTES)
     for cycle in range(CYCLES):
+        call("cuMemcpyHtoD_v2", held, copied, ctypes.c_size_t(COPY_BYTES))
         launched = time.monotonic()
         # Few enough blocks that all run at once, so that the launch lasts as long as one.
-        call("cuLaunchKernel", kernel, 4 * multiprocessors.value, 1, 1, 256, 1, 1, 0, None,
-             parameters, None)
+        call("cuLaunchKernel", kernel, BLOCKS_PER_SM * multiprocessors.value, 1, 1,
+             BLOCK_THREADS, 1, 1, 0, None, parameters, None)
         call("cuCtxSynchronize")
         busy_s += time.monotonic() - launched
         if cycle == CYCLES // 2:
@@ -108,7 +115,8 @@ def run_load(notes: Path) -> None:
             call("cuMemFree_v2", spike)
         time.sleep(IDLE_S)
     call("cuCtxDestroy_v2", context)
-    notes.write_text(json.dumps({"start": started, "end": time.time(), "busy_s": busy_s}))
+    notes.write_text(json.dumps({"start": started, "end": time.time(), "busy_s": busy_s,
+                                 "occupancy": BLOCKS_PER_SM * BLOCK_THREADS / threads.value}))
 
 
 @dataclass
@@ -175,6 +183,30 @@ def compare(report: dict[str, Any], samples: list[Sample], notes: dict[str, floa
     ]
 
 
+def compare_profile(report: dict[str, Any], notes: dict[str, float]) -> list[Row]:
+    """The kernel fills every SM to a known degree, and does FP32 arithmetic and no other."""
+    status, gpu = report["profile"]["profilers"]["gpu"], report["profile"]["gpu"] or {}
+    if status["state"] != "on" and "has no GPM" in status["reason"]:
+        print(f"The gpu profiler is not checked: {status['reason']}")
+        return []
+    if status["state"] != "on":
+        print(f"The gpu profiler is {status['state']}: {status['reason']}")
+    busy_pct, copied_mib = 100 * notes["busy_s"] / report["runtime_s"], CYCLES * COPY_BYTES / MIB
+    received = gpu.get("pcie_rx_bytes")
+    return [
+        Row("SM activity (%)", "the load", gpu.get("sm_pct"), busy_pct, 10),
+        Row("occupancy (%)", "the load", gpu.get("occupancy_pct"),
+            busy_pct * notes["occupancy"], 8),
+        # Two of the loop's five instructions are FP32's, if the compiler unrolls nothing.
+        Row("FP32 pipe (%)", "the load", gpu.get("fp32_pct"), 0.6 * busy_pct, 0.45 * busy_pct),
+        Row("FP64 pipe (%)", "the load", gpu.get("fp64_pct"), 0, 1),
+        Row("tensor pipe (%)", "the load", gpu.get("tensor_pct"), 0, 1),
+        # PCIe's headers are counted too.
+        Row("PCIe in (MiB)", "the load", received and received / MIB, 1.15 * copied_mib,
+            0.25 * copied_mib),
+    ]
+
+
 def table(rows: list[Row]) -> str:
     lines = [f"{'':18}{'jobwatt':>10}{'expected':>10}{'within':>8}  according to"]
     for row in rows:
@@ -215,12 +247,13 @@ def check(build: Path, folder: Path) -> list[Row]:
         try:
             time.sleep(1)
             output_of([jobwatt, "run", "--out", str(folder / "run"), "--period", str(PERIOD_S),
-                       "--", sys.executable, __file__, "--load", str(notes)],
+                       "--profile", "gpu", "--", sys.executable, __file__, "--load", str(notes)],
                       {**os.environ, "CUDA_VISIBLE_DEVICES": uuid})
         finally:
             logger.send_signal(signal.SIGINT)
     report = json.loads(output_of([jobwatt, "report", str(folder / "run"), "--format", "json"]))
-    return compare(report, parse_log(log.read_text()), json.loads(notes.read_text()))
+    noted = json.loads(notes.read_text())
+    return compare(report, parse_log(log.read_text()), noted) + compare_profile(report, noted)
 
 
 def main(arguments: list[str]) -> int:

@@ -70,7 +70,7 @@ const struct option_spec client_options[OPT_COUNT] = {
                      "this one, in place of the latest", 1, 1e15, FLAG},
     [OPT_WEIGHT] = {"weight", OPTION_TEXT, FOR_JOB, "WEIGHT", "time", STACKS_WEIGHT_HELP, FLAG},
     [OPT_PROFILE_CURVES] = {"profile_curves", OPTION_SWITCH, FOR_JOB, NULL, NULL,
-                            "with --series: the profilers' curves, in place of the others"},
+                            "with --series: the profilers' curves, in place of the others", FLAG},
     [OPT_SERIES] = {"series", OPTION_SWITCH, FOR_JOB, NULL, NULL,
                     "print its curves, as CSV or JSON", FLAG},
     [OPT_OUTPUT] = {"output", OPTION_TEXT, FOR_JOB, "FILE", NULL, "write the HDF5 to this file",

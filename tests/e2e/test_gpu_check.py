@@ -55,6 +55,27 @@ def test_a_wrong_figure_is_a_miss(figures: dict[str, Any], missed: str) -> None:
     assert "MISS" in check_gpu.table(rows)
 
 
+PROFILE = {"sm_pct": 49.0, "occupancy_pct": 24.0, "fp32_pct": 30.0, "fp64_pct": 0.0,
+           "tensor_pct": 0.0, "pcie_rx_bytes": 2800 << 20}
+
+
+def profile_misses(gpu: Any, state: str = "on", reason: str = "") -> set[str] | None:
+    profile = {"profilers": {"gpu": {"state": state, "reason": reason}}, "gpu": gpu}
+    rows = check_gpu.compare_profile({"runtime_s": 20.0, "profile": profile},
+                                     {**NOTES, "occupancy": 0.5})
+    return {row.name for row in rows if not row.passed} if rows else None
+
+
+def test_the_profile_is_held_against_the_load() -> None:
+    assert profile_misses(PROFILE) == set()
+    assert profile_misses({**PROFILE, "sm_pct": 0.49}) == {"SM activity (%)"}
+    assert profile_misses({**PROFILE, "pcie_rx_bytes": 2800}) == {"PCIe in (MiB)"}
+    assert profile_misses({**PROFILE, "fp32_pct": 0, "fp64_pct": 30}) == {"FP32 pipe (%)",
+                                                                          "FP64 pipe (%)"}
+    assert len(profile_misses(None, "not_permitted", "refused")) == len(PROFILE)
+    assert profile_misses(None, "not_supported", "the GPU or its driver has no GPM") is None
+
+
 def test_a_short_log_proves_nothing() -> None:
     with pytest.raises(check_gpu.CheckError, match="whole run"):
         compare(log(seconds=10))

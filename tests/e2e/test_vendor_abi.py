@@ -32,7 +32,15 @@ NVML_STRUCTS = {
     "nvml_attributes": ("nvmlDeviceAttributes_st", {
         "gpu_slices": "gpuInstanceSliceCount", "compute_slices": "computeInstanceSliceCount",
         "memory_mib": "memorySizeMB"}),
+    "nvml_gpm_support": ("nvmlGpmSupport_t", {
+        "version": "version", "supported": "isSupportedDevice"}),
+    "nvml_gpm_metric": ("nvmlGpmMetric_t", {
+        "id": "metricId", "status": "nvmlReturn", "value": "value", "texts": "metricInfo"}),
+    "nvml_gpm_request": ("nvmlGpmMetricsGet_t", {
+        "version": "version", "count": "numMetrics", "earlier": "sample1", "later": "sample2",
+        "metrics[0]": "metrics[0]"}),
 }
+ROOMIER = "nvml_gpm_request"  # it ends in an array that grows with every release
 
 NVML_FACTS = [
     "NV_MEMORY_V2 == nvmlMemory_v2",
@@ -95,21 +103,27 @@ def same_type(struct: str, member: str, symbol: str) -> str:
             f" __typeof__(&{symbol}))")
 
 
+def type_name(name: str) -> str:
+    return name if name.endswith("_t") else f"struct {name}"
+
+
 def nvml_failures(header: str, folder: str) -> str:
     facts = NVML_FACTS + [f"(long)NV_{name} == (long)NVML_{name}"
                           for name in re.findall(r"^ +NV_(\w+) =", header, re.M)]
     assert {*NVML_STRUCTS, "nvml_calls", "nvml"} == set(re.findall(r"struct (\w+) \{", header))
     for ours, (theirs, members) in NVML_STRUCTS.items():
-        facts.append(f"sizeof(struct {ours}) == sizeof(struct {theirs})")
+        theirs = type_name(theirs)
+        facts.append(f"sizeof(struct {ours}) {'>=' if ours == ROOMIER else '=='} sizeof({theirs})")
         for mine, real in members.items():
-            facts += [f"offsetof(struct {ours}, {mine}) == offsetof(struct {theirs}, {real})",
+            facts += [f"offsetof(struct {ours}, {mine}) == offsetof({theirs}, {real})",
                       f"sizeof ((struct {ours} *)0)->{mine}"
-                      f" == sizeof ((struct {theirs} *)0)->{real}"]
+                      f" == sizeof (({theirs} *)0)->{real}"]
 
     # With the structs shown equal, the prototypes must match once theirs stand in for ours.
     calls = struct_body(header, "nvml_calls").replace("struct nvml_device *", "nvmlDevice_t ")
     for ours, (theirs, _) in NVML_STRUCTS.items():
-        calls = calls.replace(f"struct {ours} ", f"struct {theirs} ")
+        calls = calls.replace(f"struct {ours} ", f"{type_name(theirs)} ")
+    calls = calls.replace("struct nvml_gpm_sample *", "nvmlGpmSample_t ")
     oldest = calls.replace("nvmlProcessInfo_v2_st", "nvmlProcessInfo_v1_st")
     for member, symbol in symbol_table(GPU / "nvml_api.c", calls):
         facts.append(same_type("oldest" if symbol.endswith("Processes") else "calls",
@@ -134,6 +148,9 @@ def test_nvml_declarations_match(nvml_folder: str) -> None:
     ("NV_CLOCK_SM = 1", "NV_CLOCK_SM = 2", "NVML_CLOCK_SM"),
     ("total, reserved, free, used", "total, free, reserved, used", "nvmlMemory_v2_st"),
     ("reserved[5]", "reserved[3]", "nvmlAccountingStats_st"),
+    ("NVLINK_TOTAL_RX_PER_SEC = 60", "NVLINK_TOTAL_RX_PER_SEC = 61", "NVLINK_TOTAL_RX_PER_SEC"),
+    ("*earlier, *later", "*later, *earlier", "sample1"),
+    ("metrics[1024]", "metrics[12]", "nvmlGpmMetricsGet_t"),
     ("(*energy_mj)(struct nvml_device *, unsigned long long *)",
      "(*energy_mj)(struct nvml_device *, unsigned *)", "nvmlDeviceGetTotalEnergyConsumption"),
 ])
@@ -150,3 +167,18 @@ def test_rocm_smi_declarations_match(rocm_folder: str) -> None:
 def test_a_wrong_rocm_smi_declaration_is_caught(rocm_folder: str) -> None:
     header = (GPU / "rocm_smi.h").read_text().replace("float *", "double *")
     assert "rsmi_dev_energy_count_get" in rocm_failures(header, rocm_folder)
+
+
+def test_libcurl_declarations_match() -> None:
+    header = (GPU / "curl_api.h").read_text()
+    program = f"#include <curl/curl.h>\n{header}"
+    if failures(program, [], "/usr/include"):
+        pytest.skip("libcurl's headers are not installed")
+    facts = [f"(long)HTTP_{name} == (long)CURLOPT_{name}"
+             for name in re.findall(r"^ +HTTP_(\w+) =", header, re.M)]
+    facts += [same_type("curl_calls", member, symbol) for member, symbol
+              in symbol_table(GPU / "dcgm.c", struct_body(header, "curl_calls"))]
+    facts += ["HTTP_AND_HTTPS == (CURLPROTO_HTTP | CURLPROTO_HTTPS)",
+              "HTTP_USUAL_START == CURL_GLOBAL_DEFAULT"]
+    assert failures(program, facts, "/usr/include") == ""
+    assert "CURLOPT_URL" in failures(program.replace("10002", "10003"), facts, "/usr/include")

@@ -13,6 +13,14 @@ jobwatt_stand_in(rig_nvml . libnvidia-ml.so.1 nvml.c nvml_scenario.c)
 jobwatt_stand_in(rig_nvml_old old libnvidia-ml.so.1 nvml.c nvml_scenario.c)
 target_compile_definitions(rig_nvml_old PRIVATE OLD_DRIVER)
 jobwatt_stand_in(rig_rocm_smi . librocm_smi64.so.1 rocm_smi.c)
+jobwatt_stand_in(rig_pmu . pmu.so pmu.c)
+target_link_libraries(rig_pmu PRIVATE ${CMAKE_DL_LIBS})
+
+# A sanitizer's own faults and reading would be in the counts.
+add_executable(workload workload.c)
+target_compile_options(workload PRIVATE -fno-sanitize=all)
+target_link_options(workload PRIVATE -fno-sanitize=all)
+set_target_properties(workload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/rig)
 
 add_executable(marker marker.c)
 target_link_libraries(marker PRIVATE libjobwatt Threads::Threads)

@@ -36,6 +36,7 @@ class Slice:
     compute_instance: int = 0
     mem_used: int = GIB
     handle_error: int = 0
+    gpm: dict[int, float] = field(default_factory=dict)
     processes: list[Process] = field(default_factory=list)
 
 
@@ -58,6 +59,8 @@ class Nvidia:
     error: int = 0  # of every other call
     energy_error: int = 0
     power_error: int = 0
+    gpm: dict[int, float] = field(default_factory=dict)  # by metric id; empty before Hopper
+    gpm_error: int = 0
     processes: list[Process] = field(default_factory=list)
     slices: list[Slice] = field(default_factory=list)
 
@@ -75,7 +78,7 @@ def _line(kind: str, values: dict[str, Any]) -> str:
     fields = (
         f"\t{key}={int(value) if isinstance(value, bool) else value}"
         for key, value in values.items()
-        if value is not None and not isinstance(value, list)
+        if value is not None and not isinstance(value, (list, dict))
     )
     return kind + "".join(fields) + "\n"
 
@@ -104,7 +107,8 @@ def _scenario(cards: Sequence[Nvidia], faults: dict[str, float]) -> str:
             })
     lines = [_line("faults", {**known, **faults})]
     for index, device in enumerate(devices):
-        lines.append(_line("device", device))
+        gpm = {f"gpm_{metric}": value for metric, value in device["gpm"].items()}
+        lines.append(_line("device", {**device, **gpm}))
         lines += [_line("process", {**vars(p), "device": index}) for p in device["processes"]]
     return "".join(lines)
 
@@ -158,6 +162,7 @@ class Amd:
     throttled: bool = False
     suspended: bool = False
     partitions: int = 1
+    link_kib_per_s: int = 0  # read on each of seven XGMI links; twice that is written
 
 
 # By minor version: the size, then where temperature, power, activity, energy and the clock lie.
@@ -185,6 +190,11 @@ def _amd_table(card: Amd, seconds: float) -> bytes | None:
     struct.pack_into("<H", table, clock, 1700)
     if minor <= 3:
         struct.pack_into("<I", table, 68, card.throttled)
+    if minor >= 4:
+        links = {4: 104, 5: 176, 6: 128, 7: 136, 8: 136}[minor]
+        for way in 1, 2:
+            kib = round(way * card.link_kib_per_s * seconds)
+            struct.pack_into("<7Q", table, links + 64 * (way - 1), *[kib] * 7)
     if minor >= 6:
         cycles = int(seconds * 1000) % (1 << 32)
         struct.pack_into("<6I", table, energy + 16, cycles, 0, cycles * card.throttled, 0, 0, 0)

@@ -1,6 +1,7 @@
 /* A stand-in libnvidia-ml.so.1. With OLD_DRIVER it has only a few calls, under their first names.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -304,5 +305,78 @@ unsigned nvmlDeviceGetAttributes_v2(struct nvml_device *device, struct nvml_attr
     ANSWER(ONLY_SLICES, (attributes->gpu_slices = device->gpu_slices,
                          attributes->compute_slices = device->compute_slices,
                          attributes->memory_mib = device->mem_total >> 20));
+}
+
+struct nvml_gpm_sample {
+    struct nvml_device *device; /* NULL until it is taken */
+    double time_s, sums[GPM_IDS];
+};
+
+unsigned nvmlGpmQueryDeviceSupport(struct nvml_device *device, struct nvml_gpm_support *support)
+{
+    ANSWER(support->version == NV_GPM_SUPPORT_VERSION ? 0 : NV_ERROR_ARGUMENT_VERSION_MISMATCH,
+           support->supported = card_of(device)->gpm_known != 0);
+}
+
+unsigned nvmlGpmSampleAlloc(struct nvml_gpm_sample **sample)
+{
+    *sample = calloc(1, sizeof **sample);
+    return *sample ? NV_SUCCESS : NV_ERROR_OPERATING_SYSTEM;
+}
+
+unsigned nvmlGpmSampleFree(struct nvml_gpm_sample *sample)
+{
+    free(sample);
+    return NV_SUCCESS;
+}
+
+/* Leaves a file named for the device beside the scenario's, to show that it was touched. */
+static void take_sample(struct nvml_device *device, struct nvml_gpm_sample *sample)
+{
+    char path[4200];
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    *sample = (struct nvml_gpm_sample){device, (double)now.tv_sec + (double)now.tv_nsec / 1e9};
+    for (unsigned id = 0; id < GPM_IDS; id++)
+        sample->sums[id] = scenario_gpm_sum(device, id);
+    snprintf(path, sizeof path, "%s-sampled-%s", getenv("RIG_NVML"), device->uuid);
+    FILE *file = fopen(path, "we");
+    if (file)
+        fclose(file);
+}
+
+#define GPM_ERROR (device->gpm_known ? device->gpm_error : NV_ERROR_NOT_SUPPORTED)
+
+unsigned nvmlGpmSampleGet(struct nvml_device *device, struct nvml_gpm_sample *sample)
+{
+    ANSWER(GPM_ERROR, take_sample(device, sample));
+}
+
+unsigned nvmlGpmMigSampleGet(struct nvml_device *device, unsigned instance,
+                             struct nvml_gpm_sample *sample)
+{
+    struct nvml_device *slice;
+    for (unsigned i = 0; (slice = child(number(device), i)) && slice->gpu_instance != instance; i++)
+        continue;
+    ANSWER(slice ? GPM_ERROR : NV_ERROR_INVALID_ARGUMENT, take_sample(slice, sample));
+}
+
+/* Samples that are too close together, or in the wrong order, give no true figure: here, 0. */
+unsigned nvmlGpmMetricsGet(struct nvml_gpm_request *request)
+{
+    const struct nvml_gpm_sample *earlier = request->earlier, *later = request->later;
+    if (request->version != NV_GPM_METRICS_GET_VERSION)
+        return NV_ERROR_ARGUMENT_VERSION_MISMATCH;
+    if (!earlier->device || earlier->device != later->device)
+        return NV_ERROR_INVALID_ARGUMENT;
+    double seconds = later->time_s - earlier->time_s;
+    for (unsigned i = 0; i < request->count; i++) {
+        unsigned id = request->metrics[i].id;
+        bool known = id < GPM_IDS && later->device->gpm_known >> id & 1;
+        request->metrics[i].status = known ? NV_SUCCESS : NV_ERROR_NOT_SUPPORTED;
+        request->metrics[i].value =
+            known && seconds > 0.1 ? (later->sums[id] - earlier->sums[id]) / seconds : 0;
+    }
+    return NV_SUCCESS;
 }
 #endif

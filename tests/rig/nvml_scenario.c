@@ -10,7 +10,7 @@
 
 static struct scenario scenario;
 static struct stat loaded;
-static double loaded_s, joules_when_loaded[MAX_DEVICES];
+static double loaded_s, joules_when_loaded[MAX_DEVICES], gpm_when_loaded[MAX_DEVICES][GPM_IDS];
 
 static double seconds(struct timespec time)
 {
@@ -50,6 +50,14 @@ static void parse_device(const char *line, struct nvml_device *to)
     INTEGER(to, power_error), INTEGER(to, resets);
     INTEGER(to, mem_used), INTEGER(to, mem_total), INTEGER(to, reasons);
     REAL(to, watts), REAL(to, counter_watts);
+    INTEGER(to, gpm_error);
+    to->gpm_known = 0;
+    for (unsigned id = 0; id < GPM_IDS; id++) {
+        char key[16];
+        snprintf(key, sizeof key, "gpm_%u", id);
+        to->gpm[id] = strtod(field(line, key), NULL);
+        to->gpm_known |= (unsigned long long)(field(line, key)[0] != 0) << id;
+    }
 }
 
 static void parse(const char *line)
@@ -76,6 +84,11 @@ static double joules_at(size_t index, double time_s)
     return joules_when_loaded[index] + scenario.devices[index].counter_watts * (time_s - loaded_s);
 }
 
+static double gpm_at(size_t index, unsigned id, double time_s)
+{
+    return gpm_when_loaded[index][id] + scenario.devices[index].gpm[id] * (time_s - loaded_s);
+}
+
 struct scenario *scenario_now(void)
 {
     const char *path = getenv("RIG_NVML");
@@ -90,6 +103,8 @@ struct scenario *scenario_now(void)
     double changed_s = now_s(CLOCK_MONOTONIC) - (now_s(CLOCK_REALTIME) - seconds(status.st_mtim));
     for (size_t i = 0; i < MAX_DEVICES; i++)
         joules_when_loaded[i] = loaded.st_ino ? joules_at(i, changed_s) : JOULES_AT_START;
+    for (size_t i = 0; i < scenario.device_count * GPM_IDS; i++)
+        gpm_when_loaded[i / GPM_IDS][i % GPM_IDS] = gpm_at(i / GPM_IDS, i % GPM_IDS, changed_s);
     loaded = status;
     loaded_s = changed_s;
     scenario.device_count = scenario.process_count = 0;
@@ -102,4 +117,9 @@ struct scenario *scenario_now(void)
 double scenario_joules(const struct nvml_device *device)
 {
     return joules_at((size_t)(device - scenario.devices), now_s(CLOCK_MONOTONIC));
+}
+
+double scenario_gpm_sum(const struct nvml_device *device, unsigned id)
+{
+    return gpm_at((size_t)(device - scenario.devices), id, now_s(CLOCK_MONOTONIC));
 }

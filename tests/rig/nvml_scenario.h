@@ -5,6 +5,7 @@
 
 #define MAX_DEVICES 80
 #define MAX_PROCESSES 128
+#define GPM_IDS 64
 
 enum process_list {
     LIST_COMPUTE = 1,
@@ -28,6 +29,9 @@ struct nvml_device {
     unsigned resets; /* the energy counter restarts at 0 when this changes */
     unsigned long long mem_used, mem_total, reasons;
     double watts, counter_watts;
+    unsigned gpm_error;
+    unsigned long long gpm_known; /* a bit for each metric; with none, it has no GPM */
+    double gpm[GPM_IDS];
 };
 
 struct scenario {
@@ -43,3 +47,6 @@ struct scenario {
 struct scenario *scenario_now(void);
 
 double scenario_joules(const struct nvml_device *device);
+
+/* A GPM metric's integral over time, as the GPU's counters hold it. */
+double scenario_gpm_sum(const struct nvml_device *device, unsigned id);

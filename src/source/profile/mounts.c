@@ -148,9 +148,9 @@ static bool read_lustres(struct mounts *mounts, const char *top, const struct te
 {
     struct text_list folders;
     bool found = false;
-    sysroot_list(mounts->root, &folders, "", "%s", top);
+    sysroot_list(&sysroot_own, &folders, "", "%s", top);
     for (size_t i = 0; i < folders.count; i++) {
-        FILE *file = open_stream(sysroot_open(mounts->root, "%s/%s/stats", top, folders.items[i]));
+        FILE *file = open_stream(sysroot_open(&sysroot_own, "%s/%s/stats", top, folders.items[i]));
         if (!file)
             continue;
         found = true;
@@ -184,8 +184,10 @@ void mounts_read(struct mounts *mounts)
 {
     struct text_list lustres = {0};
     read_table(mounts, &lustres);
-    bool found = read_lustres(mounts, "/proc/fs/lustre/llite", &lustres) ||
-                 read_lustres(mounts, "/sys/kernel/debug/lustre/llite", &lustres);
+    char old_top[PATH_MAX], top[PATH_MAX];
+    sysroot_path(mounts->root, old_top, "/proc/fs/lustre/llite");
+    sysroot_path(mounts->root, top, "/sys/kernel/debug/lustre/llite");
+    bool found = read_lustres(mounts, old_top, &lustres) || read_lustres(mounts, top, &lustres);
     mounts->hides_lustre = lustres.count && !found;
     for (size_t i = 0; i < mounts->count; i++)
         advance(&mounts->items[i], !mounts->has_read);

@@ -1,0 +1,49 @@
+/* What all the profilers together cost a job that keeps one CPU busy. */
+#include <json-c/json.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness.h"
+
+#define JOB_SECONDS "30"
+
+static json_object *at(json_object *object, const char *key)
+{
+    return json_object_object_get(object, key);
+}
+
+/* A profiler that did not run would flatter the figure. */
+static void check_states(json_object *report)
+{
+    json_object_object_foreach(at(at(report, "profile"), "profilers"), name, status)
+    {
+        if (strcmp(json_object_get_string(at(status, "state")), "on") != 0)
+            give_up("the %s profiler did not run: %s", name, json_object_get_string(status));
+    }
+}
+
+/* The GPU is the tests' stand-in, so a real driver's own time is not in the figure. */
+void bench_profile(struct bench *bench)
+{
+    FILE *gpu = fopen("nvml", "we");
+    if (!gpu)
+        give_up("cannot write the GPU's scenario");
+    fputs("faults\trecord_bytes=24\n"
+          "device\tparent=-1\tuuid=GPU-0\twatts=300\tcounter_watts=300\tgpm_2=80\n",
+          gpu);
+    fclose(gpu);
+    struct cost all = run_program((const char *[]){
+        "env", "LD_LIBRARY_PATH=../../rig", "RIG_NVML=nvml", bench->jobwatt, "run", "--profile",
+        "all", "--out", "profiled", "--", "../../rig/workload", "spin", JOB_SECONDS, NULL});
+    run_program((const char *[]){bench->jobwatt, "report", "profiled", "--format", "json", "-o",
+                                 "profiled.json", NULL});
+    json_object *report = json_object_from_file("profiled.json");
+    if (!at(report, "profile"))
+        give_up("the profiled run has no report");
+    check_states(report);
+    double job_s = json_object_get_double(at(report, "command_cpu_s"));
+    json_object_put(report);
+    judge(bench, "All profilers, CPU / a hundredth of the job's", 1e3 * (all.cpu_s - job_s),
+          1e3 * job_s / 100, "ms", 1);
+}
