@@ -59,6 +59,7 @@ def test_every_option_has_a_key_and_a_variable(jobwatt):
     del options["format"]
     for option, argument in options.items():
         key, value = option.replace("-", "_"), examples.get(argument, "2")
+        value = "stacks" if option == "profile" else value
         expected = {"yes": (True,), "2": (2, "2")}.get(value, (value,))
         write_user(jobwatt, "")
         assert settings(jobwatt, f"--{option}={value}")[key] in expected
