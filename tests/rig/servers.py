@@ -102,7 +102,7 @@ class Server:
 
     def ask(self, path, who="admin", body=None, method=None, headers=None, **parameters):
         """The status and the answer. A path without a leading slash is below /api/v1."""
-        if engines.CURVES and path.endswith(("/curves", "/bands", "/network")):
+        if engines.CURVES and self.curves and path.endswith(("/curves", "/bands", "/network")):
             self.hand_over()
         url = self.url + (path if path[0] == "/" else f"/api/v1/{path}")
         url += "?" + urllib.parse.urlencode(parameters, True) if parameters else ""
