@@ -12,6 +12,7 @@ if(TARGET jw_agent)
 endif()
 
 add_executable(floor floor.c)
+add_executable(spinner spinner.c)
 
 add_executable(region-loop region_loop.c)
 target_link_libraries(region-loop PRIVATE libjobwatt)

@@ -1,9 +1,11 @@
 /* What all the profilers together cost a job that keeps one CPU busy. */
 #include <json-c/json.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sysroot.h"
 #include "harness.h"
 
 #define JOB_SECONDS "30"
@@ -23,6 +25,14 @@ static void check_states(json_object *report)
     }
 }
 
+static double taken_s(void)
+{
+    uint64_t taken_ns;
+    if (sysroot_read_u64(&sysroot_own, &taken_ns, "taken") < 0)
+        give_up("the spinner gave no figure");
+    return (double)taken_ns / 1e9;
+}
+
 /* The GPU is the tests' stand-in, so a real driver's own time is not in the figure. */
 void bench_profile(struct bench *bench)
 {
@@ -33,9 +43,11 @@ void bench_profile(struct bench *bench)
           "device\tparent=-1\tuuid=GPU-0\twatts=300\tcounter_watts=300\tgpm_2=80\n",
           gpu);
     fclose(gpu);
+    run_program((const char *[]){"../spinner", JOB_SECONDS, "taken", NULL});
+    double usual_s = taken_s();
     struct cost all = run_program((const char *[]){
         "env", "LD_LIBRARY_PATH=../../rig", "RIG_NVML=nvml", bench->jobwatt, "run", "--profile",
-        "all", "--out", "profiled", "--", "../../rig/workload", "spin", JOB_SECONDS, NULL});
+        "all", "--out", "profiled", "--", "../spinner", JOB_SECONDS, "taken", NULL});
     run_program((const char *[]){bench->jobwatt, "report", "profiled", "--format", "json", "-o",
                                  "profiled.json", NULL});
     json_object *report = json_object_from_file("profiled.json");
@@ -44,6 +56,8 @@ void bench_profile(struct bench *bench)
     check_states(report);
     double job_s = json_object_get_double(at(report, "command_cpu_s"));
     json_object_put(report);
-    judge(bench, "All profilers, CPU / a hundredth of the job's", 1e3 * (all.cpu_s - job_s),
-          1e3 * job_s / 100, "ms", 1);
+    double own_s = all.cpu_s - job_s, within_s = fmax(0, taken_s() - usual_s);
+    judge(bench, "All profilers, CPU / 1% of the job's", 1e3 * (own_s + within_s), 10 * job_s, "ms",
+          1);
+    judge(bench, "  of that, interrupts within the job", 1e3 * within_s, 10 * job_s, "ms", NAN);
 }

@@ -1,8 +1,9 @@
 """Profiles from the agent, through the server, to jobwatt job."""
 
+import json
 import os
+import re
 import shutil
-import signal
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import gpus
 import mounts
 from agent import SCOPE, cgroup, merge, process, put, total, until
 from agent_fixtures import agent_fixture  # noqa: F401
+from guest import find_kernel, run_in_guest
 from server_fixtures import server_fixture  # noqa: F401
 from servers import T0, job, message, quarter
 
@@ -170,7 +172,6 @@ def test_gpus_and_mounts_of_the_job_that_asks(jobwatt, agent, node):
     for number, part in ("7", 1), ("8", 0):
         held = [row for each in latest(agent, number)["quarters"].values() for row in each["gpus"]]
         assert total(held, "throttled_ns") == approx(part * total(held, "held_ns"), rel=1e-6)
-    agent.stop(signal.SIGTERM)
 
 
 def profiled(cycles, instructions, sm_ns, **more):
@@ -231,3 +232,14 @@ def test_the_server_sums_hosts_and_keeps_the_latest(server):
     status, answer = server.ask("ingest", "agent", body=message(
         [job(9, [quarter(T0, 1)], **profiled(-1, 1, 1))]))
     assert status in (400, 422) and "profiles[0].counts.cycles" in answer["error"]
+
+
+@pytest.mark.full
+def test_a_real_cgroup_counts_the_job_and_nothing_else(jobwatt):
+    script = Path(__file__).resolve().parents[1] / "rig/profile_guest.sh"
+    text = run_in_guest(find_kernel(jobwatt.build), jobwatt.folder,
+                        f"timeout 600 sh {script} {jobwatt.build}")
+    print(text)
+    found = json.loads(re.search(r"^job (\{.*\})", text, re.M)[1])["profile"]
+    assert 40000 <= found["cpu"]["page_faults"] <= 41500 and found["cpu"]["context_switches"] >= 200
+    assert found["io"]["write_bytes"] == approx(32 * MIB, abs=100)
