@@ -39,7 +39,7 @@ static void name_columns(const char *groups, const char *figures, char *columns,
 
 static void print_usage_total(const struct sheet *sheet, json_object *reply)
 {
-    char from[CELL_BYTES], to[CELL_BYTES], period[2 * CELL_BYTES + 16];
+    char from[CELL_BYTES], to[CELL_BYTES], period[PERIOD_BYTES];
     json_object *total = value_at(reply, "total");
     field_show_named(FOR_USAGE, "from", reply, from);
     field_show_named(FOR_USAGE, "to", reply, to);
@@ -48,10 +48,7 @@ static void print_usage_total(const struct sheet *sheet, json_object *reply)
         return;
     }
     putchar('\n');
-    if (text_after(value_text(reply, "from"), "1970-01-01T00:00"))
-        snprintf(period, sizeof period, "Until %s", to);
-    else
-        snprintf(period, sizeof period, "From %s to %s", from, to);
+    sheet_name_period(reply, "From", "Until", period);
     struct sheet_total sums = {value_number(total, "energy_j.total"),
                                value_number(total, "facility_energy_j"),
                                value_number(total, "co2e_g"), value_number(total, "cost"),

@@ -32,14 +32,9 @@ static void print_list(struct sheet *sheet, json_object *reply, const char *list
 
 static void print_total(const struct sheet *sheet, json_object *reply)
 {
-    char from[CELL_BYTES], to[CELL_BYTES], period[2 * CELL_BYTES + 32];
+    char period[PERIOD_BYTES];
     json_object *total = value_at(reply, "total");
-    field_show_named(FOR_USAGE, "from", reply, from);
-    field_show_named(FOR_USAGE, "to", reply, to);
-    if (text_after(value_text(reply, "from"), "1970-01-01T00:00"))
-        snprintf(period, sizeof period, "At stake until %s", to);
-    else
-        snprintf(period, sizeof period, "At stake from %s to %s", from, to);
+    sheet_name_period(reply, "At stake from", "At stake until", period);
     struct sheet_total sums = {value_number(total, "energy_j"),
                                value_number(total, "facility_energy_j"),
                                value_number(total, "co2e_g"), value_number(total, "cost"),

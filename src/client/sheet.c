@@ -180,6 +180,18 @@ void sheet_print_notes(const struct sheet *sheet, json_object *priced)
         puts("Some columns do not fit; --fields chooses others.");
 }
 
+void sheet_name_period(json_object *reply, const char *from_word, const char *until_word,
+                       char period[PERIOD_BYTES])
+{
+    char from[CELL_BYTES], to[CELL_BYTES];
+    field_show_named(FOR_USAGE, "from", reply, from);
+    field_show_named(FOR_USAGE, "to", reply, to);
+    if (text_after(value_text(reply, "from"), "1970-01-01T00:00"))
+        snprintf(period, PERIOD_BYTES, "%s %s", until_word, to);
+    else
+        snprintf(period, PERIOD_BYTES, "%s %s to %s", from_word, from, to);
+}
+
 void sheet_print_total(const char *of_what, const struct sheet_total *total, const char *currency)
 {
     char energy[CELL_BYTES], kwh[CELL_BYTES], carbon[CELL_BYTES], cost[CELL_BYTES];

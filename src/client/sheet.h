@@ -28,6 +28,11 @@ void sheet_print(struct sheet *sheet);
 /* Says what "~" means if it was used, and whose factors those of the row are. */
 void sheet_print_notes(const struct sheet *sheet, json_object *priced);
 
+/* An answer's period, after one of these words; the second is for one that has no start. */
+#define PERIOD_BYTES (2 * CELL_BYTES + 32)
+void sheet_name_period(json_object *reply, const char *from_word, const char *until_word,
+                       char period[PERIOD_BYTES]);
+
 struct sheet_total {
     double energy_j, facility_j, co2e_g, cost;
     bool is_modelled;
