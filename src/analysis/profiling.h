@@ -61,7 +61,7 @@ void prof_row_init(struct prof_row *row, enum prof_subject subject, const char *
 void prof_row_drop_unwatched(struct prof_row *row);
 bool prof_row_is_empty(const struct prof_row *row);
 bool prof_figure_applies(enum prof_figure_id figure, enum prof_subject subject);
-double prof_row_value(const struct prof_row *row, enum prof_figure_id figure);
+double prof_row_value(const struct prof_row *row, enum prof_figure_id id);
 
 /* Adds to the row of that subject and name, or makes one. NULL if there is no room. */
 struct prof_row *profiling_add(struct profiling *profiling, const struct prof_row *term);

@@ -45,7 +45,7 @@ static int choose_profilers(const struct config *config, struct source_context *
     int rc = profiler_policy_read(config, OPT_PROFILE_FORBID, &policy, err);
     /* The flag beats the site's variables, as it does ours. */
     for (char *const *entry = context->environment;
-         policy.variable_count && wish->origin != ORIGIN_FLAG && *entry; entry++)
+         policy.variable_count && wish->origin != ORIGIN_FLAG && entry && *entry; entry++)
         asked |= profiler_asked_by(&policy, *entry);
     context->profilers = profiler_choose(&policy, asked);
     context->forbidden_profilers = policy.forbidden;

@@ -71,7 +71,7 @@ def test_nothing_is_sampled_unasked(jobwatt, node):
 
 
 def test_work_between_two_readings_is_not_missed(jobwatt, node):
-    busy, idle = (gpus.nvidia_change(jobwatt.folder, [Nvidia(gpm={2: level})]) for level in (100, 0))
+    busy, idle = (gpus.nvidia_change(jobwatt.folder, [Nvidia(gpm={2: pct})]) for pct in (100, 0))
     # The stand-in sees a change when it is next called, as the looks at memory do.
     script = (f"sleep 0.2; date +%s.%N >times; {busy}; sleep 0.5; {idle}; date +%s.%N >>times; "
               "sleep 0.2")

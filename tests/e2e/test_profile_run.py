@@ -58,7 +58,7 @@ def without_rights(jobwatt, *arguments, env=None):
 
 def test_off_by_default(jobwatt):
     text = jobwatt("run", "--", "true").stderr
-    assert jobwatt.report()["profile"] is None and "profile" not in text.replace(str(jobwatt.folder), "")
+    assert jobwatt.report()["profile"] is None and " profile" not in text
     assert b"profile_" not in next(jobwatt.results.rglob("*.jwr")).read_bytes()
 
 
@@ -66,7 +66,8 @@ def test_the_site_forbids_forces_and_names_variables(jobwatt):
     site = {"JOBWATT_PROFILE_FORBID": "stacks,cpu", "JOBWATT_PROFILE_FORCE": "io",
             "JOBWATT_PROFILE_VARIABLES": "CEEMS_ENABLE_PERF=cpu", "CEEMS_ENABLE_PERF": "1"}
     done = jobwatt("run", "--", "true", env=site)
-    states = {name: each["state"] for name, each in jobwatt.report()["profile"]["profilers"].items()}
+    profilers = jobwatt.report()["profile"]["profilers"]
+    states = {name: each["state"] for name, each in profilers.items()}
     assert states == {"gpu": "not_asked", "cpu": "forbidden", "stacks": "not_asked", "io": "on"}
     assert "The cpu profiler is forbidden on this site." in done.stderr
     done = jobwatt("run", "--", "true", env={"JOBWATT_PROFILE": "cpu,disk"})

@@ -207,7 +207,8 @@ def test_the_server_sums_hosts_and_keeps_the_latest(server):
     assert [found["cpu"][key] for key in ("ipc", "cycles", "page_faults_per_s", "cache_miss_pct")
             ] == [1.5, 1.3e19, 6, None]
     assert found["gpu"]["sm_pct"] == 40 and found["io"] is None and found["host_count"] == 4
-    assert [(each["read_bytes_per_s"], each["node_wide"]) for each in found["mounts"]] == [(30, True)]
+    assert [(each["read_bytes_per_s"], each["node_wide"]) for each in found["mounts"]] == [
+        (30, True)]
     assert [(host["name"], host["cpu"]["ipc"]) for host in found["hosts"]] == [("n1", 3)]
     assert server.get("jobs/7/profile", cursor=found["next"])["hosts"][0]["gpus"][0]["sm_pct"] == 60
     assert [tuple(each.values()) for each in found["profilers"].values()] == [
@@ -224,7 +225,8 @@ def test_the_server_sums_hosts_and_keeps_the_latest(server):
     assert curves(profile="true") == [("ipc", None, "1", [1.5, None]),
                                       ("read_bytes_per_s", "/home", "B/s", [2000, 4000])]
     bands = server.get("jobs/7/bands", profile="true")["bands"]
-    assert [(band["kind"], band["node_wide"]) for band in bands] == [("host", False), ("mount", True)]
+    assert [(band["kind"], band["node_wide"]) for band in bands] == [
+        ("host", False), ("mount", True)]
     text = " ".join(server.client("job", "7").split())
     assert "1.50 per cycle" in text and "n2 gpu0 60.0%" in text and "only 3 of the 4 hosts" in text
     assert "The io profiler is not permitted: it is hidden." in text

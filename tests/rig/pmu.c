@@ -36,18 +36,18 @@ static double rate_of(const struct perf_event_attr *attr)
     return attr->config == CACHE(L1D, ACCESS) ? 1 : attr->config == CACHE(L1D, MISS) ? 0.05 : 0;
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
     long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
     va_list list;
-    va_start(list, number);
+    va_start(list, sysno);
     void *first = va_arg(list, void *);
     long rest[5];
     for (int i = 0; i < 5; i++)
         rest[i] = va_arg(list, long);
     va_end(list);
-    if (number != SYS_perf_event_open)
-        return real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+    if (sysno != SYS_perf_event_open)
+        return real(sysno, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
     struct perf_event_attr attr = *(struct perf_event_attr *)first;
     double rate = 0;
     if (getenv("RIG_PMU_REFUSES")) {
@@ -62,17 +62,17 @@ long syscall(long number, ...)
         attr.type = PERF_TYPE_SOFTWARE;
         attr.config = PERF_COUNT_SW_TASK_CLOCK;
     }
-    long fd = real(number, &attr, rest[0], rest[1], rest[2], rest[3]);
+    long fd = real(sysno, &attr, rest[0], rest[1], rest[2], rest[3]);
     if (fd >= 0 && fd < MAX_FDS)
         rates[fd] = rate;
     return fd;
 }
 
-ssize_t read(int fd, void *buffer, size_t size)
+ssize_t read(int fd, void *buf, size_t nbytes)
 {
     ssize_t (*real)(int, void *, size_t) = dlsym(RTLD_NEXT, "read");
-    ssize_t length = real(fd, buffer, size);
-    uint64_t *values = buffer; /* the count, and the times enabled and running */
+    ssize_t length = real(fd, buf, nbytes);
+    uint64_t *values = buf; /* the count, and the times enabled and running */
     if (fd < 0 || fd >= MAX_FDS || rates[fd] == 0 || length != 3 * sizeof *values)
         return length;
     values[0] = rates[fd] < 0 ? 0 : (uint64_t)((double)values[0] * rates[fd] / TURNS);
