@@ -1,5 +1,6 @@
 #include "base/spawn.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -7,13 +8,23 @@
 
 #include "base/sysroot.h"
 
-static int give_streams(posix_spawn_file_actions_t *actions, const int streams[3])
+/*
+ * One of our own standard streams is given by a copy. Else it could be replaced before its turn,
+ * and before glibc 2.29 it would stay closed on exec. The caller closes the copies.
+ */
+static int give_streams(posix_spawn_file_actions_t *actions, const int streams[3], int copies[3])
 {
     int rc = 0;
-    for (int fd = 0; fd < 3 && !rc; fd++)
-        rc = streams[fd] == SPAWN_NO_STREAM
-                 ? posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0)
-                 : posix_spawn_file_actions_adddup2(actions, streams[fd], fd);
+    for (int fd = 0; fd < 3 && !rc; fd++) {
+        if (streams[fd] == SPAWN_NO_STREAM)
+            rc = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_RDWR, 0);
+        else if (streams[fd] > STDERR_FILENO)
+            rc = posix_spawn_file_actions_adddup2(actions, streams[fd], fd);
+        else if ((copies[fd] = fcntl(streams[fd], F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+            rc = errno;
+        else
+            rc = posix_spawn_file_actions_adddup2(actions, copies[fd], fd);
+    }
     return rc;
 }
 
@@ -47,7 +58,8 @@ int spawn_program(const struct spawn *spawn, pid_t *pid)
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
-    int rc = give_streams(&actions, spawn->streams);
+    int copies[3] = {-1, -1, -1};
+    int rc = give_streams(&actions, spawn->streams, copies);
     if (spawn->apart) {
         close_inheritable(&actions);
         set_apart(&attributes);
@@ -55,6 +67,10 @@ int spawn_program(const struct spawn *spawn, pid_t *pid)
     if (!rc)
         rc = posix_spawnp(pid, spawn->argv[0], &actions, &attributes, (char *const *)spawn->argv,
                           spawn->variables ? spawn->variables : environ);
+    for (int fd = 0; fd < 3; fd++) {
+        if (copies[fd] >= 0)
+            close(copies[fd]);
+    }
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return -rc;
