@@ -17,5 +17,6 @@ install(TARGETS jobwatt-agent)
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 configure_file(${packaging}/jobwatt-agent.service jobwatt-agent.service @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jobwatt-agent.service DESTINATION lib/systemd/system)
+install(FILES ${packaging}/jobwatt-agent-profiling.conf DESTINATION share/jobwatt)
 install(PROGRAMS ${packaging}/jobwatt-job-start ${packaging}/jobwatt-job-end
         DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/jobwatt)

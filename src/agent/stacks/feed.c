@@ -89,7 +89,7 @@ void stacks_feed_clear(struct stacks_feed *feed)
 {
     if (!feed->pid)
         return;
-    kill(feed->pid, SIGKILL); /* without the right to, the closing has to do */
+    kill(feed->pid, SIGKILL); /* without CAP_KILL, the closing has to do */
     close_once(&feed->orders_fd);
     close_once(&feed->output_fd);
     free(feed->text);

@@ -116,7 +116,8 @@ static int explain(int rc, bool is_cgroup, struct error *err)
     if (is_cgroup)
         return error_set(err, -EACCES,
                          "the agent may not call perf_event_open for a cgroup, which takes "
-                         "CAP_PERFMON, or CAP_SYS_ADMIN before Linux 5.8");
+                         "CAP_PERFMON, or CAP_SYS_ADMIN before Linux 5.8; see "
+                         "jobwatt-agent-profiling.conf");
     sysroot_read_text(&sysroot_own, level, sizeof level, "/proc/sys/kernel/perf_event_paranoid");
     return error_set(err, -EACCES,
                      "perf_event_open is refused; kernel.perf_event_paranoid is %s and must be 2 "
