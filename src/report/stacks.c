@@ -93,17 +93,19 @@ static void print_notes(const struct stack_summary *summary, enum markup markup,
         snprintf(unsampled, sizeof unsampled,
                  " " STACK_UNSAMPLED " is what the samples missed, such as %sbrief processes.",
                  facts->misses_kernel ? "the kernel and " : "");
-    markup_note(markup, out,
-                "From %" PRIu64 " sample%s of stacks at %.0f Hz in %s of CPU time%s%s.%s%s%s%s%s",
-                facts->samples, facts->samples == 1 ? "" : "s", rate_hz(facts),
-                units_duration(time, seconds_of(whole)),
-                facts->incomplete ? " (not the whole run)" : "",
-                facts->samples < FEW_SAMPLES ? ", too few to rely on" : "", shared,
-                shows(summary, STACK_GPU) ? " The GPUs' energy is given to no function." : "",
-                shows(summary, STACK_OFF_CPU) ? " " STACK_OFF_CPU
-                                                " is while nothing of the job ran on a CPU."
-                                              : "",
-                unsampled, lost);
+    markup_note(
+        markup, out,
+        "From %" PRIu64 " sample%s of stacks at %.0f Hz in %s of CPU time%s%s.%s%s%s%s%s%s",
+        facts->samples, facts->samples == 1 ? "" : "s", rate_hz(facts),
+        units_duration(time, seconds_of(whole)), facts->incomplete ? " (not the whole run)" : "",
+        facts->samples < FEW_SAMPLES ? ", too few to rely on" : "", shared,
+        shows(summary, STACK_GPU) ? " The GPUs' energy is given to no function." : "",
+        shows(summary, STACK_OFF_CPU) ? " " STACK_OFF_CPU
+                                        " is while nothing of the job ran on a CPU."
+                                      : "",
+        shows(summary, STACK_HIDDEN) ? " " STACK_HIDDEN " is processes not known to be the owner's."
+                                     : "",
+        unsampled, lost);
 }
 
 void stacks_print_summary(struct stack_summary summary, enum markup markup, FILE *out)

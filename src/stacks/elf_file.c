@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "stacks/search.h"
+
 #define LONGEST_BUILD_ID 64
 
 struct search {
@@ -123,16 +125,9 @@ static bool find_address(Dwfl_Module *module, uint64_t offset, uint64_t *address
 /* Of several names for one function, the shortest is mostly the one that people use. */
 static const char *find_name(Dwfl_Module *module, const struct symbols *symbols, uint64_t address)
 {
-    size_t low = 0, high = symbols->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t end = SEARCH_ABOVE(symbols->items, symbols->count, address, address);
     const char *best = NULL;
-    for (size_t i = low; i-- > 0 && symbols->items[i].address == symbols->items[low - 1].address;) {
+    for (size_t i = end; i-- > 0 && symbols->items[i].address == symbols->items[end - 1].address;) {
         GElf_Sym symbol;
         GElf_Addr start;
         const char *name = dwfl_module_getsym_info(module, (int)symbols->items[i].index, &symbol,

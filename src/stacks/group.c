@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "stacks/owner.h"
 #include "stacks/profiler.h"
 
 #define MOST_DEPTH 8
@@ -33,12 +34,13 @@ static void list_members(struct pid_list *list, const char *folder, int depth)
     closedir(entries);
 }
 
-/* Real, effective, saved and for files: the scheduler's own processes borrow some of them. */
-static bool is_owned_by(pid_t pid, uid_t owner)
+/* The kernel gives root these files of one that has had more rights, such as a setgid program. */
+static bool is_ordinary(pid_t pid, uid_t owner)
 {
-    uint64_t ids[4];
-    return process_status(pid, "Uid", ids, 4) == 4 && ids[0] == owner && ids[1] == owner &&
-           ids[2] == owner && ids[3] == owner;
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    return owner_has_ids(pid, owner) && stat(path, &status) == 0 && status.st_uid == owner;
 }
 
 struct identity {
@@ -55,13 +57,13 @@ static bool find_identity(const struct job_group *group, struct identity *identi
     list_members(&members, group->folder, 0);
     for (size_t i = 0; !found && i < members.count; i++) {
         pid_t pid = members.items[i];
-        if (!is_owned_by(pid, group->owner) || !process_status(pid, "Gid", &gid, 1))
+        if (!is_ordinary(pid, group->owner) || !process_status(pid, "Gid", &gid, 1))
             continue;
         identity->gid = (gid_t)gid;
         identity->group_count = process_status(pid, "Groups", groups, MOST_GROUPS);
         for (size_t k = 0; k < identity->group_count; k++)
             identity->groups[k] = (gid_t)groups[k];
-        found = is_owned_by(pid, group->owner); /* still, so the number was not reused meanwhile */
+        found = is_ordinary(pid, group->owner); /* still, so the number was not reused meanwhile */
     }
     free(members.items);
     return found;
@@ -72,16 +74,20 @@ static int become(uid_t owner, const struct identity *identity, struct error *er
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     bool changes = getuid() != owner || geteuid() != owner;
-    /* The owner must not look into us: samples may show processes of root's in the group. */
+    /*
+     * The owner must never be able to trace us: the rings hold stacks of root's processes. Changing
+     * the user makes us dumpable where fs.suid_dumpable is 1, so the saved id stays until after
+     * that.
+     */
     if ((changes && (setgroups(identity->group_count, identity->groups) < 0 ||
                      setresgid(identity->gid, identity->gid, identity->gid) < 0 ||
-                     setresuid(owner, owner, owner) < 0)) ||
-        syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        prctl(PR_SET_DUMPABLE, 0) < 0)
-        return error_set(
-            err, -EACCES,
-            "the agent cannot act as the job's owner (%s); it needs CAP_SETUID and CAP_SETGID",
-            strerror(errno));
+                     setresuid(owner, owner, (uid_t)-1) < 0)) ||
+        prctl(PR_SET_DUMPABLE, 0) < 0 || setresuid(owner, owner, owner) < 0 ||
+        syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return error_set(err, -EACCES,
+                         "the agent cannot act as the job's owner (%s); it needs CAP_SETUID and "
+                         "CAP_SETGID, which jobwatt-agent-profiling.conf gives",
+                         strerror(errno));
     return 0;
 }
 
@@ -101,6 +107,7 @@ int group_enter(struct profiler_run *run, struct job_group *group, struct error 
         close(fd);
     int rc = become(group->owner, &identity, err);
     group->is_entered = rc == 0;
+    run->processes.owner = group->owner;
     if (rc == 0 && group->is_watched)
         journal_begin(&run->journal, now_ns, run->events.sees_kernel);
     return rc;
@@ -122,7 +129,7 @@ void group_look(struct profiler_run *run, const struct job_group *group)
         pid_t pid = members.items[i];
         uint64_t parent;
         /* The record of its birth may have been lost, or be on its way. */
-        if (!is_followed(run, pid) && is_owned_by(pid, group->owner) &&
+        if (!is_followed(run, pid) && owner_has_ids(pid, group->owner) &&
             process_status(pid, "PPid", &parent, 1) && !is_followed(run, (pid_t)parent))
             members.items[kept++] = pid;
     }

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/sysroot.h"
 #include "format/stacks_file.h"
 #include "sampler/setup.h"
 #include "stacks/profiler.h"
@@ -20,8 +21,22 @@
 #define LOOK_NS NS_PER_S
 #define FIRST_LOOK_NS (50 * NS_PER_MS)
 
+/* One that another thread opened while we were being started must not pass to the job's owner. */
+static void close_inherited(void)
+{
+    struct text_list names;
+    uint64_t fd;
+    sysroot_list(&sysroot_own, &names, "", "/proc/self/fd");
+    for (size_t i = 0; i < names.count; i++) {
+        if (text_to_u64(names.items[i], &fd) && fd > STDERR_FILENO)
+            close((int)fd);
+    }
+    text_list_clear(&names);
+}
+
 static void set_up_process(void)
 {
+    close_inherited();
     /* A scheduler signals every process of a job, and the job may well go on after that. */
     sigset_t all;
     sigfillset(&all);

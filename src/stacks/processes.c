@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/sysroot.h"
+#include "stacks/search.h"
 
 #define MOST_PROCESSES 16384
 #define MOST_MAPPINGS 8192
@@ -56,6 +57,7 @@ void processes_fork(struct processes *processes, pid_t parent_pid, pid_t pid)
     child->view.ids[1] = parent_pid;
     if (!parent)
         return;
+    child->standing = parent->standing;
     memcpy(child->name, parent->name, sizeof child->name);
     memcpy(child->view.ids + 2, parent->view.ids + 1, (VIEW_DEPTH - 2) * sizeof(pid_t));
     size_t bytes = parent->mapping_count * sizeof *parent->mappings;
@@ -80,8 +82,11 @@ void processes_exit(struct processes *processes, pid_t pid)
 void processes_doubt(struct processes *processes)
 {
     for (size_t i = 0; i < PROCESS_BUCKETS; i++) {
-        for (struct process *process = processes->buckets[i]; process; process = process->next)
-            process->is_current = false;
+        for (struct process *process = processes->buckets[i]; process; process = process->next) {
+            process->is_current = process->standing.is_checked = false;
+            if (processes->owner && !process->standing.is_owners)
+                process->name[0] = '\0'; /* it may have become the owner's program meanwhile */
+        }
     }
 }
 
@@ -104,26 +109,13 @@ void process_exec(struct process *process)
     process->mappings = NULL;
     process->mapping_count = 0;
     process->is_current = true;
+    process->standing = (struct standing){.is_owners = process->standing.is_owners};
     perf_map_clear(&process->perf_map);
-}
-
-/* The first that ends after the address. */
-static size_t place_of(const struct process *process, uint64_t address)
-{
-    size_t low = 0, high = process->mapping_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (process->mappings[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 struct mapping *process_mapping_at(const struct process *process, uint64_t address)
 {
-    size_t place = place_of(process, address);
+    size_t place = SEARCH_ABOVE(process->mappings, process->mapping_count, end, address);
     return place < process->mapping_count && process->mappings[place].start <= address
                ? &process->mappings[place]
                : NULL;
@@ -142,10 +134,13 @@ static const char *keep_path(struct processes *processes, const char *path)
 /* The kernel does not tell of unmapping, so what was there before is cut back now. */
 void process_map(struct processes *processes, struct process *process, struct mapping mapping)
 {
-    size_t count = process->mapping_count, first = place_of(process, mapping.start), end = first;
+    size_t count = process->mapping_count;
+    size_t first = SEARCH_ABOVE(process->mappings, count, end, mapping.start), end = first;
     if (mapping.end <= mapping.start)
         return;
     mapping.path = keep_path(processes, mapping.path);
+    if (!process->standing.program) /* it is mapped before its libraries */
+        process->standing.program = mapping.path;
     while (end < count && process->mappings[end].start < mapping.end)
         end++;
     struct mapping pieces[3];

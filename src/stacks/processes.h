@@ -6,6 +6,14 @@
 
 #define PROCESS_BUCKETS 1024
 
+/* What owner.c knows of a process's rights. */
+struct standing {
+    const char *program;
+    bool is_checked; /* since it began that program */
+    bool is_raised;  /* the program is setuid or the like */
+    bool is_owners;
+};
+
 struct process {
     struct process *next;
     pid_t pid;
@@ -14,6 +22,7 @@ struct process {
     bool is_followed; /* it has clocks: its own, or inherited ones */
     bool is_current;  /* we have heard of all its mappings */
     bool was_gone;
+    struct standing standing;
     struct mapping *mappings; /* in order, and apart */
     size_t mapping_count;
     struct perf_map perf_map;
@@ -24,6 +33,7 @@ struct processes {
     struct process *buckets[PROCESS_BUCKETS];
     size_t count;
     struct name_table paths;
+    uid_t owner; /* if others' processes may be among them; else 0 */
 };
 
 struct process *processes_find(const struct processes *processes, pid_t pid);

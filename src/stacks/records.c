@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "stacks/owner.h"
 #include "stacks/profiler.h"
 #include "stacks/unwind.h"
 
@@ -37,6 +38,15 @@ struct lost_record {
     uint64_t id, count;
 };
 
+/* False if it is not the owner's. Such a one keeps the name that it had at the record's time. */
+static bool look_at(struct processes *processes, struct process *process, pid_t thread)
+{
+    bool is_owners = owner_may_see(processes, process);
+    if (!process->is_current && (is_owners || !process->name[0]))
+        process_refresh(processes, process, thread);
+    return is_owners;
+}
+
 static uint32_t find_stack(struct profiler_run *run, const struct sample_record *sample)
 {
     struct stack_tree *tree = run->journal.tree;
@@ -45,8 +55,8 @@ static uint32_t find_stack(struct profiler_run *run, const struct sample_record 
         return stack_tree_child(tree, STACK_ROOT, STACK_OTHER_NAME);
     process->is_followed = true;
     process->view.ids[0] = (pid_t)sample->tid; /* the first thread may have ended */
-    if (!process->is_current)
-        process_refresh(&run->processes, process, (pid_t)sample->tid);
+    if (!look_at(&run->processes, process, (pid_t)sample->tid))
+        return stack_tree_child(tree, STACK_ROOT, stack_tree_name(tree, STACK_HIDDEN));
     uint32_t top = stack_tree_child(
         tree, STACK_ROOT, stack_tree_name(tree, process->name[0] ? process->name : "[unknown]"));
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64)
@@ -93,6 +103,15 @@ static void take_name(struct processes *processes, const struct name_record *nam
         process_exec(process);
 }
 
+/* The child may be gone by now, and a parent that only starts others is never sampled. */
+static void take_fork(struct processes *processes, const struct task_record *task)
+{
+    struct process *parent = processes_get(processes, (pid_t)task->parent_pid);
+    if (parent)
+        look_at(processes, parent, (pid_t)task->parent_tid);
+    processes_fork(processes, (pid_t)task->parent_pid, (pid_t)task->pid);
+}
+
 static void take(void *self, const struct perf_event_header *record, int64_t time_ns)
 {
     struct profiler_run *run = self;
@@ -105,7 +124,7 @@ static void take(void *self, const struct perf_event_header *record, int64_t tim
     } else if (record->type == PERF_RECORD_COMM) {
         take_name(&run->processes, body, record->misc & PERF_RECORD_MISC_COMM_EXEC);
     } else if (record->type == PERF_RECORD_FORK && task->pid != task->parent_pid) {
-        processes_fork(&run->processes, (pid_t)task->parent_pid, (pid_t)task->pid);
+        take_fork(&run->processes, task);
     } else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid) {
         processes_exit(&run->processes, (pid_t)task->pid);
     } else if (record->type == PERF_RECORD_LOST) {

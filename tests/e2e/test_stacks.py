@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -193,6 +194,7 @@ def test_energy_goes_to_what_ran_while_it_was_used(jobwatt, burner, node):
     assert 28 - (loose - 4.5) < stacks.under("cold") < 30.5
 
 
+@pytest.mark.once
 def test_ranks_and_hosts_are_merged(jobwatt, burner):
     variables = next(iter(LAUNCHERS.values()))
     finish([start_rank(jobwatt, variables(rank, 3), *PROFILE, "--host", host, "--", burner, act,
@@ -205,6 +207,7 @@ def test_ranks_and_hosts_are_merged(jobwatt, burner):
     assert any("from 1 of 2 recordings" in line for line in jobwatt.report()["warnings"])
 
 
+@pytest.mark.once
 def test_attaching_finds_threads_that_are_running_already(jobwatt, burner):
     with subprocess.Popen([burner, "threads", "60"], cwd=jobwatt.folder) as job:
         try:
@@ -224,9 +227,10 @@ def sampler_of(run):
                 if Path(f"/proc/{pid}/comm").read_text() == "jobwatt-stacks\n")
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
 def test_the_job_outlives_whatever_befalls_the_sampler(jobwatt, burner, fate):
-    script = f"{burner} hot 0.2; read line; {burner} cold 0.5; echo done; read line; exit 7"
+    script = f"{burner} hot 0.1; read line; {burner} cold 0.2; echo done; read line; exit 7"
     with subprocess.Popen([jobwatt.program, "run", "--profile=stacks", "--stack-rate=1000", "--",
                            "sh", "-c", script], cwd=jobwatt.folder, env=jobwatt.env, text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
@@ -242,9 +246,10 @@ def test_the_job_outlives_whatever_befalls_the_sampler(jobwatt, burner, fate):
     assert run.returncode == 7 and stacks.under("main", "hot") > 0
     assert report["stacks"]["complete"] == (fate != signal.SIGKILL)
     assert any("ended early" in line for line in report["warnings"]) == (fate == signal.SIGKILL)
-    assert fate == signal.SIGKILL or stacks.spent(0.5, "main", "cold")
+    assert fate == signal.SIGKILL or stacks.spent(0.2, "main", "cold")
 
 
+@pytest.mark.once
 def test_lost_samples_are_counted_and_their_time_is_kept(jobwatt, burner):
     """While the sampler is stopped, more is sampled than any ring holds."""
     script = f"read line; {burner} hot 1.3; echo; read line; {burner} cold 0.1"
@@ -266,6 +271,17 @@ def test_lost_samples_are_counted_and_their_time_is_kept(jobwatt, burner):
     summary = jobwatt.report()["stacks"]
     assert summary["lost"] > 200 and summary["cpu_s"] > 1.39
     assert folded(jobwatt).under("[not sampled]") > 0.2
+
+
+def test_the_sampler_keeps_no_descriptor_that_it_was_left(jobwatt, burner):
+    ours, its = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with ours, its, open(jobwatt.folder / "secret", "w") as left, subprocess.Popen(
+            [jobwatt.build / "bin/jobwatt-stacks", "49"], stdin=its, stdout=subprocess.PIPE,
+            pass_fds=[left.fileno()]) as sampler:
+        sampler.stdout.readline()
+        files = [os.readlink(path) for path in Path(f"/proc/{sampler.pid}/fd").iterdir()]
+        ours.close()
+    assert files and not any(name.endswith("/secret") for name in files)
 
 
 def test_without_its_program_it_says_so_and_costs_nothing_else(jobwatt):
@@ -298,7 +314,7 @@ def test_it_is_off_unless_asked_for_and_allowed(jobwatt, burner):
 
 
 def test_a_file_that_was_cut_or_damaged_gives_what_came_before(jobwatt, burner):
-    profile(jobwatt, burner, "hot", 0.3, "cold", 0.3)
+    profile(jobwatt, burner, "hot", 0.2, "cold", 0.2)
     path = stacks_file(jobwatt)
     text = path.read_text()
     whole = folded(jobwatt, "--weight=energy").exact

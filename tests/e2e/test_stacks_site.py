@@ -74,7 +74,9 @@ def test_jobs_without_stacks_and_bad_stacks(server, jobwatt):
                 stacks((0, "a", 1, 1), basis="none"), stacks(*[(0, "a", 1, 1)] * 3001)):
         assert server.ask("ingest", "agent", body=told("n1", 2, bad))[0] in (400, 413, 422)
 
-    server.push(told("n1", 2, stacks(*[(i, "a;b", 1, 0) for i in range(3000)], basis="none")))
+    server.push(told("n1", 2, stacks((0, "[hidden]", 1, 1))))
+    assert "not known to be the owner's" in " ".join(server.client("job", 7).split())
+    server.push(told("n1", 3, stacks(*[(i, "a;b", 1, 0) for i in range(3000)], basis="none")))
     deep = Folded(server.client("job", 7, "--format=folded"))
     assert deep.exact == 3000 * 10**6 and max(map(len, deep)) == 260
     assert {name for stack in deep for name in stack} == {"a:b", "[other]"}
@@ -137,6 +139,7 @@ def test_the_agent_samples_a_job_as_its_owner(agent, server, node, home):
     until(lambda: not agent.tick() or not samplers(agent), "the sampler's end")
 
 
+@pytest.mark.once
 def test_the_agent_never_reads_programs_as_root(agent, server, node, burner):
     cgroup(node, f"{SCOPE}/system", 0)
     server.start()
@@ -154,6 +157,16 @@ def test_the_agent_never_reads_programs_as_root(agent, server, node, burner):
     assert refused() in agent.jobwatt("job", 7, "--format=folded", *server.flags()).stderr
 
 
+@pytest.mark.once
+def test_only_sites_that_profile_give_the_agent_more_rights():
+    def capabilities(name):
+        text = (Path(__file__).resolve().parents[2] / "packaging" / name).read_text()
+        return set(" ".join(re.findall(r"^CapabilityBoundingSet=(.*)", text, re.M)).split())
+    assert capabilities("jobwatt-agent.service") == {"CAP_DAC_READ_SEARCH", "CAP_SYS_PTRACE"}
+    assert capabilities("jobwatt-agent-profiling.conf") == {
+        "CAP_PERFMON", "CAP_SETUID", "CAP_SETGID", "CAP_KILL"}
+
+
 @pytest.mark.full
 def test_the_agent_follows_a_real_cgroup(jobwatt, home):
     """Where the job's owner may not use perf_event at all."""
@@ -163,4 +176,6 @@ def test_the_agent_follows_a_real_cgroup(jobwatt, home):
     print(text)
     found = Folded("\n".join(re.findall(r"^folded (.*)", text, re.M)))
     assert found.spent(2, "main", "hot") and found.spent(1, "plugin_entry", "plugin_secret")
-    assert not found.under("cold")
+    # One of root's, one that is setuid, and one outside the job
+    assert found.under("[hidden]") + found.under("[not sampled]") > 1.7 and not found.under("cold")
+    assert found.under("in_thread", "hot") > 0

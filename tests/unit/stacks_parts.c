@@ -1,10 +1,14 @@
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "stacks/demangle.h"
 #include "stacks/journal.h"
-#include "stacks/processes.h"
+#include "stacks/owner.h"
+#include "stacks/search.h"
 #include "unit.h"
 
 static void symbols_become_names(void **state)
@@ -50,6 +54,87 @@ static void a_new_mapping_cuts_the_old_ones(void **state)
     assert_null(process_mapping_at(process, 500));
 }
 
+static void the_search_agrees_with_counting(void **state)
+{
+    (void)state;
+    static const struct mapping items[] = {{.end = 1}, {.end = 3}, {.end = 3}, {.end = 4},
+                                           {.end = 6}, {.end = 6}, {.end = 6}, {.end = 8}};
+    for (size_t count = 0; count <= sizeof items / sizeof *items; count++) {
+        for (size_t address = 0, first = 0; address < 10; address++) {
+            while (first < count && items[first].end <= address)
+                first++;
+            assert_int_equal(SEARCH_ABOVE(items, count, end, address), first);
+        }
+    }
+}
+
+/* No process has such a number, so these stand for ones that have ended. */
+#define GONE(number) (INT_MAX - (number))
+
+static struct process *start(struct processes *processes, pid_t parent, pid_t pid,
+                             const char *program)
+{
+    processes_fork(processes, parent, pid);
+    struct process *process = processes_find(processes, pid);
+    process_exec(process);
+    process_map(processes, process, (struct mapping){100, 200, .path = program});
+    process_map(processes, process, (struct mapping){10, 20, .path = "/a/library"});
+    return process;
+}
+
+/* It lives until the descriptor is closed. */
+static pid_t start_as(uid_t owner, int *fd)
+{
+    int ready[2], stay[2];
+    char byte;
+    assert_int_equal(pipe(ready) | pipe(stay), 0);
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(setuid(owner) | close(ready[1]) | close(stay[1]) | (int)read(stay[0], &byte, 1));
+    close(ready[1]);
+    assert_int_equal(read(ready[0], &byte, 1), 0);
+    close(ready[0]);
+    close(stay[0]);
+    *fd = stay[1];
+    return pid;
+}
+
+static void only_the_owners_processes_are_shown(void **state)
+{
+    (void)state;
+    static struct processes all;
+    char setuid_program[] = "/tmp/jobwatt-test-XXXXXX";
+    int fd = mkstemp(setuid_program);
+    assert_int_equal(fchmod(fd, S_ISUID | S_IRUSR) | close(fd), 0);
+    all.owner = getuid() ? getuid() : 1001;
+    pid_t task_pid = start_as(all.owner, &fd);
+
+    /* The scheduler, with a helper; and a task, which ran one more program with its rights. */
+    struct process *scheduler = processes_get(&all, 1);
+    process_refresh(&all, scheduler, 1);
+    assert_false(owner_may_see(&all, scheduler));
+    assert_false(owner_may_see(&all, start(&all, 1, GONE(1), "/helper")));
+    struct process *task = start(&all, 1, task_pid, "/launcher");
+    assert_false(owner_may_see(&all, task));
+    process_exec(task);
+    process_refresh(&all, task, task_pid);
+    assert_true(owner_may_see(&all, task));
+
+    assert_true(owner_may_see(&all, start(&all, task_pid, GONE(2), "/brief")));
+    assert_false(owner_may_see(&all, start(&all, task_pid, GONE(3), setuid_program)));
+    assert_false(owner_may_see(&all, start(&all, GONE(3), GONE(4), "/brief")));
+    /* A setuid program that we cannot see, but which still runs. */
+    assert_false(owner_may_see(&all, start(&all, task_pid, 1, "/elsewhere")));
+
+    /* One that has taken the owner's ids again still has what it read; the next program has not. */
+    assert_false(owner_may_see(&all, task = start(&all, GONE(2), task_pid, setuid_program)));
+    process_exec(task);
+    assert_true(owner_may_see(&all, task));
+    unlink(setuid_program);
+    close(fd);
+    waitpid(task_pid, NULL, 0);
+}
+
 /* A hundred different stacks in every tenth of a second would come to 780 MB in that day. */
 static void a_long_job_writes_little_and_keeps_every_sample(void **state)
 {
@@ -80,6 +165,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbols_become_names),
         cmocka_unit_test(a_new_mapping_cuts_the_old_ones),
+        cmocka_unit_test(the_search_agrees_with_counting),
+        cmocka_unit_test(only_the_owners_processes_are_shown),
         cmocka_unit_test(a_long_job_writes_little_and_keeps_every_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

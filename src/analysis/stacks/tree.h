@@ -12,6 +12,7 @@
 #define STACK_GPU "[GPU]"
 #define STACK_OFF_CPU "[off CPU]"
 #define STACK_UNSAMPLED "[not sampled]"
+#define STACK_HIDDEN "[hidden]"
 #define STACK_OTHER "[other]"
 
 /* Frame 0 is the root, which has no weight. Name 0 is STACK_OTHER. */

@@ -31,6 +31,11 @@ sleep 2
 ./burner cold 2 & # outside the job
 task ./burner hot 2
 task ./burner plugin 1
+task sh -c './burner threads 0.1; sleep 3' # gone before its samples are read
+sh -c 'echo $$ >"$0/step_0/cgroup.procs"; exec ./burner cold 1' "$job"
+cp burner raised
+chmod 4755 raised
+task ./raised cold 1
 sleep 2
 echo 1 >"$job/cgroup.kill"
 SLURM_JOB_ID=7 "$bin/jobwatt-agent" job-end
