@@ -44,12 +44,12 @@ static bool read_path(const char *text, char path[PATH_MAX])
 int settings_take(struct settings *settings, const char *argument, struct error *err)
 {
     const char *value, *wanted = NULL;
-    char *path = (value = text_after(argument, "socket="))  ? settings->socket
-                 : (value = text_after(argument, "agent=")) ? settings->agent
-                 : (value = text_after(argument, "sstat=")) ? settings->sstat
-                                                            : NULL;
-    if (path)
-        wanted = read_path(value, path) ? NULL : "an absolute path";
+    if ((value = text_after(argument, "socket=")))
+        wanted = read_path(value, settings->socket) ? NULL : "an absolute path";
+    else if ((value = text_after(argument, "agent=")))
+        wanted = read_path(value, settings->agent) ? NULL : "an absolute path";
+    else if ((value = text_after(argument, "sstat=")))
+        wanted = read_path(value, settings->sstat) ? NULL : "an absolute path";
     else if ((value = text_after(argument, "components=")))
         wanted =
             read_components(value, &settings->components) ? NULL : "some of cpu,dram,gpu,other";
