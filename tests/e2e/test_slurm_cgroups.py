@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from pytest import approx
 
 from conftest import BUILD, ROOT
 from guest import find_kernel, run_in_guest
@@ -12,7 +13,7 @@ from slurm_site import CPU_WATTS, MEMORY, WATTS, site_in_folder
 pytestmark = pytest.mark.full
 
 IDLE_WATTS = 20  # as slurm_guest.sh tells the agent
-BUSY, IDLE, ALONE = 1, 2, 3
+TWO, ONE, ALONE = 1, 2, 3
 
 
 @pytest.fixture(scope="module", name="facts")
@@ -20,6 +21,9 @@ def facts_fixture():
     kernel = find_kernel(BUILD)
     with site_in_folder(BUILD) as (site, _):
         folder = site.folder
+        (folder / "n1/nvml").rename(folder / "nvml.on")
+        site.set_nvidia(on=False)
+        site.agents["n1"].node.hwmon(0, "amd_hsmp_hwmon", power1_input="1".ljust(12))
         for name in "fs", "devices":
             (folder / "n1/sys" / name).symlink_to(f"/sys/{name}")
         lines = (folder / "n1.sh").read_text().splitlines(keepends=True)
@@ -32,7 +36,7 @@ def facts_fixture():
         with open(folder / "more.conf", "a") as conf:
             conf.write(
                 "ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup\n"
-                "JobAcctGatherType=jobacct_gather/cgroup\nJobAcctGatherFrequency=task=5\n"
+                "JobAcctGatherType=jobacct_gather/cgroup\nJobAcctGatherFrequency=task=10\n"
                 "AcctGatherNodeFreq=30\nAcctGatherProfileType=acct_gather_profile/none\n"
             )
         (folder / "acct_gather.conf").unlink()
@@ -51,6 +55,7 @@ def facts_fixture():
         text = run_in_guest(
             kernel,
             folder,
+            "tail -qF log 2>/dev/null &\n"
             f"ACCOUNTING=1 sh {ROOT}/tests/rig/slurm_cluster.sh {folder} "
             f"sh {ROOT}/tests/rig/slurm_guest.sh {BUILD}/bin/jobwatt-agent\n",
         )
@@ -58,45 +63,43 @@ def facts_fixture():
     return {name: rest.split() for name, rest in re.findall(r"^fact (\S+) (.*)", text, re.M)}
 
 
-def draws(facts, name, watts, slack):
-    """Whether the energy that sstat gained fits that power, over a time known only so well."""
-    (first, before, second), (third, after, last) = (
-        map(float, facts[f"{when}.{name}"]) for when in ("before", "after")
-    )
-    return (watts - slack) * (third - second) <= after - before <= (watts + slack) * (last - first)
-
-
 def gpu_of(facts, job):
     return int(facts[f"gpu{job}"][0])
 
 
 def test_cpu_energy_is_shared_by_cores_and_cpu_time(facts):
-    """One job spins, one sleeps, and a process outside Slurm spins too."""
-    busy_us, idle_us, node_us = (
-        float(after) - float(before)
-        for before, after in zip(facts["before.cpu"], facts["after.cpu"])
+    """One job spins on two CPUs, and one on one. The kernel's own counters are the truth."""
+    seconds, two_us, one_us, node_us = (
+        float(after) - float(before) for before, after in zip(facts["before"], facts["after"])
     )
-    assert 0.25 < busy_us / node_us < 0.6 and idle_us < 0.1 * busy_us
-    for name, job, used_us in (
-        (f"{BUSY}.extern", BUSY, busy_us),
-        (f"{BUSY}.0", BUSY, busy_us),
-        (f"{IDLE}.extern", IDLE, idle_us),
+    assert 1.4 < two_us / one_us < 2.8
+    # A guest on a busy host loses ticks, so its total can fall short of its jobs'.
+    busy_us = max(node_us, two_us + one_us)
+    for row, cpus, used_us in (
+        (f"{TWO}.extern", 2, two_us),
+        (f"{TWO}.0", 2, two_us),
+        (f"{ONE}.extern", 1, one_us),
     ):
-        cpu_watts = IDLE_WATTS / 4 + (CPU_WATTS - IDLE_WATTS) * used_us / node_us
-        assert draws(facts, name, WATTS["n1"][gpu_of(facts, job)] + cpu_watts, slack=3), name
+        watts = IDLE_WATTS * cpus / 4 + (CPU_WATTS - IDLE_WATTS) * used_us / busy_us
+        assert int(facts[row][0]) == approx(watts * seconds, rel=0.1), row
 
 
 def test_each_job_is_confined_to_its_gpu(facts):
-    assert [facts[f"refused{job}"] for job in (BUSY, IDLE, ALONE)] == [["3"]] * 3
+    assert [facts[f"refused{job}"] for job in (TWO, ONE, ALONE)] == [["3"]] * 3
 
 
 def test_with_no_agent_a_job_has_its_gpu_and_all_the_cpus(facts):
-    assert draws(facts, "alone", WATTS["n1"][gpu_of(facts, ALONE)] + CPU_WATTS, slack=3)
+    """sstat's figures are each of some moment between two times."""
+    watts = WATTS["n1"][gpu_of(facts, ALONE)] + CPU_WATTS
+    (first, before, second), (third, after, last) = (
+        map(float, facts[name]) for name in ("first", "second")
+    )
+    assert 0.98 * watts * (third - second) <= after - before <= 1.02 * watts * (last - first)
     assert facts["left"] == ["0"]
 
 
 def test_gpu_memory_counts_once(facts):
     if not (BUILD / "lib/slurm/acct_gather_interconnect_jobwatt.so").exists():
         pytest.skip("only for Slurm 22.05")
-    for job in BUSY, IDLE, ALONE:
-        assert f"gres/gpumem={MEMORY['n1'][gpu_of(facts, job)]}," in facts[f"tres{job}"][0]
+    for job in TWO, ONE, ALONE:
+        assert f"gres/gpumem={MEMORY['n1'][gpu_of(facts, job)]}," in facts[f"{job}.extern"][1]

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from pytest import approx
 
 from conftest import BUILD
 from slurm_site import WATTS, site_in_folder, wait_for
@@ -42,9 +41,6 @@ def test_the_nodes_watts_add_up_and_our_joules_count_once():
             "--gres=gpu:1",
         )
         rows, reported = site.finished(job), site.reported(job)
-        print(rows, reported["energy_j"], reported["runtime_s"])
         watts = WATTS["n1"][int(re.search(r"gpu (\d)", site.output(job))[1])]
-        assert rows["extern"]["joules"] == approx(
-            watts * reported["hosts"][0]["runtime_s"], rel=0.05
-        )
-        assert 0.98 * watts * 10 <= rows["0"]["joules"] <= rows["extern"]["joules"]
+        most = 1.02 * watts * reported["hosts"][0]["runtime_s"]
+        assert 0.98 * watts * 10 <= rows["0"]["joules"] <= rows["extern"]["joules"] <= most

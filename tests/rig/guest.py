@@ -1,5 +1,6 @@
 """An emulated machine with a kernel and cgroups of its own, and this one's files, read-only."""
 
+import contextlib
 import lzma
 import platform
 import shutil
@@ -77,39 +78,17 @@ def make_initramfs(kernel, tree, init):
 def run_in_guest(kernel, folder, script):
     """Runs the script as root, in a writable copy of the folder. Gives the console's text."""
     (folder / "script").write_text(script)
+    command = (
+        "qemu-system-x86_64 -accel tcg -smp 4 -m 2048 -nic none -display none -no-reboot "
+        "-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap"
+    ).split()
+    command += ["-append", "console=ttyS0 quiet panic=-1 jobwatt_guest"]
+    command += ["-serial", f"file:{folder}/console", "-kernel", max(kernel.glob("boot/vmlinuz-*"))]
     with tempfile.TemporaryDirectory() as scratch:
-        make_initramfs(
-            kernel, Path(scratch, "tree"), INIT.format(folder=folder, controllers=CONTROLLERS)
-        )
-        done = subprocess.run(
-            [
-                "qemu-system-x86_64",
-                "-accel",
-                "tcg",
-                "-cpu",
-                "max",
-                "-smp",
-                "4",
-                "-m",
-                "2048",
-                "-nic",
-                "none",
-                "-nographic",
-                "-no-reboot",
-                "-kernel",
-                max(kernel.glob("boot/vmlinuz-*")),
-                "-initrd",
-                f"{scratch}/initramfs",
-                "-append",
-                "console=ttyS0 quiet panic=-1 jobwatt_guest",
-                "-virtfs",
-                "local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap",
-            ],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=1500,
-        )
-    assert "guest status 0" in done.stdout, done.stdout + done.stderr
-    return done.stdout
+        init = INIT.format(folder=folder, controllers=CONTROLLERS)
+        make_initramfs(kernel, Path(scratch, "tree"), init)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            subprocess.run([*command, "-initrd", f"{scratch}/initramfs"], check=True, timeout=1500)
+    text = (folder / "console").read_text(errors="replace")
+    assert "guest status 0" in text, text
+    return text

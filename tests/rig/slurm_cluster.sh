@@ -37,7 +37,8 @@ printf '%s\n' ClusterName=test SlurmctldHost=localhost SlurmUser=root "AuthInfo=
 [ ! -e "$dir/more.conf" ] || cat "$dir/more.conf" >>"$SLURM_CONF"
 
 await() {
-    for _ in $(seq 900); do
+    deadline=$(($(date +%s) + 240))
+    while [ "$(date +%s)" -lt $deadline ]; do
         "$@" >/dev/null 2>&1 && return
         sleep 0.1
     done
@@ -55,7 +56,7 @@ start_accounting() {
     await mariadb-admin --no-defaults ping
     printf '%s\n' AuthType=auth/munge "AuthInfo=socket=$dir/munge" DbdHost=localhost DbdPort=16819 \
         SlurmUser=root "PidFile=$dir/dbd.pid" StorageType=accounting_storage/mysql \
-        StorageHost=localhost StorageUser=root StorageLoc=acct >"$dir/slurmdbd.conf"
+        StorageHost=localhost StorageUser=root StorageLoc=acct "ArchiveDir=$dir" >"$dir/slurmdbd.conf"
     chmod 600 "$dir/slurmdbd.conf"
     printf '%s\n' AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=localhost \
         AccountingStoragePort=16819 "AccountingStoragePass=$dir/munge" \

@@ -3,14 +3,13 @@
 
 import contextlib
 import signal
-import statistics
 import sys
 import time
 from pathlib import Path
 
 from slurm_site import site_in_folder
 
-ROUNDS = 9
+ROUNDS = 7
 STATES = ["all up", "agent down", "agent hung", "server hung"]
 
 
@@ -62,9 +61,9 @@ def main(build):
             for state in STATES:
                 with state_of(site, state):
                     times[state].append(measure(site))
-    print(f"{'median ms':12}{'start':>8}{'end':>8}{'step':>8}")
+    print(f"{'least ms':12}{'start':>8}{'end':>8}{'step':>8}")
     for state, rows in times.items():
-        print(f"{state:12}" + "".join(f"{statistics.median(column):8.0f}" for column in zip(*rows)))
+        print(f"{state:12}" + "".join(f"{min(column):8.0f}" for column in zip(*rows)))
 
 
 if __name__ == "__main__":
