@@ -38,8 +38,8 @@ def figures(row):
     return {key: row[key] for key in FIGURES}
 
 
-def until_exported(jobwatt, wanted):
-    """A script that waits until the run's own report has something of the exporter's."""
+def until_reported(jobwatt, wanted):
+    """A script that waits until the run's own report matches the pattern."""
     return (f"for i in $(seq 300); do {jobwatt.program} report --format json | grep -q '{wanted}' "
             "&& break; sleep 0.1; done")
 
@@ -106,7 +106,7 @@ def test_dcgm_exporter_by_uuid(jobwatt, node, exporter):
                      + dcgm.lines(1, **blanks) + dcgm.lines(7, SM_ACTIVE=1)
                      + 'DCGM_FI_PROF_SM_ACTIVE{UUID="cut short\n' + dcgm.lines(0, **AMPERE))
     cards = [Nvidia(), Nvidia(), Nvidia(slices=[Slice(), Slice()]), Nvidia()]
-    report, rows = run(jobwatt, node, cards, until_exported(jobwatt, '"sm_pct": [0-9]'),
+    report, rows = run(jobwatt, node, cards, until_reported(jobwatt, '"sm_pct": [0-9]'),
                        "--dcgm-url", exporter.url, http_proxy=exporter.url.replace("http", "bad"))
     assert figures(rows["gpu0"]) == approx(FIGURES, rel=1e-3)
     assert figures(rows["gpu1"]) == {**dict.fromkeys(FIGURES), "sm_pct": approx(25, rel=1e-3)}
@@ -124,7 +124,7 @@ def test_an_exporter_that_hangs_holds_nothing_up(jobwatt, node, exporter):
 
 def test_an_exporter_without_the_fields(jobwatt, node, exporter):
     exporter.text = 'DCGM_FI_DEV_GPU_UTIL{gpu="0"} 5\n'
-    report, _ = run(jobwatt, node, [Nvidia()], until_exported(jobwatt, "list of counter[s]"),
+    report, _ = run(jobwatt, node, [Nvidia()], until_reported(jobwatt, "list of counter[s]"),
                     "--dcgm-url", exporter.url)
     assert "no DCGM_FI_PROF_ value" in report["profile"]["profilers"]["gpu"]["reason"]
 
@@ -133,8 +133,9 @@ def test_an_exporter_without_the_fields(jobwatt, node, exporter):
 def test_what_amdgpu_gives(jobwatt, node, minor):
     cards = [gpus.Amd(table=(1, minor), plain_files=False, link_kib_per_s=1024)]
     gpus.amd(node.sys, cards)
-    # The last reading comes a little after the end, and is cut to it.
-    script = gpus.advance(node.sys, 10, cards) + "; sleep 0.2"
+    # A reading that comes after the end is cut to it, so one has to see the step before that.
+    wanted = '"engine_pct": 9' if minor == 3 else '"link_rx_bytes": [1-9]'
+    script = f"{gpus.advance(node.sys, 10, cards)}; {until_reported(jobwatt, wanted)}"
     report = jobwatt.measure(node, "--profile", "gpu", "--period", "0.02", "--", "sh", "-c", script)
     gpu = report["profile"]["gpu"]
     assert [gpu["engine_pct"], gpu["memory_bandwidth_pct"]] == approx([97, 41], rel=1e-3)

@@ -338,7 +338,7 @@ static void take_sample(struct nvml_device *device, struct nvml_gpm_sample *samp
     clock_gettime(CLOCK_MONOTONIC, &now);
     *sample = (struct nvml_gpm_sample){device, (double)now.tv_sec + (double)now.tv_nsec / 1e9};
     for (unsigned id = 0; id < GPM_IDS; id++)
-        sample->sums[id] = scenario_gpm_sum(device, id);
+        sample->sums[id] = scenario_gpm_sum(device, id, sample->time_s);
     snprintf(path, sizeof path, "%s-sampled-%s", getenv("RIG_NVML"), device->uuid);
     FILE *file = fopen(path, "we");
     if (file)

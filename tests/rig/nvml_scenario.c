@@ -119,7 +119,7 @@ double scenario_joules(const struct nvml_device *device)
     return joules_at((size_t)(device - scenario.devices), now_s(CLOCK_MONOTONIC));
 }
 
-double scenario_gpm_sum(const struct nvml_device *device, unsigned id)
+double scenario_gpm_sum(const struct nvml_device *device, unsigned id, double time_s)
 {
-    return gpm_at((size_t)(device - scenario.devices), id, now_s(CLOCK_MONOTONIC));
+    return gpm_at((size_t)(device - scenario.devices), id, time_s);
 }

@@ -49,4 +49,4 @@ struct scenario *scenario_now(void);
 double scenario_joules(const struct nvml_device *device);
 
 /* A GPM metric's integral over time, as the GPU's counters hold it. */
-double scenario_gpm_sum(const struct nvml_device *device, unsigned id);
+double scenario_gpm_sum(const struct nvml_device *device, unsigned id, double time_s);
