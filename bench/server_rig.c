@@ -189,16 +189,16 @@ void server_stop(struct server *server)
     curl_slist_free_all(server->as_admin);
 }
 
-double server_figure(const struct server *server, const char *name, const char *label)
+double server_figure(const struct server *server, const char *file, const char *label)
 {
     char line[256];
     double figure = NAN;
-    snprintf(line, sizeof line, "/proc/%d/%s", (int)server->pid, name);
-    FILE *file = fopen(line, "re");
-    while (file && fgets(line, sizeof line, file))
+    snprintf(line, sizeof line, "/proc/%d/%s", (int)server->pid, file);
+    FILE *lines = fopen(line, "re");
+    while (lines && fgets(line, sizeof line, lines))
         figure = text_after(line, label) ? strtod(text_after(line, label), NULL) : figure;
-    if (file)
-        fclose(file);
+    if (lines)
+        fclose(lines);
     return figure;
 }
 
