@@ -13,6 +13,8 @@ struct worker {
     struct pool *pool;
     struct store *store;
     pthread_t thread;
+    pthread_cond_t called;
+    bool is_idle;
 };
 
 struct pool {
@@ -20,7 +22,6 @@ struct pool {
     struct worker workers[MOST_THREADS];
     size_t running;
     pthread_mutex_t mutex;
-    pthread_cond_t filled;
     bool closed;
     size_t first, count;
     void *ring[];
@@ -40,12 +41,16 @@ static void gather(struct pool *pool)
     }
 }
 
-static size_t take(struct pool *pool, void **items, bool is_busy)
+static size_t take(struct worker *worker, void **items, bool is_busy)
 {
+    struct pool *pool = worker->pool;
     size_t count = 0;
     pthread_mutex_lock(&pool->mutex);
-    while (!pool->count && !pool->closed)
-        pthread_cond_wait(&pool->filled, &pool->mutex);
+    while (!pool->count && !pool->closed) {
+        worker->is_idle = true;
+        pthread_cond_wait(&worker->called, &pool->mutex);
+        worker->is_idle = false;
+    }
     if (is_busy)
         gather(pool);
     for (; pool->count && count < pool->plan.batch; pool->count--) {
@@ -58,9 +63,9 @@ static size_t take(struct pool *pool, void **items, bool is_busy)
 
 static void *work(void *argument)
 {
-    const struct worker *worker = argument;
+    struct worker *worker = argument;
     void *items[POOL_MOST_BATCH];
-    for (size_t count = 0; (count = take(worker->pool, items, count > 1));)
+    for (size_t count = 0; (count = take(worker, items, count > 1));)
         worker->pool->plan.work(worker->pool->plan.self, worker->store, items, count);
     return NULL;
 }
@@ -73,10 +78,10 @@ int pool_create(const struct pool_plan *plan, const char *folder, struct pool **
         return error_no_memory(err);
     pool->plan = *plan;
     pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->filled, NULL);
     for (; pool->running < plan->threads && pool->running < MOST_THREADS; pool->running++) {
         struct worker *worker = &pool->workers[pool->running];
         worker->pool = pool;
+        pthread_cond_init(&worker->called, NULL);
         int rc = store_open(folder, &worker->store, err);
         if (rc < 0)
             return rc;
@@ -86,13 +91,25 @@ int pool_create(const struct pool_plan *plan, const char *folder, struct pool **
     return 0;
 }
 
+/* Always the first that is free, so that its cache is warm and the others' stay empty. */
+static void call_worker(struct pool *pool)
+{
+    for (struct worker *worker = pool->workers; worker < pool->workers + MOST_THREADS; worker++) {
+        if (worker->is_idle) {
+            worker->is_idle = false;
+            pthread_cond_signal(&worker->called);
+            return;
+        }
+    }
+}
+
 bool pool_offer(struct pool *pool, void *item)
 {
     pthread_mutex_lock(&pool->mutex);
     bool fits = !pool->closed && pool->count < pool->plan.most_waiting;
     if (fits) {
         pool->ring[(pool->first + pool->count++) % pool->plan.most_waiting] = item;
-        pthread_cond_signal(&pool->filled);
+        call_worker(pool);
     }
     pthread_mutex_unlock(&pool->mutex);
     return fits;
@@ -104,7 +121,8 @@ void pool_close(struct pool *pool)
         return;
     pthread_mutex_lock(&pool->mutex);
     pool->closed = true;
-    pthread_cond_broadcast(&pool->filled);
+    for (size_t i = 0; i < pool->running; i++)
+        call_worker(pool);
     pthread_mutex_unlock(&pool->mutex);
     while (pool->running)
         pthread_join(pool->workers[--pool->running].thread, NULL);
