@@ -99,8 +99,8 @@ static void place_unsampled(struct journal *journal, int64_t until_ns, uint64_t 
         sampled_us[journal->tallies[i].slice] += journal->tallies[i].samples * journal->period_us;
         journal->told_us += journal->tallies[i].samples * journal->period_us;
     }
-    /* Less than that is only a sample that is yet to come. */
-    if (cpu_us < journal->told_us + journal->period_us)
+    /* Until the end, less than a period is only a sample that is yet to come. */
+    if (cpu_us < journal->told_us + (journal->is_ending ? 1 : journal->period_us))
         return;
     for (size_t i = 0; i < count; i++) {
         uint64_t span_us = (uint64_t)(edge_ns(journal, i + 1, count, until_ns) -

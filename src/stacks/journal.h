@@ -18,6 +18,7 @@ struct journal {
     uint64_t told_us; /* the CPU time so far */
     uint64_t lost;    /* not yet written */
     bool has_problem;
+    bool is_ending; /* set it before the last writing */
 };
 
 int journal_open(struct journal *journal, FILE *out, uint64_t period_us);

@@ -109,6 +109,7 @@ static int sample(struct profiler_run *run, struct job_group *group)
         uint64_t cpu_us = writes ? events_cpu_us(&run->events) : 0;
         int64_t now_ns = clock_monotonic_ns();
         records_read(run, now_ns);
+        journal->is_ending = !goes_on;
         if (writes && !journal_write(journal, now_ns, cpu_us))
             return EXIT_FAILURE;
     }

@@ -76,6 +76,12 @@ def test_threads_forks_and_frames_that_are_hard_to_unwind(jobwatt, burner):
 
 
 @pytest.mark.once
+def test_cpu_time_after_the_last_sample_is_counted(jobwatt, burner):
+    done = jobwatt("run", "--profile=stacks", "--stack-rate=1", "--", burner, "hot", 0.3)
+    assert folded(jobwatt).exact / 1e6 > 0.29 and "setuid" not in done.stderr
+
+
+@pytest.mark.once
 def test_brief_children_are_named_or_counted(jobwatt, burner):
     stacks = profile(jobwatt, "sh", "-c", f"for i in $(seq 15); do {burner} hot 0.03; done; "
                                           f"for i in $(seq 150); do {burner} cold 0.001; done")
