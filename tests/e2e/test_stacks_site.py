@@ -18,6 +18,7 @@ from servers import T0, job, message, quarter
 from stack_fixtures import FAST, Folded, burner_fixture, paranoia  # noqa: F401
 
 OWNER = 1001
+PACKAGING = Path(__file__).resolve().parents[2] / "packaging"
 
 
 def stacks(*frames, since_ms=1, **more):
@@ -103,12 +104,29 @@ def samplers(agent):
     return [Path("/proc", pid) for pid in children]
 
 
+def confine(agent, *files):
+    """To the capabilities that those files for systemd give."""
+    if not shutil.which("setpriv"):
+        pytest.skip("needs setpriv")
+    text = "".join((PACKAGING / name).read_text() for name in files)
+    names = " ".join(re.findall(r"^CapabilityBoundingSet=(.*)", text, re.M)).lower().split()
+    kept = ",".join(name.replace("cap_", "+") for name in names)
+    command = agent.command
+    agent.command = lambda *flags: ["setpriv", f"--bounding-set=-all,{kept}", *command(*flags)]
+
+
+def refusal(server):
+    state = server.ask("jobs/7/profile")[1].get("profilers", {}).get("stacks", {})
+    return state.get("state") == "not_permitted" and state["reason"]
+
+
 def test_the_agent_samples_a_job_as_its_owner(agent, server, node, home):
     """The groups are plain folders, so this is the way for cgroups without perf_event."""
     node.sys = home / "sys"
     counter = node.rapl("0", "package-0", start=0)
     cgroup(node, f"{SCOPE}/system", 0)
     server.start()
+    confine(agent, "jobwatt-agent.service", "jobwatt-agent-profiling.conf")
     agent.start("--server", server.url, "--token-file", server.data / "agent.token", "--exclusive",
                 "--period", 0.2, "--push-period", 0.4, *FAST)
     script = "read line; ./burner hot 0.4 plugin 0.2; echo; read line"
@@ -147,24 +165,24 @@ def test_the_agent_never_reads_programs_as_root(agent, server, node, burner):
                 "--profile-force=stacks", "--period", 0.2, "--push-period", 0.2)
     agent.hook("job-start", 7, SLURM_JOB_UID=0)
     cgroup(node, f"{SCOPE}/job_7", 0)
-
-    def refused():
-        state = server.ask("jobs/7/profile")[1].get("profilers", {}).get("stacks", {})
-        return state.get("state") == "not_permitted" and state["reason"]
-    assert "root" in until(refused)
+    assert "root" in (reason := until(lambda: refusal(server)))
     answer = server.get("jobs/7/stacks")
-    assert (answer["hosts"], answer["problems"]) == (0, [f"n1: {refused()}."])
-    assert refused() in agent.jobwatt("job", 7, "--format=folded", *server.flags()).stderr
+    assert (answer["hosts"], answer["problems"]) == (0, [f"n1: {reason}."])
+    assert reason in agent.jobwatt("job", 7, "--format=folded", *server.flags()).stderr
 
 
 @pytest.mark.once
-def test_only_sites_that_profile_give_the_agent_more_rights():
-    def capabilities(name):
-        text = (Path(__file__).resolve().parents[2] / "packaging" / name).read_text()
-        return set(" ".join(re.findall(r"^CapabilityBoundingSet=(.*)", text, re.M)).split())
-    assert capabilities("jobwatt-agent.service") == {"CAP_DAC_READ_SEARCH", "CAP_SYS_PTRACE"}
-    assert capabilities("jobwatt-agent-profiling.conf") == {
-        "CAP_PERFMON", "CAP_SETUID", "CAP_SETGID", "CAP_KILL"}
+def test_without_the_drop_in_the_agent_says_what_it_lacks(agent, server, node, home):
+    cgroup(node, f"{SCOPE}/system", 0)
+    server.start()
+    confine(agent, "jobwatt-agent.service")
+    agent.start("--server", server.url, "--token-file", server.data / "agent.token",
+                "--profile-force=stacks", "--period", 0.2, "--push-period", 0.2)
+    with subprocess.Popen(["cat"], user=OWNER, stdin=subprocess.PIPE) as task:
+        agent.hook("job-start", 7, SLURM_JOB_UID=OWNER)
+        process(node, task.pid, f"{SCOPE}/job_7/step_0/user/task_0", OWNER, SLURM_JOB_ID=7)
+        cgroup(node, f"{SCOPE}/job_7", 0)
+        assert "jobwatt-agent-profiling.conf" in until(lambda: refusal(server))
 
 
 @pytest.mark.full
