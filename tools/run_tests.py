@@ -19,8 +19,8 @@ UNIT_LIMIT_S = 600
 # What runs again with the server on its other engines: variables, files, and pytest's -k.
 OTHER_ENGINES = [
     ({"JW_DATABASE": "postgres", "JW_CURVES": "victoria-metrics"},
-     "server_api server_books server_store server_views sign_in sacct_import waste",
-     "not long_export"),
+     "server_api server_books server_store server_views sign_in sacct_import waste stacks_site",
+     "not long_export and not the_agent"),
     ({"JW_CURVES": "prometheus"}, "server_api server_views", "curves or band or traffic or route"),
 ]
 
