@@ -141,6 +141,8 @@ again=$(sbatch --parsable -J again --wrap 'test -n "$SLURM_RESTART_COUNT" || sle
 until [ "$(squeue -h -j $again -o %T)" = RUNNING ]; do sleep 0.2; done
 sleep 2
 scontrol requeue $again
+until [ "$(squeue -h -j $again -o %T)" = PENDING ]; do sleep 0.2; done
+sleep 2 # slurmd refuses a start in the second in which it revoked the last
 until [ -z "$(squeue -h)" ]; do scontrol update job=$again starttime=now || true; sleep 1; done
 exec "$@"
 """
