@@ -45,13 +45,11 @@ static int ask_file(const struct config *config, bool as_json, struct error *err
                                      option_text(config, OPT_DATE_ORDER)};
     struct factor_series file = {0};
     struct text_list warnings = {0};
-    TEXT_COPY(file.path, path);
     int rc = series_file_read(path, &options, &file, &warnings, err);
     for (size_t i = 0; i < warnings.count; i++)
         complain(0, "warning: %s", warnings.items[i]);
     struct when_question question = {option_number(config, OPT_HOURS),
-                                     option_number(config, OPT_WITHIN), as_json, file.path,
-                                     time(NULL)};
+                                     option_number(config, OPT_WITHIN), as_json, path, time(NULL)};
     if (rc == 0)
         rc = when_answer(&question, &file.steps, err);
     text_list_clear(&warnings);

@@ -40,6 +40,7 @@ def test_the_cleanest_start_depends_on_the_length_and_the_wait(jobwatt):
     assert (done.returncode, done.stdout) == (0, stamp(start + 12 * HOUR, "%FT%T\n"))
     assert "at 100 g/kWh. That is 75% less carbon than 400 g/kWh from now" in " ".join(
         done.stderr.split())
+    assert done.stderr.split()[-2:] == ["Forecast:", "carbon.csv."]
     assert when(jobwatt).stdout == stamp(start + 8 * HOUR, "%FT%T\n")
     assert when(jobwatt, "--hours=6", "--within=48").stdout == stamp(start + 28 * HOUR, "%FT%T\n")
     assert "covers only starts from now to" in " ".join(when(jobwatt, "--within=48").stderr.split())
@@ -69,7 +70,7 @@ def test_no_minute_is_cleaner_than_the_one_named(jobwatt):
 def test_a_gap_is_not_clean_and_too_short_a_forecast_names_no_time(jobwatt):
     start = write_forecast(jobwatt, [400] * 6 + [10, None, None, 10] + [300] * 8)
     assert when(jobwatt, "--hours", 3).stdout == stamp(start + 9 * HOUR, "%FT%T\n")
-    for flags, status, cause in [(["--hours=12"], 1, "covers no 12 h without a gap"),
+    for flags, status, cause in [(["--hours=12"], 1, "carbon.csv covers no 12 h without a gap"),
                                  (["--hours=0"], 2, "hours must be a number"),
                                  (["--format=csv"], 2, "text and json")]:
         done = when(jobwatt, *flags)
