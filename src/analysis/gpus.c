@@ -42,6 +42,7 @@ static struct gpu_result describe(const struct inventory *inventory, const struc
         .mem_util_pct = tally_mean(tallies[METRIC_MEM_UTIL]),
         .temp_max_c = tally_max(tallies[METRIC_TEMPERATURE]) / 1000,
         .throttled_s = throttled_fraction(inventory, tallies[METRIC_THROTTLED]) * runtime_s,
+        .slowed_s = throttled_fraction(inventory, tallies[METRIC_SLOWED]) * runtime_s,
         .clock_mhz = tally_mean(tallies[METRIC_FREQUENCY]) / 1000,
         .mem_last_bytes = memory_now(inventory, tallies),
         .device_mem_peak_bytes = tally_max(tallies[METRIC_MEM_PEAK]),
@@ -69,6 +70,7 @@ static void take_from_parts(struct gpu_result *card, size_t count)
         figure_raise(&last, part->mem_last_bytes);
         figure_raise(&card->temp_max_c, part->temp_max_c);
         figure_raise(&card->throttled_s, part->throttled_s);
+        figure_raise(&card->slowed_s, part->slowed_s);
     }
     card->util_pct = util.weight > 0 ? mean_value(util) : card->util_pct;
     card->mem_util_pct = mem_util.weight > 0 ? mean_value(mem_util) : card->mem_util_pct;

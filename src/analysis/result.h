@@ -46,7 +46,7 @@ static inline void energy_add(struct energy *sum, struct energy term)
 struct gpu_result {
     struct device device;
     struct energy energy; /* the job's share */
-    double power_w, util_pct, mem_util_pct, temp_max_c, throttled_s, clock_mhz;
+    double power_w, util_pct, mem_util_pct, temp_max_c, throttled_s, slowed_s, clock_mhz;
     double mem_peak_bytes; /* the job's, as best known */
     double mem_last_bytes; /* at the last reading of a run that has not finished */
     double device_mem_peak_bytes, process_mem_peak_bytes;

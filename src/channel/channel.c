@@ -14,6 +14,7 @@ const struct metric_info metric_infos[METRIC_UNKNOWN + 1] = {
     [METRIC_UTIL] = {"util", "%", CHANNEL_GAUGE},
     [METRIC_MEM_UTIL] = {"mem_util", "%", CHANNEL_GAUGE},
     [METRIC_THROTTLED] = {"throttled", "1", CHANNEL_GAUGE},
+    [METRIC_SLOWED] = {"slowed", "1", CHANNEL_GAUGE},
     [METRIC_MEM_USED] = {"mem_used", "B", CHANNEL_GAUGE},
     [METRIC_MEM_PEAK] = {"mem_peak", "B", CHANNEL_PEAK},
     [METRIC_JOB_MEM_PEAK] = {"job_mem_peak", "B", CHANNEL_PEAK},

@@ -29,6 +29,7 @@ enum metric {
     METRIC_UTIL,           /* gauge, % of time that a GPU computed */
     METRIC_MEM_UTIL,       /* gauge, % of time that a GPU's memory was read or written */
     METRIC_THROTTLED,      /* gauge, 1 while power or heat holds the clocks down, else 0 */
+    METRIC_SLOWED,         /* likewise for heat or a fault alone, and not the card's power limit */
     METRIC_MEM_USED,       /* gauge, bytes */
     METRIC_MEM_PEAK,       /* peak, bytes, whoever holds them */
     METRIC_JOB_MEM_PEAK,   /* peak, bytes of a GPU held by processes known to be the job's */

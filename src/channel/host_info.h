@@ -15,6 +15,7 @@ struct host_info {
     char scheduler[16];           /* empty outside one */
     unsigned allocated_cpus;      /* 0 if unknown */
     uint64_t allocated_mem_bytes; /* 0 if unknown */
+    bool shares_gpus;             /* by shards or MPS */
 };
 
 static inline bool host_info_part_of_node(const struct host_info *host)

@@ -58,6 +58,7 @@ static const struct field gpu_fields[] = {
     {FIELD("busy_ns", NUMBER, busy_ns)},
     {FIELD("mem_busy_ns", NUMBER, mem_busy_ns)},
     {FIELD("throttled_ns", NUMBER, throttled_ns)},
+    {FIELD("slowed_ns", NUMBER, slowed_ns)},
     {FIELD("mem_kib_s", NUMBER, mem_kib_s)},
     {FIELD("mem_peak", NUMBER, mem_peak_bytes)},
     {FIELD("temp_max_c", NUMBER, temp_max_c)},

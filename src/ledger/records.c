@@ -26,6 +26,7 @@ const struct ledger_gpu ledger_no_gpu = {
     .busy_ns = NONE,
     .mem_busy_ns = NONE,
     .throttled_ns = NONE,
+    .slowed_ns = NONE,
     .mem_kib_s = NONE,
     .mem_peak_bytes = NONE,
     .temp_max_c = NONE,
@@ -61,6 +62,7 @@ void ledger_gpu_add(struct ledger_gpu *sum, const struct ledger_gpu *term)
     ledger_add(&sum->busy_ns, term->busy_ns);
     ledger_add(&sum->mem_busy_ns, term->mem_busy_ns);
     ledger_add(&sum->throttled_ns, term->throttled_ns);
+    ledger_add(&sum->slowed_ns, term->slowed_ns);
     ledger_add(&sum->mem_kib_s, term->mem_kib_s);
     ledger_raise(&sum->mem_peak_bytes, term->mem_peak_bytes);
     ledger_raise(&sum->temp_max_c, term->temp_max_c);

@@ -46,6 +46,7 @@ struct ledger_gpu {
     uint64_t watched_ns; /* the part of held_ns with a utilisation; the busy times are of that */
     uint64_t busy_ns, mem_busy_ns;
     uint64_t throttled_ns; /* of held_ns: power or heat held its card's clocks down */
+    uint64_t slowed_ns;    /* of that: heat or a fault did */
     uint64_t mem_kib_s;
     uint64_t mem_peak_bytes, temp_max_c;
 };

@@ -106,6 +106,7 @@ json_object *event_from_header(const struct run_info *info)
     put_text(event, "scheduler", host->scheduler);
     put_number(event, "allocated_cpus", host->allocated_cpus, 0);
     put_number(event, "allocated_mem_bytes", host->allocated_mem_bytes, 0);
+    put_number(event, "shares_gpus", host->shares_gpus, 0);
 
     json_object *settings = put_array(event, "settings");
     for (size_t i = 0; i < info->setting_count; i++) {
@@ -142,6 +143,7 @@ bool event_to_header(json_object *event, struct run_info *info)
     TEXT_COPY(host->scheduler, get_text(event, "scheduler"));
     host->allocated_cpus = (unsigned)get_number(event, "allocated_cpus", 0);
     host->allocated_mem_bytes = get_number(event, "allocated_mem_bytes", 0);
+    host->shares_gpus = get_number(event, "shares_gpus", 0);
 
     for (json_object *item; info->setting_count < MAX_RECORDED_SETTINGS &&
                             (item = get_item(event, "settings", info->setting_count));) {

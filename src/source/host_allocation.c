@@ -114,4 +114,6 @@ void host_find_allocation(const struct source_context *context, struct host_info
     uint64_t mib = number_in(context, "SLURM_MEM_PER_NODE");
     host->allocated_mem_bytes = (mib ? mib : number_in(context, "SLURM_MEM_PER_CPU") * stated)
                                 << 20;
+    host->shares_gpus = number_in(context, "SLURM_SHARDS_ON_NODE") ||
+                        number_in(context, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
 }

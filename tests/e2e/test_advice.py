@@ -43,9 +43,9 @@ CASES = {
         "unused_cores": (CPU_REST_W * SECONDS * 7 / 8, "--cpus-per-task=1"),
         "unused_memory": (DRAM_REST_W * SECONDS * 60 / 64, "--mem=5G")}),
     "memory that nobody else could use": (Job(Node(8, 4)), {}),
-    "throttled": (Job(Node(gpus=[Gpu(1, throttled=0.5, degrees=88), Gpu()])),
+    "throttled": (Job(Node(gpus=[Gpu(1, slowed=0.5, degrees=88), Gpu()])),
                   {"throttling": (GPU_REST_W * SECONDS / 2, "--exclude=n1")}),
-    "briefly throttled": (Job(Node(gpus=[Gpu(throttled=0.125)])), {}),
+    "briefly throttled": (Job(Node(gpus=[Gpu(slowed=0.125)])), {}),
     "failed with an idle gpu": (Job(Node(gpus=[Gpu(0, 0)]), state="FAILED"), {
         "failed": (FAILED.joules + GPU_REST_W * SECONDS, "--time=00:10:00"),
         "idle_gpu": (0, "--gres=none")}),
@@ -155,6 +155,34 @@ def test_a_run_takes_nothing_unknown_for_idle(jobwatt):
     assert advised(Job(Node(1, 4)), running=1) == ["unused_cores"]
 
 
+def test_a_run_on_a_part_of_its_nodes_is_healthy(jobwatt):
+    def advised(job, **changes):
+        return kinds(jobwatt.report(job.record(jobwatt, allocated=4, **changes)))
+
+    # Memory that is handed out with CPUs, or with a GPU.
+    assert advised(Job(Node(4, 1)), allocated_memory=16 * GIB) == []
+    assert advised(Job(Node(1, 4, [Gpu()]))) == []
+    assert advised(Job(Node(1, 4, [Gpu()])), allocated_memory=400 * GIB) == ["unused_memory"]
+    # Other jobs fill one of the nodes, whose load has to stand in for a launcher's.
+    assert advised(Job(Node(8), Node(4), Node(4), Node(4)), own=0.001) == []
+
+
+# The names are those of the default MIG configuration of NVIDIA's GPU Operator.
+@pytest.mark.parametrize("model, mib, profiles", [
+    ("A30", 24576, "1g.6gb 2g.12gb 2g.12gb"), ("A100-PCIE-40GB", 40960, "1g.5gb 2g.10gb 3g.20gb"),
+    ("H100 80GB HBM3", 81559, "1g.10gb 2g.20gb 3g.40gb"),
+    ("H100 NVL", 95830, "1g.12gb 2g.24gb 3g.47gb"), ("H200", 143771, "1g.18gb 2g.35gb 3g.71gb"),
+    ("GH200 480GB", 97871, "1g.12gb 2g.24gb 3g.48gb"),
+    ("GH200 144G HBM3e", 146831, "1g.18gb 2g.36gb 3g.72gb"),
+    ("B200", 183359, "1g.23gb 2g.45gb 3g.90gb"), ("GB200", 189471, "1g.23gb 2g.47gb 3g.93gb"),
+    ("RTX A3000", 12288, "TYPE TYPE TYPE")])
+def test_a_slice_is_named_as_nvidia_names_it(jobwatt, model, mib, profiles):
+    for util, profile in zip((0.12, 0.27, 0.4), profiles.split()):
+        folder = Job(Node(gpus=[Gpu(util, 2)])).record(
+            jobwatt, gpu_model="NVIDIA " + model, gpu_total=mib << 20)
+        assert jobwatt.report(folder)["advice"][0]["option"] == f"--gres=gpu:{profile}:1"
+
+
 def test_a_shared_node_and_a_model_bound_the_stakes(jobwatt):
     report = jobwatt.report(Job(Node(4, 4), state="FAILED").record(jobwatt, allocated=4))
     assert report["own_energy_j"] < 0.9 * report["energy_j"]["total"]
@@ -201,6 +229,13 @@ def test_the_server_takes_nothing_unknown_for_idle(server):
     assert kinds(advised(resting, change_gpu(watched_ns=400 * 10**9))) == []
     assert kinds(advised(resting, lambda quarter: quarter.pop("gpus"))) == []
     assert kinds(advised(Job(Node(gpus=[Gpu(0.2, 6)])), change_gpu(shared=True))) == []
+    assert kinds(advised(Job(Node(1, gpus=[Gpu(0.05, 6)])), change_gpu(shared=True))) == []
+    assert kinds(advised(Job(Node(gpus=[Gpu(0, 0)])), change_gpu(shared=True))) == ["idle_gpu"]
+    uneven = Job(Node(gpus=[Gpu()]), Node(gpus=[Gpu(0.2)]))
+    assert kinds(advised(uneven)) == ["imbalance"]
+    assert kinds(advised(uneven, change_gpu(shared=True))) == []
+    # CPUs that wait for 100 MB/s are not unused.
+    assert kinds(advised(Job(Node(2)), lambda quarter: quarter.update(read=9 * 10**10))) == []
     assert kinds(advised(Job(Node(1), tail_s=2700), lambda quarter: quarter.pop("cpu_ns"))) == []
     assert kinds(advised(Job(Node(1)), lambda quarter: quarter.update(run_ns=500 * 10**9))) == []
     assert kinds(advised(Job(Node(1), Node()), nodes=1)) == []
@@ -214,6 +249,13 @@ def test_the_server_takes_nothing_unknown_for_idle(server):
     [advice] = advised(TAIL, lambda quarter: quarter.update(cpu_ns=900 * 10**9))["advice"]
     assert advice["energy_j"] == pytest.approx(2700 * GPU_REST_W)
     assert advice["option"] == "--dependency=afterok:JOBID"
+
+
+def test_a_job_that_is_starting_up_is_left_alone(jobwatt):
+    loading = Job(Node(1, gpus=[Gpu(0, 0)]))
+    for seconds, expected in (900, []), (2700, ["idle_gpu", "unused_cores"]):
+        folder = loading.record(jobwatt, seconds=seconds, running=1)
+        assert kinds(jobwatt.report(folder)) == expected
 
 
 def test_jobs_known_only_from_sacct(server):
@@ -252,13 +294,21 @@ SLURM = {"SLURM_JOB_ID": "7", "JOBWATT_ADVICE_MIN_RUNTIME": "0.1"}
 @pytest.mark.parametrize("card, expected", [
     (gpus.Nvidia(), []), (gpus.Nvidia(util=0), ["idle_gpu"]),
     (gpus.Nvidia(util=10, mem_used=2 * GIB), ["oversized_gpu"]),
-    (gpus.Nvidia(reasons=0x40), ["throttling"]),
+    (gpus.Nvidia(reasons=0x40), ["throttling"]), (gpus.Nvidia(reasons=0x80), ["throttling"]),
+    (gpus.Nvidia(reasons=0x4), []),  # at its power limit
     (gpus.Nvidia(util=0, slices=[gpus.Slice()]), [])])
 def test_a_live_run_is_advised_on_its_gpu(jobwatt, node, card, expected):
     env = {**gpus.nvidia(jobwatt.folder, jobwatt.build, [card]), **SLURM}
     report = jobwatt.measure(node, "--period", 0.05, "--advice-idle-gpu", 5, "--", "sleep", 0.5,
                              env=env)
     assert kinds(report) == expected and ("Advice:" in report["text"]) == bool(expected)
+
+
+def test_a_live_run_on_a_shard_may_load_it_lightly(jobwatt, node):
+    card = gpus.Nvidia(util=8, mem_used=2 * GIB)
+    env = {**gpus.nvidia(jobwatt.folder, jobwatt.build, [card]), **SLURM}
+    assert kinds(jobwatt.measure(node, "--period", 0.05, "--", "sleep", 0.5,
+                                 env={**env, "SLURM_SHARDS_ON_NODE": "1"})) == []
 
 
 def test_a_live_run_tells_a_time_limit_from_a_cancellation(jobwatt):
@@ -276,10 +326,10 @@ def test_a_live_run_tells_a_time_limit_from_a_cancellation(jobwatt):
 
 
 def test_a_real_agents_figures_lead_to_advice(jobwatt, server, machines):
-    server.start("--advice-min-runtime", 1)
+    server.start("--advice-min-runtime", 0.2)
     machine = Machine(jobwatt, "n1", *server.flags("agent"))
     machines.append(machine)
-    cards = [gpus.Nvidia(util=0), gpus.Nvidia(reasons=0x40), gpus.Nvidia()]
+    cards = [gpus.Nvidia(util=0), gpus.Nvidia(reasons=0x40), gpus.Nvidia(reasons=0x4)]
     agent = machine.agent
     agent.env.update(gpus.nvidia(jobwatt.folder, jobwatt.build, cards))
     agent.start(*machine.flags).tick()
@@ -289,3 +339,4 @@ def test_a_real_agents_figures_lead_to_advice(jobwatt, server, machines):
     assert kinds(job) == ["idle_gpu", "throttling"]
     assert job["advice"][0]["energy_j"] == pytest.approx(job["hosts"][0]["gpus"][0]["energy_j"])
     assert job["advice"][0]["option"] == "--gres=gpu:2"
+    assert job["advice"][1]["text"].startswith("1 of the job's 3 GPUs (gpu1) had its clocks")

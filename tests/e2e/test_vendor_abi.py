@@ -47,6 +47,7 @@ NVML_FACTS = [
     "NV_THROTTLING_REASONS == (nvmlClocksThrottleReasonSwPowerCap"
     " | nvmlClocksThrottleReasonHwSlowdown | nvmlClocksThrottleReasonSwThermalSlowdown"
     " | nvmlClocksThrottleReasonHwThermalSlowdown | nvmlClocksThrottleReasonHwPowerBrakeSlowdown)",
+    "NV_SLOWING_REASONS == (NV_THROTTLING_REASONS & ~nvmlClocksThrottleReasonSwPowerCap)",
     "sizeof(nvmlProcessInfo_v1_t) == offsetof(struct nvml_process, gpu_instance)",
     "offsetof(nvmlProcessInfo_v1_t, usedGpuMemory) == offsetof(struct nvml_process, bytes)",
 ]

@@ -135,7 +135,7 @@ static void add_devices(const struct words *words, struct signals *signals)
             add_signal(signals, METRIC_TEMPERATURE, field(&cursor) * 1e3, 0.5);
         if (*cursor) {
             double until_s = field(&cursor);
-            add_signal(signals, METRIC_THROTTLED, until_s > 0, 1);
+            add_signal(signals, METRIC_SLOWED, until_s > 0, 1);
             signals->items[catalog->channel_count - 1].until_s = until_s;
         }
     }

@@ -8,7 +8,7 @@ status, running        the exit status; or 1 for a recording without an end
 cores                  so many logical CPUs with a clock
 rank                   a list of (rank, exit status), or (rank,) for one that has not ended
 gpu                    a list of (index, watts, bytes in use[, utilisation[, degrees[, seconds
-                       throttled]]])
+                       slowed by heat]]])
 gpu_model, gpu_total   every GPU's name and bytes
 region                 a list of (from seconds, to seconds, name)
 calls                  a list of (from, to, every so many seconds, how many, name)

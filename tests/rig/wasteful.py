@@ -1,7 +1,8 @@
 """Jobs of known waste, each as a run's recordings and as its agents' messages.
 
 A node's CPUs draw 42 W at rest and 200 W when all are busy, its memory 10 W empty and 20 W full,
-and a GPU 60 W and 400 W. A job lasts two hours, and in its tail everything is at rest.
+and a GPU 60 W and 400 W; agents find it at its power limit throughout. A job lasts two hours, and
+in its tail everything is at rest.
 """
 
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ MODEL = "NVIDIA A100-SXM4-80GB"
 class Gpu:
     util: float = 0.95
     peak_gib: float = 60
-    throttled: float = 0
+    slowed: float = 0
     degrees: int = 60
 
     @property
@@ -65,7 +66,7 @@ class Job:
             dram_extra=[(*tail, node.dram_w)], memory=node.peak_gib * GIB,
             own_memory=node.peak_gib * GIB,
             gpu=[(k, gpu.watts, gpu.peak_gib * GIB, 100 * gpu.util, gpu.degrees,
-                  SECONDS * gpu.throttled) for k, gpu in enumerate(node.gpus)]
+                  SECONDS * gpu.slowed) for k, gpu in enumerate(node.gpus)]
         ) for i, node in enumerate(self.nodes)]
         return write_run(jobwatt, name, *({**common, **host, **more} for host in hosts))
 
@@ -76,7 +77,7 @@ class Job:
             energy_uj=round(900e6 * (gpu.watts if works else GPU_REST_W)), watched_ns=run_ns,
             busy_ns=round(run_ns * gpu.util * works), mem_total=GPU_MEMORY,
             mem_peak=round(gpu.peak_gib * GIB), temp_max_c=gpu.degrees,
-            throttled_ns=run_ns * (offset_s < SECONDS * gpu.throttled))
+            throttled_ns=run_ns, slowed_ns=run_ns * (offset_s < SECONDS * gpu.slowed))
             for k, gpu in enumerate(node.gpus)]
         energy_uj = [round(900e6 * (node.cpu_w if works else CPU_REST_W)),
                      round(900e6 * node.dram_w),

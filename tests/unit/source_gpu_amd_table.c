@@ -27,7 +27,7 @@ static void unfilled_fields_have_no_value(void **unused)
     put(bytes, 12, 2, 101);
     assert_int_equal(amd_table_decode(bytes, 360, &table), AMD_TABLE_KNOWN);
     assert_int_equal(table.values[METRIC_POWER].raw, 550000000);
-    for (int metric = 0; metric <= METRIC_THROTTLED; metric++)
+    for (int metric = 0; metric <= METRIC_SLOWED; metric++)
         assert_int_equal(table.values[metric].valid, metric == METRIC_POWER);
 }
 
@@ -92,14 +92,47 @@ static void limited_cycles_mean_throttling(void **unused)
     put(bytes, 32, 4, 0xFFFFFF00);
     put(bytes, 40, 4, 5000);
     amd_table_decode(bytes, 1664, &before);
-    assert_false(amd_table_throttled(&before, &before).valid);
+    assert_false(amd_table_throttled(&before, &before, METRIC_THROTTLED).valid);
     put(bytes, 32, 4, 744); /* 1000 cycles on, past the wrap */
     for (unsigned limited = 10; limited <= 900; limited += 890) {
         put(bytes, 40, 4, 5000 + limited);
         amd_table_decode(bytes, 1664, &now);
-        struct reading throttled = amd_table_throttled(&before, &now);
+        struct reading throttled = amd_table_throttled(&before, &now, METRIC_THROTTLED);
         assert_true(throttled.valid);
         assert_int_equal(throttled.raw, limited == 900);
+    }
+}
+
+/* The bits are amdgpu_smu.h's SMU_THROTTLER_*, and the counters gpu_metrics_v1_6's residencies. */
+static void only_heat_slows_a_card(void **unused)
+{
+    (void)unused;
+    static const unsigned flags[][3] = {/* PPT0, TDC_GFX, TEMP_MEM, and TEMP_HOTSPOT twice */
+                                        {0, 100, 0},
+                                        {16, 60, 0},
+                                        {34, 60, 1},
+                                        {36, 90, 0},
+                                        {36, 100, 1}};
+    unsigned char bytes[AMD_TABLE_MAX_BYTES];
+    struct amd_table before, now;
+    for (size_t i = 0; i < sizeof flags / sizeof flags[0]; i++) {
+        start(bytes, 120, 1, 3);
+        put(bytes, 112, 8, UINT64_C(1) << flags[i][0]);
+        put(bytes, 6, 2, flags[i][1]);
+        amd_table_decode(bytes, 120, &now);
+        assert_true(now.values[METRIC_THROTTLED].raw && now.values[METRIC_SLOWED].valid);
+        assert_int_equal(now.values[METRIC_SLOWED].raw, flags[i][2]);
+    }
+    for (unsigned at = 36; at <= 52; at += 4) { /* prochot, ppt, socket, vr, hbm */
+        start(bytes, 1664, 1, 6);
+        memset(bytes + 32, 0, 24);
+        amd_table_decode(bytes, 1664, &before);
+        put(bytes, 32, 4, 1000);
+        put(bytes, at, 4, 900);
+        amd_table_decode(bytes, 1664, &now);
+        struct reading slowed = amd_table_throttled(&before, &now, METRIC_SLOWED);
+        assert_true(slowed.valid);
+        assert_int_equal(slowed.raw, at != 40);
     }
 }
 
@@ -111,6 +144,7 @@ int main(void)
         cmocka_unit_test(every_size_is_read_within_bounds),
         cmocka_unit_test(hot_spot_flag_counts_only_when_hot),
         cmocka_unit_test(limited_cycles_mean_throttling),
+        cmocka_unit_test(only_heat_slows_a_card),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,7 +22,7 @@ struct intake {
     unsigned source;
     size_t device;
     size_t card; /* the instrument of the last GPU */
-    const struct tap *card_temperature, *card_throttled;
+    const struct tap *card_temperature, *card_throttled, *card_slowed;
 };
 
 static void key_of(const struct hardware *hardware, const struct instrument *instrument,
@@ -110,8 +110,10 @@ static bool add_gpu(struct intake *intake, const struct device *device)
     const struct catalog *catalog = intake->catalog;
     const struct tap *temperature = add_tap(intake, METRIC_TEMPERATURE);
     const struct tap *throttled = add_tap(intake, METRIC_THROTTLED);
+    const struct tap *slowed = add_tap(intake, METRIC_SLOWED);
     if (device->kind == DEVICE_GPU) {
         intake->card_throttled = throttled;
+        intake->card_slowed = slowed;
         intake->card = hardware->instrument_count;
         intake->card_temperature = temperature;
         if (!add_instrument(intake, device))
@@ -133,6 +135,7 @@ static bool add_gpu(struct intake *intake, const struct device *device)
     gpu->mem_peak = add_tap(intake, METRIC_MEM_PEAK);
     gpu->temperature = temperature ? temperature : intake->card_temperature;
     gpu->throttled = throttled ? throttled : intake->card_throttled;
+    gpu->slowed = slowed ? slowed : intake->card_slowed;
     /* A GPU has all of these or none, so the counts' taps follow the first. */
     gpu->profiling = add_tap(intake, METRIC_GPU_PROFILING);
     for (int i = PROF_ENGINE; gpu->profiling && i < PROF_COUNTS; i++)

@@ -48,7 +48,7 @@ struct gpu {
     struct device device;
     size_t instrument;                                                     /* its card's */
     const struct tap *util, *mem_util, *mem_used, *mem_peak, *temperature; /* each may be NULL */
-    const struct tap *throttled;
+    const struct tap *throttled, *slowed;
     const struct tap *profiling; /* the first of its taps for that; see hardware.c */
 };
 

@@ -69,8 +69,9 @@ static void post_gpu(struct ledger_job_quarter *quarter, const struct holding *h
         memcpy(row, &holding->total, offsetof(struct ledger_gpu, shared));
     }
     struct ledger_gpu term = holding->now;
-    uint64_t *amounts[] = {&term.held_ns, &term.energy.uj,   &term.gap_ns,    &term.watched_ns,
-                           &term.busy_ns, &term.mem_busy_ns, &term.mem_kib_s, &term.throttled_ns};
+    uint64_t *amounts[] = {&term.held_ns,    &term.energy.uj,    &term.gap_ns,
+                           &term.watched_ns, &term.busy_ns,      &term.mem_busy_ns,
+                           &term.mem_kib_s,  &term.throttled_ns, &term.slowed_ns};
     for (size_t i = 0; i < ARRAY_LENGTH(amounts); i++)
         *amounts[i] = part(*amounts[i], cut);
     ledger_gpu_add(&quarter->gpus[index], &term);

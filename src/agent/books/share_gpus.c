@@ -13,11 +13,9 @@ static struct holding *holding_of(const struct job *job, size_t gpu)
     return NULL;
 }
 
-static uint64_t busy_ns(const struct tap *tap, uint64_t span_ns)
+static uint64_t part_ns(double part, uint64_t span_ns)
 {
-    double percent = tap_mean(tap);
-    return isnan(percent) ? LEDGER_UNKNOWN
-                          : (uint64_t)(figure_clamp(percent, 0, 100) / 100 * (double)span_ns);
+    return isnan(part) ? LEDGER_UNKNOWN : (uint64_t)(figure_clamp(part, 0, 1) * (double)span_ns);
 }
 
 /*
@@ -27,10 +25,10 @@ static uint64_t busy_ns(const struct tap *tap, uint64_t span_ns)
 static void watch(struct job *job, struct holding *holding, const struct gpu *gpu, bool is_alone)
 {
     struct ledger_gpu *now = &holding->now;
-    now->busy_ns = busy_ns(gpu->util, now->held_ns);
-    now->mem_busy_ns = busy_ns(gpu->mem_util, now->held_ns);
-    if (!isnan(tap_mean(gpu->throttled)))
-        now->throttled_ns = (uint64_t)(tap_mean(gpu->throttled) * (double)now->held_ns);
+    now->busy_ns = part_ns(tap_mean(gpu->util) / 100, now->held_ns);
+    now->mem_busy_ns = part_ns(tap_mean(gpu->mem_util) / 100, now->held_ns);
+    now->throttled_ns = part_ns(tap_mean(gpu->throttled), now->held_ns);
+    now->slowed_ns = part_ns(tap_mean(gpu->slowed), now->held_ns);
     if (now->busy_ns != LEDGER_UNKNOWN)
         now->watched_ns = now->held_ns;
     holding->mem_bytes = now->shared                       ? job->process_mem_bytes

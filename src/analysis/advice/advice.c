@@ -4,6 +4,8 @@
 
 /* Claims that differ by less than this part differ by rounding. */
 #define ROUNDING 1e-9
+/* A running job may still be loading its data, so it is left alone this many times as long. */
+#define START_UP_PATIENCE 6
 
 void stake_claim(struct advice *advice, struct stock *stock, double joules)
 {
@@ -61,7 +63,8 @@ void advice_give(const struct job_evidence *job, const struct advice_limits *lim
         review.unlisted_gpus |= host->unlisted_gpus;
     }
     list->count = 0;
-    if (!(job->runtime_s > limits->min_runtime_s))
+    double patience = job->outcome == OUTCOME_RUNNING ? START_UP_PATIENCE : 1;
+    if (!(job->runtime_s > patience * limits->min_runtime_s))
         return;
     /* How a job ended is known even where little of it was seen. */
     int end = job->incomplete || !job->host_count ? ADVICE_TIMEOUT + 1 : ADVICE_KINDS;

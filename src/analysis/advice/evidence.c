@@ -6,7 +6,6 @@
 #include "analysis/figure.h"
 #include "base/text.h"
 
-#define RESTING_GPU_PCT 1.0
 #define RESTING_CPUS 0.05
 #define RESTING_BYTES_PER_S 1e6
 
@@ -46,7 +45,8 @@ struct host_evidence *host_evidence_create(const char *name, size_t gpu_count)
     if (!host)
         return NULL;
     TEXT_COPY(host->name, name);
-    host->runtime_s = host->cpus = host->mem_bytes = host->cpu_s = host->mem_peak_bytes = NAN;
+    host->runtime_s = host->cpus = host->mem_bytes = host->cpu_s = NAN;
+    host->io_bytes = host->mem_peak_bytes = NAN;
     for (int i = 0; i < HOST_STOCKS; i++)
         host->energy[i].joules = NAN;
     host->gpus = (struct gpu_evidence *)(host + 1);

@@ -7,6 +7,8 @@
 
 /* A figure that was measured for less of the time than this is unknown. */
 #define EVIDENCE_COVERAGE 0.9
+/* Below this, a GPU does nothing. */
+#define RESTING_GPU_PCT 1.0
 /* A command that uses less may be a launcher, such as srun, whose work others' processes do. */
 #define LAUNCHER_CPUS 0.5
 
@@ -36,8 +38,9 @@ void lull_follow_host(struct lull *lull, double seconds, double joules, double c
 
 struct gpu_evidence {
     char name[48], model[64];
-    bool divided; /* a slice, a die or a shard */
-    double util_pct, throttled_pct, temp_max_c, mem_peak_bytes, mem_total_bytes;
+    bool divided; /* a slice or a die */
+    bool shared;  /* by shards or MPS, so that its load is not the job's alone */
+    double util_pct, slowed_pct, temp_max_c, mem_peak_bytes, mem_total_bytes;
     struct stock energy;
     struct lull lull;
 };
@@ -54,7 +57,7 @@ struct host_evidence {
     double runtime_s;
     double cpus, mem_bytes; /* allocated */
     bool whole_node;
-    double cpu_s;
+    double cpu_s, io_bytes;
     double mem_peak_bytes; /* no less than the job needed */
     struct stock energy[HOST_STOCKS];
     struct lull lull;

@@ -5,7 +5,6 @@
 #include "base/array.h"
 
 #define NAMED_GPUS 3
-#define HOT_C 80
 
 /* The GPUs that a rule picks out. */
 struct culprits {
@@ -104,19 +103,21 @@ bool rule_idle_gpu(struct review *review, struct advice *advice)
     return true;
 }
 
-/* The MIG profiles of NVIDIA's cards, by the gigabytes of slices of 1, 2, and 3 or 4 units. */
+/* As NVIDIA's GPU Operator names them: the gigabytes of MIG slices of 1, 2, and 3 or 4 units. */
 static const struct mig_card {
     const char *model;
     double least_gib, most_gib; /* of the whole card */
     unsigned units, slice_gb[3];
 } mig_cards[] = {
-    {"A30", 22, 25, 4, {6, 12}},         {"A100", 38, 41, 7, {5, 10, 20}},
-    {"A100", 78, 81, 7, {10, 20, 40}},   {"H100", 78, 81, 7, {10, 20, 40}},
-    {"H100", 91, 94, 7, {12, 24, 47}},   {"H200", 138, 142, 7, {18, 35, 71}},
-    {"B200", 176, 181, 7, {23, 45, 90}},
+    {"A30", 22, 25, 4, {6, 12}},          {"A100", 38, 41, 7, {5, 10, 20}},
+    {"A100", 78, 81, 7, {10, 20, 40}},    {"H100", 78, 81, 7, {10, 20, 40}},
+    {"H100", 91, 94, 7, {12, 24, 47}},    {"H100", 94, 97, 7, {12, 24, 48}},
+    {"H200", 138, 142, 7, {18, 35, 71}},  {"GH200", 94, 97, 7, {12, 24, 48}},
+    {"GH200", 142, 145, 7, {18, 36, 72}}, {"B200", 176, 181, 7, {23, 45, 90}},
+    {"GB200", 183, 187, 7, {23, 47, 93}},
 };
 
-/* The smallest slice with the memory and the time. Its name's gigabytes are up to 5% generous. */
+/* The smallest slice that will do. It holds up to 13% less than its name, within HEADROOM. */
 static bool find_slice(const struct gpu_evidence *gpu, double load, char name[24])
 {
     double total_gib = gpu->mem_total_bytes / GIB_BYTES;
@@ -138,7 +139,8 @@ static bool find_slice(const struct gpu_evidence *gpu, double load, char name[24
 
 static bool is_oversized(const struct review *review, const struct gpu_evidence *gpu, double load)
 {
-    return !gpu->divided && 100 * load < review->limits->busy_gpu_pct && gpu->mem_peak_bytes > 0 &&
+    return !gpu->divided && !gpu->shared && 100 * load < review->limits->busy_gpu_pct &&
+           gpu->mem_peak_bytes > 0 &&
            100 * gpu->mem_peak_bytes / gpu->mem_total_bytes < review->limits->gpu_memory_pct;
 }
 
@@ -186,42 +188,37 @@ bool rule_oversized_gpu(struct review *review, struct advice *advice)
     return true;
 }
 
+/* A card at its power limit is healthy, and is not counted as slowed. */
 bool rule_throttling(struct review *review, struct advice *advice)
 {
     struct culprits slow = {0};
-    const struct host_evidence *hottest = NULL;
+    const struct host_evidence *slowest = NULL;
     double hottest_c = NAN;
     EACH_HOST (host, review) {
         EACH_GPU (gpu, host) {
-            if (!(gpu->throttled_pct > review->limits->throttling_pct) ||
+            if (!(gpu->slowed_pct > review->limits->throttling_pct) ||
                 review_gpu_is_idle(review, host, gpu))
                 continue;
-            add_culprit(review, &slow, host, gpu, gpu->throttled_pct);
-            hottest = !hottest || !(gpu->temp_max_c <= hottest_c) ? host : hottest;
+            slowest = gpu->slowed_pct > slow.highest ? host : slowest;
+            add_culprit(review, &slow, host, gpu, gpu->slowed_pct);
             figure_raise(&hottest_c, gpu->temp_max_c);
             stake_claim(advice, &gpu->energy,
-                        GPU_IDLE_FRACTION * gpu->energy.joules * gpu->throttled_pct / 100);
+                        GPU_IDLE_FRACTION * gpu->energy.joules * gpu->slowed_pct / 100);
         }
     }
-    if (!hottest)
+    if (!slowest)
         return false;
     name_culprits(review, &slow, advice);
-    SAY(advice->finding, " had %s clocks held down by power or heat for %s%s of the time",
+    SAY(advice->finding, " had %s clocks held down by heat or a fault for %s%s of the time",
         slow.count > 1 ? "their" : "its", slow.count > 1 ? "up to " : "",
         SHOWN(units_percent, slow.highest));
     if (!isnan(hottest_c))
         SAY(advice->finding, ", and reached %.0f C", hottest_c);
     SAY(advice->finding, ".");
-    if (hottest_c >= HOT_C) {
-        SAY(advice->remedy, "Have the cooling of %.60s checked, and avoid it until then",
-            hottest->name);
-        SAY(advice->option, "--exclude=%s", hottest->name);
-        advice_end_remedy(review, advice, "");
-    } else {
-        SAY(advice->remedy,
-            "%s the power limit, which a GPU at full load may well reach. If the job runs slower "
-            "than elsewhere, ask whether the limit has been lowered.",
-            isnan(hottest_c) ? "The cause may be" : "That is not hot, so the likely cause is");
-    }
+    SAY(advice->remedy,
+        "Have the cooling and power supply of %.60s checked, and avoid it until then",
+        slowest->name);
+    SAY(advice->option, "--exclude=%s", slowest->name);
+    advice_end_remedy(review, advice, "");
     return true;
 }

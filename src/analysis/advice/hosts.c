@@ -11,6 +11,11 @@
 /* One CPU too many may be a core's second thread, which cannot be given back. */
 #define LEAST_SPARE_CPUS 2
 #define LEAST_SPARE_BYTES (4 * GIB_BYTES)
+/* A job that moves this much for each of its CPUs has them waiting for data. */
+#define IO_BOUND_BYTES_PER_S 10e6
+/* Sites hand out about this much with each CPU, and this many times a GPU's own with that. */
+#define USUAL_BYTES_PER_CPU (4 * GIB_BYTES)
+#define USUAL_PER_GPU_BYTE 2
 
 static bool any_gpu_may_work(const struct review *review)
 {
@@ -25,11 +30,12 @@ static bool any_gpu_may_work(const struct review *review)
 /* Of its GPUs or its CPUs, from 0 to 1. */
 static double load_of(const struct review *review, const struct host_evidence *host, bool by_gpus)
 {
+    /* Where the node's load stands in for the job's, it includes other jobs'. */
     if (!by_gpus)
-        return review_busy_cpus(review, host) / host->cpus;
+        return figure_clamp(review_busy_cpus(review, host) / host->cpus, 0, 1);
     double sum = 0;
     EACH_GPU (gpu, host)
-        sum += review_gpu_load(review, host, gpu);
+        sum += gpu->shared ? NAN : review_gpu_load(review, host, gpu);
     return host->gpu_count ? sum / (double)host->gpu_count : NAN;
 }
 
@@ -106,7 +112,8 @@ bool rule_unused_cores(struct review *review, struct advice *advice)
         return false;
     double busy = 0, held = 0;
     EACH_HOST (host, review) {
-        if (!(100 * load_of(review, host, false) < review->limits->cores_pct))
+        if (!(100 * load_of(review, host, false) < review->limits->cores_pct) ||
+            host->io_bytes > IO_BOUND_BYTES_PER_S * host->cpus * host->runtime_s)
             return false;
         if (review_busy_cpus(review, host) >= busy) {
             busy = review_busy_cpus(review, host);
@@ -128,6 +135,18 @@ bool rule_unused_cores(struct review *review, struct advice *advice)
     return true;
 }
 
+/* Others could not have used a whole node's memory, nor much of what goes with CPUs and GPUs. */
+static bool holds_extra_memory(const struct review *review, const struct host_evidence *host)
+{
+    double for_gpus = 0;
+    EACH_GPU (gpu, host) {
+        if (!review_gpu_is_idle(review, host, gpu))
+            figure_add(&for_gpus, USUAL_PER_GPU_BYTE * gpu->mem_total_bytes);
+    }
+    return !host->whole_node && host->mem_bytes > for_gpus &&
+           !(host->mem_bytes <= USUAL_BYTES_PER_CPU * host->cpus);
+}
+
 bool rule_unused_memory(struct review *review, struct advice *advice)
 {
     double peak = 0, held = 0;
@@ -135,8 +154,7 @@ bool rule_unused_memory(struct review *review, struct advice *advice)
     EACH_HOST (host, review) {
         if (!(100 * host->mem_peak_bytes / host->mem_bytes < review->limits->memory_pct))
             return false;
-        /* Nobody else could have used the memory of a node whose cores were all needed. */
-        blocks_others |= !host->whole_node;
+        blocks_others |= holds_extra_memory(review, host);
         if (host->mem_peak_bytes > peak) {
             peak = host->mem_peak_bytes;
             held = host->mem_bytes;

@@ -27,7 +27,7 @@ struct advice_limits {
     ADVICE_PERCENT(commands, "imbalance", "25", "by which the mean node may trail the busiest"),  \
     ADVICE_PERCENT(commands, "cores", "40", "cores are unused below this utilisation"),           \
     ADVICE_PERCENT(commands, "memory", "25", "memory is unused with a peak below this part"),     \
-    ADVICE_PERCENT(commands, "throttling", "25", "of the time for which a GPU may be throttled"), \
+    ADVICE_PERCENT(commands, "throttling", "25", "of the time for which heat may slow a GPU down"), \
     {"advice_skip", OPTION_TEXT, commands, "KINDS", NULL,                                         \
      "never give these kinds of advice, such as timeout,throttling; or all", .max = 255,          \
      .recorded = true}

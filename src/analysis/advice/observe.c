@@ -50,8 +50,9 @@ static void observe_gpu(const struct observer *observer, const struct unit *card
     TEXT_COPY(gpu->name, row->device.name);
     TEXT_COPY(gpu->model, row->device.model);
     gpu->divided = unit != card || row->device.share_num != row->device.share_den;
+    gpu->shared = observer->result->info.shares_gpus;
     gpu->util_pct = covers(observer, util, EVIDENCE_COVERAGE) ? tally_mean(util) : NAN;
-    gpu->throttled_pct = 100 * card_row->throttled_s / observer->result->usage.runtime_s;
+    gpu->slowed_pct = 100 * card_row->slowed_s / observer->result->usage.runtime_s;
     gpu->temp_max_c = card_row->temp_max_c;
     gpu->mem_peak_bytes = row->mem_peak_bytes;
     gpu->mem_total_bytes = row->device.mem_total_bytes ? (double)row->device.mem_total_bytes : NAN;
@@ -164,6 +165,8 @@ static void observe_use(const struct observer *observer, struct host_evidence *h
     bool by_node = others_work && (host->whole_node || !(own_s >= most_s));
     host->cpu_s = by_node && !(isnan(node_s) && own_s >= most_s) ? node_s : own_s;
     host->mem_peak_bytes = by_node ? usage->mem_peak_bytes : usage->job_mem_peak_bytes;
+    figure_add(&host->io_bytes, usage->job_read_bytes);
+    figure_add(&host->io_bytes, usage->job_write_bytes);
     if (covers(observer, own, LULL_COVERAGE))
         find_lull(observer, load->own, host);
     else if (!own && load->has_busy && covers(observer, node, LULL_COVERAGE))

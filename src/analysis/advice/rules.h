@@ -57,7 +57,9 @@ double review_busy_cpus(const struct review *review, const struct host_evidence 
 static inline bool review_gpu_is_idle(const struct review *review, const struct host_evidence *host,
                                       const struct gpu_evidence *gpu)
 {
-    return 100 * review_gpu_load(review, host, gpu) < review->limits->idle_gpu_pct;
+    /* A light load is what shards are for. */
+    double pct = 100 * review_gpu_load(review, host, gpu);
+    return pct < review->limits->idle_gpu_pct && (!gpu->shared || pct < RESTING_GPU_PCT);
 }
 
 /* A job that broke off may have been about to need more. */

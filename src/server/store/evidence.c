@@ -51,10 +51,11 @@ static void describe_gpu(const struct item *item, struct gpu_evidence *gpu)
     const struct figures *figures = &item->figures;
     TEXT_COPY(gpu->name, item->name);
     TEXT_COPY(gpu->model, item->note);
-    gpu->divided = item->shared || strchr(item->name, '.');
+    gpu->divided = strchr(item->name, '.');
+    gpu->shared = item->shared;
     if (figures_ratio(figures, SUM_GPU_OF_NS, SUM_GPU_HELD_NS) >= EVIDENCE_COVERAGE)
         gpu->util_pct = 100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS);
-    gpu->throttled_pct = 100 * figures_ratio(figures, SUM_GPU_THROTTLED_NS, SUM_GPU_HELD_NS);
+    gpu->slowed_pct = 100 * figures_ratio(figures, SUM_GPU_SLOWED_NS, SUM_GPU_HELD_NS);
     gpu->temp_max_c = figures_real(figures, PEAK_TEMP_C);
     gpu->mem_peak_bytes = figures_real(figures, PEAK_GPU_MEM_BYTES);
     gpu->mem_total_bytes = item->mem_total_bytes > 0 ? (double)item->mem_total_bytes : NAN;
@@ -92,6 +93,8 @@ static struct host_evidence *describe_host(const struct item *items, size_t gpu_
     if (figures_ratio(figures, SUM_CPU_OF_NS, SUM_CPU_HELD_NS) >= EVIDENCE_COVERAGE)
         host->cpu_s =
             figures_ratio(figures, SUM_CPU_USED_NS, SUM_CPU_OF_NS) * host->cpus * host->runtime_s;
+    figure_add(&host->io_bytes, figures_real(figures, SUM_READ_BYTES));
+    figure_add(&host->io_bytes, figures_real(figures, SUM_WRITE_BYTES));
     host->mem_peak_bytes = figures_real(figures, PEAK_MEM_BYTES);
     for (size_t i = 0; i < gpu_count; i++)
         describe_gpu(&items[1 + i], &host->gpus[i]);
@@ -158,6 +161,7 @@ static void qualify_told(const struct job *job, const struct items *items,
     host->cpu_s = figures_exact(&job->figures, SUM_CPU_NS) > 0
                       ? figures_real(&job->figures, SUM_CPU_NS) / 1e9 / nodes
                       : NAN;
+    host->io_bytes /= nodes;
     /* The peak may be one task's, and each CPU may have had a task. */
     host->mem_peak_bytes *= host->cpus;
 }

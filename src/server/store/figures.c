@@ -101,6 +101,7 @@ void figures_put_gpu(struct figures *figures, const struct ledger_gpu *gpu)
                  kib_seconds(gpu->mem_total_bytes, gpu->held_ns));
     figures_put_known(figures, PEAK_GPU_MEM_BYTES, gpu->mem_peak_bytes);
     figures_put_known(figures, SUM_GPU_THROTTLED_NS, gpu->throttled_ns);
+    figures_put_known(figures, SUM_GPU_SLOWED_NS, gpu->slowed_ns);
     figures_put_known(figures, PEAK_TEMP_C, gpu->temp_max_c);
 }
 

@@ -42,6 +42,7 @@ enum figure {
     SUM_TX_BYTES,
     SUM_RX_BYTES,
     SUM_GPU_THROTTLED_NS,
+    SUM_GPU_SLOWED_NS,
     FIGURE_COUNT
 };
 

@@ -9,7 +9,7 @@
 #include "server/store/waste_rows.h"
 
 /* Raise it when a rule changes, and all jobs are worked out anew. */
-#define RULES_VERSION 1
+#define RULES_VERSION 2
 #define RULES_CURSOR "waste/rules"
 #define SWEEP_CURSOR "waste/swept" /* jobs with keys up to this have yet to be made due */
 

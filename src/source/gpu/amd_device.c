@@ -122,6 +122,7 @@ int amd_device_open(struct amd_device *device, const struct sysroot *root,
     for (size_t metric = 0; metric < AMD_METRICS; metric++)
         device->has[metric] |= device->table.values[metric].valid;
     device->has[METRIC_THROTTLED] |= device->table.cycles.valid;
+    device->has[METRIC_SLOWED] |= device->table.cycles.valid;
     if (!device->has_power_file && device->table_fd >= 0 && device->table_kind == AMD_TABLE_NONE)
         device->has[METRIC_POWER] = true; /* the table may yet give it */
     device->values[METRIC_ENERGY] = device->table.values[METRIC_ENERGY];
@@ -144,7 +145,8 @@ void amd_device_read_energy(struct amd_device *device)
         return;
     struct amd_table table;
     read_table(device, &table);
-    table.values[METRIC_THROTTLED] = amd_table_throttled(&device->table, &table);
+    table.values[METRIC_THROTTLED] = amd_table_throttled(&device->table, &table, METRIC_THROTTLED);
+    table.values[METRIC_SLOWED] = amd_table_throttled(&device->table, &table, METRIC_SLOWED);
     device->table = table;
     bool from_smi = device->smi && device->has[METRIC_ENERGY];
     device->values[METRIC_ENERGY] =

@@ -6,7 +6,7 @@
 #include "source/gpu/drm.h"
 #include "source/gpu/rocm_smi.h"
 
-#define AMD_METRICS (METRIC_THROTTLED + 1)
+#define AMD_METRICS (METRIC_SLOWED + 1)
 
 struct amd_device {
     struct drm_card drm;

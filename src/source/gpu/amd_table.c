@@ -6,6 +6,9 @@
 #define HOT_SPOT_AT 6    /* up to 1.3 */
 #define HOT_SPOT_FLAG (UINT64_C(1) << 36)
 #define COOL_HOT_SPOT_C 85
+#define LIMITING_HOT_SPOT_C 99
+#define HEAT_FLAGS (UINT64_C(0xFFFFFF) << 32) /* those below are for power and current */
+#define POWER_LIMIT 1 /* among the limited cycles; the others are for heat */
 #define DIES_PER_PARTITION 8
 #define XGMI_LINKS 8
 
@@ -62,6 +65,16 @@ static struct reading throttle_flag(const unsigned char *bytes, const struct lay
     return flags;
 }
 
+/* A chip's own flags, which are all that 1.1 and 1.2 have, differ in meaning. */
+static struct reading heat_flag(const unsigned char *bytes, const struct layout *layout)
+{
+    struct reading flags = field(bytes, layout->common_flags, 8, 1);
+    if (field(bytes, HOT_SPOT_AT, 2, 1).raw < LIMITING_HOT_SPOT_C)
+        flags.raw &= ~HOT_SPOT_FLAG;
+    flags.raw = (flags.raw & HEAT_FLAGS) != 0;
+    return flags;
+}
+
 static struct reading partition_util(const unsigned char *bytes, size_t offset)
 {
     uint64_t sum = 0, count = 0;
@@ -78,6 +91,7 @@ static void decode_tail(const unsigned char *bytes, const struct layout *layout,
 {
     table->values[METRIC_FREQUENCY] = field(bytes, layout->clock, 2, 1);
     table->values[METRIC_THROTTLED] = throttle_flag(bytes, layout);
+    table->values[METRIC_SLOWED] = heat_flag(bytes, layout);
     for (size_t i = 0; layout->links && i < 2 * (size_t)XGMI_LINKS; i++) {
         struct reading link = field(bytes, layout->links + 8 * i, 8, 1024);
         table->link_bytes[i / XGMI_LINKS].raw += link.valid ? link.raw : 0;
@@ -121,14 +135,16 @@ enum amd_table_kind amd_table_decode(const unsigned char *bytes, size_t length,
     return AMD_TABLE_KNOWN;
 }
 
-struct reading amd_table_throttled(const struct amd_table *before, const struct amd_table *now)
+struct reading amd_table_throttled(const struct amd_table *before, const struct amd_table *now,
+                                   enum metric metric)
 {
     uint32_t cycles = (uint32_t)(now->cycles.raw - before->cycles.raw);
     if (!now->cycles.valid || !before->cycles.valid || !cycles)
-        return now->values[METRIC_THROTTLED];
+        return now->values[metric];
     struct reading throttled = {0};
     for (size_t i = 0; i < ARRAY_LENGTH(now->limited_cycles); i++) {
-        if (!now->limited_cycles[i].valid || !before->limited_cycles[i].valid)
+        if (!now->limited_cycles[i].valid || !before->limited_cycles[i].valid ||
+            (metric == METRIC_SLOWED && i == POWER_LIMIT))
             continue;
         uint32_t limited = (uint32_t)(now->limited_cycles[i].raw - before->limited_cycles[i].raw);
         throttled.raw |= limited > cycles / 2;

@@ -17,7 +17,7 @@ enum amd_table_kind {
 struct amd_table {
     unsigned major, minor;
     /* Energy in AMD's units, power in uW, temperature in m°C, frequency in MHz. */
-    struct reading values[METRIC_THROTTLED + 1];
+    struct reading values[METRIC_SLOWED + 1];
     struct reading partition_util[AMD_MAX_PARTITIONS];
     /* From 1.6 on: the firmware's cycles, and those held back by each of five limits. */
     struct reading cycles, limited_cycles[5];
@@ -28,5 +28,9 @@ struct amd_table {
 enum amd_table_kind amd_table_decode(const unsigned char *bytes, size_t length,
                                      struct amd_table *table);
 
-/* Whether the card was held back now or, where it counts cycles, for most of the time between. */
-struct reading amd_table_throttled(const struct amd_table *before, const struct amd_table *now);
+/*
+ * METRIC_THROTTLED or METRIC_SLOWED: whether the card is so now or, where it counts cycles, was for
+ * most of the time between.
+ */
+struct reading amd_table_throttled(const struct amd_table *before, const struct amd_table *now,
+                                   enum metric metric);

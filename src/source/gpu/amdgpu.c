@@ -57,6 +57,7 @@ static void add_conditions(struct watched *gpu, struct catalog *catalog)
     add_metric(gpu, catalog, METRIC_TEMPERATURE);
     add_metric(gpu, catalog, METRIC_FREQUENCY);
     add_metric(gpu, catalog, METRIC_THROTTLED);
+    add_metric(gpu, catalog, METRIC_SLOWED);
 }
 
 static void add_use(const struct state *state, struct watched *gpu, const struct amd_unit *unit,

@@ -36,7 +36,6 @@ static const struct gauge card_gauges[] = {
     {METRIC_POWER, 1000},
     {METRIC_TEMPERATURE, 1000},
     {METRIC_FREQUENCY, 1000},
-    {METRIC_THROTTLED, 1},
 };
 
 static unsigned read_gpu_scope_power(const struct nvml *nvml, struct nvml_device *device,
@@ -57,7 +56,10 @@ static unsigned read_gpu_scope_power(const struct nvml *nvml, struct nvml_device
     return NVML_CALL(nvml, power_mw, device, mw);
 }
 
-/* Gives NVML's status. All ones, at either width, is its way to say that there is no value. */
+/*
+ * Gives NVML's status. All ones, at either width, is its way to say that there is no value.
+ * For METRIC_THROTTLED the value is the set of reasons.
+ */
 static unsigned measure(const struct nvml *nvml, const struct watched *gpu, enum metric metric,
                         struct reading *reading)
 {
@@ -76,7 +78,7 @@ static unsigned measure(const struct nvml *nvml, const struct watched *gpu, enum
     else if (metric == METRIC_THROTTLED)
         status = NVML_CALL(nvml, clock_reasons, gpu->handle, &wide);
     reading->valid = status == NV_SUCCESS && narrow != UINT_MAX && wide != ULLONG_MAX;
-    reading->raw = metric == METRIC_THROTTLED ? (wide & NV_THROTTLING_REASONS) != 0 : wide | narrow;
+    reading->raw = wide | narrow;
     return status;
 }
 
@@ -146,6 +148,9 @@ static void add_card(struct state *state, const struct nvml_card *card,
     add_if_supported(&state->nvml, gpu, catalog, (struct gauge){METRIC_ENERGY, 1000});
     for (size_t i = 0; i < ARRAY_LENGTH(card_gauges); i++)
         add_if_supported(&state->nvml, gpu, catalog, card_gauges[i]);
+    add_if_supported(&state->nvml, gpu, catalog, (struct gauge){METRIC_THROTTLED, 1});
+    if (gpu_channels_have(&gpu->channels, METRIC_THROTTLED))
+        gpu_channels_add(&gpu->channels, catalog, METRIC_SLOWED, 1);
     if (!card->slice_count)
         add_use(state, gpu, card, NULL, context, catalog);
     if (card->slice_count == 1 && !card->hides_slices && card->slices[0].gpu_size < card->size)
@@ -279,6 +284,17 @@ static void read_metric(const struct nvml *nvml, const struct watched *gpu, enum
     gpu_channels_put(&gpu->channels, out, metric, reading);
 }
 
+static void read_throttling(const struct nvml *nvml, const struct watched *gpu, struct reading *out)
+{
+    struct reading reasons = {0};
+    if (gpu_channels_have(&gpu->channels, METRIC_THROTTLED))
+        measure(nvml, gpu, METRIC_THROTTLED, &reasons);
+    gpu_channels_put(&gpu->channels, out, METRIC_THROTTLED,
+                     (struct reading){(reasons.raw & NV_THROTTLING_REASONS) != 0, reasons.valid});
+    gpu_channels_put(&gpu->channels, out, METRIC_SLOWED,
+                     (struct reading){(reasons.raw & NV_SLOWING_REASONS) != 0, reasons.valid});
+}
+
 static void read_nvml(void *opaque, struct reading *out)
 {
     const struct state *state = opaque;
@@ -289,6 +305,7 @@ static void read_nvml(void *opaque, struct reading *out)
         const struct watched *gpu = &state->watched[i];
         for (size_t g = 0; g < ARRAY_LENGTH(card_gauges); g++)
             read_metric(&state->nvml, gpu, card_gauges[g].metric, out);
+        read_throttling(&state->nvml, gpu, out);
         struct nvml_utilization rates;
         if (gpu_channels_have(&gpu->channels, METRIC_UTIL) &&
             NVML_CALL(&state->nvml, utilization, gpu->handle, &rates) == NV_SUCCESS) {

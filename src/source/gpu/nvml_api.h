@@ -54,6 +54,8 @@ enum {
 #define NV_MEMORY_V2 0x02000028U
 /* Power cap, hardware slowdown, software and hardware thermal limits, power brake. */
 #define NV_THROTTLING_REASONS 0xECULL
+/* All but the power cap, at which a healthy card runs under full load. */
+#define NV_SLOWING_REASONS 0xE8ULL
 
 struct nvml_device;
 struct nvml_gpm_sample;
