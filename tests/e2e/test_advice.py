@@ -265,7 +265,7 @@ def test_jobs_known_only_from_sacct(server):
     jobs = [("COMPLETED", tres, "02:00:00", ["unused_cores", "unused_memory"]),
             ("COMPLETED", tres, "1-06:00:00", ["unused_memory"]),
             ("COMPLETED", "cpu=16,mem=32G,node=1", "00:00:00", []),
-            ("COMPLETED", "cpu=16,mem=32G,node=1,gres/gpu=1", "02:00:00", []),
+            ("COMPLETED", "cpu=16,mem=120G,node=1,gres/gpu=1", "02:00:00", []),
             ("COMPLETED", "cpu=32,mem=512G,node=2", "02:00:00", []),  # it may have used ssh
             ("CANCELLED by 1001", tres, "00:00:01", []),
             ("OUT_OF_MEMORY", tres, "00:00:01", ["failed"]),

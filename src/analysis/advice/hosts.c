@@ -143,7 +143,7 @@ static bool holds_extra_memory(const struct review *review, const struct host_ev
         if (!review_gpu_is_idle(review, host, gpu))
             figure_add(&for_gpus, USUAL_PER_GPU_BYTE * gpu->mem_total_bytes);
     }
-    return !host->whole_node && host->mem_bytes > for_gpus &&
+    return !host->whole_node && !host->unlisted_gpus && host->mem_bytes > for_gpus &&
            !(host->mem_bytes <= USUAL_BYTES_PER_CPU * host->cpus);
 }
 
