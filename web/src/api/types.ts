@@ -200,6 +200,7 @@ export interface Advice extends Stake {
   kind: string;
   title: string;
   text: string;
+  share: Known;
 }
 
 export interface Me {

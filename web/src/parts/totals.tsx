@@ -23,8 +23,8 @@ export const TOTAL_TERMS = {
 
 export const SUM_TERMS = {
   ...TOTAL_TERMS,
-  "CPU, GPU and node time":
-    "What the jobs held, used or not. A job that crosses the period's edge counts for its time within.",
+  "CPUs, GPUs and nodes held":
+    "The hours of each that the jobs held, used or not. A job that crosses the period's edge counts for its time within.",
 };
 
 /** Also true where the allocation is unknown. */
@@ -85,11 +85,11 @@ export function Totals({ asked, empty }: { asked: Asked<Usage>; empty: string })
               <Tile
                 label="Jobs started"
                 details={{
-                  "CPU time": <Amount value={total.allocated_cpu_s} unit={HOURS} />,
-                  "GPU time": hadGpus(total) && (
+                  "CPUs held": <Amount value={total.allocated_cpu_s} unit={HOURS} />,
+                  "GPUs held": hadGpus(total) && (
                     <Amount value={total.allocated_gpu_s} unit={HOURS} />
                   ),
-                  "Node time": <Amount value={total.node_s} unit={HOURS} />,
+                  "Nodes held": <Amount value={total.node_s} unit={HOURS} />,
                 }}
               >
                 <Amount value={total.jobs} unit={PLAIN} />
