@@ -2,12 +2,20 @@
 
 #define NONE LEDGER_UNKNOWN
 
-#define PROFILED(id, key, ...) [QUANTITY_PROFILED + PROF_RATE_##id] = (key),
+#define PROFILED(id, key, ...) [QUANTITY_RATES + PROF_RATE_##id] = (key),
 
 const char *const ledger_quantity_names[QUANTITY_COUNT + 1] = {
-    [QUANTITY_POWER] = "power",   [QUANTITY_UTIL] = "util",
-    [QUANTITY_MEMORY] = "memory", [QUANTITY_TEMPERATURE] = "temperature",
-    [QUANTITY_TX] = "tx",         [QUANTITY_RX] = "rx",
+    [QUANTITY_POWER] = "power",
+    [QUANTITY_UTIL] = "util",
+    [QUANTITY_MEMORY] = "memory",
+    [QUANTITY_TEMPERATURE] = "temperature",
+    [QUANTITY_TX] = "tx",
+    [QUANTITY_RX] = "rx",
+    [QUANTITY_RESIDENT] = "memory_resident",
+    [QUANTITY_CACHE] = "memory_cache",
+    [QUANTITY_TX_PACKETS] = "tx_packets_per_s",
+    [QUANTITY_RX_PACKETS] = "rx_packets_per_s",
+    [QUANTITY_ERRORS] = "errors_per_min",
     PROF_EACH_RATE(PROFILED)};
 
 const struct ledger_usage ledger_no_usage = {

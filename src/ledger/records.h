@@ -73,8 +73,14 @@ enum ledger_quantity {
     QUANTITY_TEMPERATURE, /* degrees Celsius, the highest */
     QUANTITY_TX,          /* kB/s */
     QUANTITY_RX,
-    QUANTITY_PROFILED, /* one for each of the profilers' rates */
-    QUANTITY_COUNT = QUANTITY_PROFILED + PROF_RATES
+    QUANTITY_PROFILED,                     /* from here on, only a profiler gives them */
+    QUANTITY_RESIDENT = QUANTITY_PROFILED, /* MiB */
+    QUANTITY_CACHE,
+    QUANTITY_TX_PACKETS, /* tenths a second */
+    QUANTITY_RX_PACKETS,
+    QUANTITY_ERRORS, /* hundredths a minute, so that a single one shows */
+    QUANTITY_RATES,  /* one for each of the profilers' rates */
+    QUANTITY_COUNT = QUANTITY_RATES + PROF_RATES
 };
 
 extern const char *const ledger_quantity_names[QUANTITY_COUNT + 1];

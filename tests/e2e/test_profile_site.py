@@ -1,5 +1,6 @@
 """Profiles from the agent, through the server, to jobwatt job."""
 
+import itertools
 import json
 import os
 import re
@@ -12,6 +13,7 @@ from pytest import approx
 
 import gpus
 import mounts
+import nics
 from agent import SCOPE, cgroup, merge, process, put, total, until
 from agent_fixtures import agent_fixture  # noqa: F401
 from guest import find_kernel, run_in_guest
@@ -172,6 +174,39 @@ def test_gpus_and_mounts_of_the_job_that_asks(jobwatt, agent, node):
     for number, part in ("7", 1), ("8", 0):
         held = [row for each in latest(agent, number)["quarters"].values() for row in each["gpus"]]
         assert total(held, "throttled_ns") == approx(part * total(held, "held_ns"), rel=1e-6)
+
+
+def test_io_draws_the_page_cache_packets_and_a_mounts_errors(agent, server, node):
+    def carry(read, packets, errors):
+        put(node.proc / "net/dev", nics.net_dev(eth0=9).replace(" 10 ", f" {packets} "))
+        put(node.proc / "1/mountstats", mounts.nfs("/home", read, errors=errors))
+
+    def curves():
+        status, answer = server.ask("jobs/7/curves", profile="true", step=1)
+        return {each["of"]: each for each in answer["curves"]} if status == 200 else {}
+
+    def values(of):
+        return [value for value in curves().get(of, {}).get("values", []) if value is not None]
+
+    carry(0, 10, 0)
+    server.start()
+    agent.start("--server", server.url, "--token-file", server.data / "agent.token", "--period",
+                "0.2", "--push-period", "0.5", "--profile-force", "io")
+    with agent.paused():
+        cgroup(node, f"{SCOPE}/job_7", 1, memory_current=100 * MIB,
+               memory_stat=f"anon {50 * MIB}\nfile {40 * MIB}\nshmem {10 * MIB}")
+        process(node, 30, f"{SCOPE}/job_7/step_0/user/task_0", SLURM_JOB_ID=7)
+        fake(node, 30, 1, 0)
+    reads = itertools.count(1)
+    until(lambda: carry(next(reads), 10, 0) or len(values("errors_per_min")) > 1, "the mount")
+    carry(next(reads), 5010, 3)
+    until(lambda: sum(values("tx_packets_per_s")) == approx(5000, rel=0.01), "the packets")
+    until(lambda: sum(values("errors_per_min")) == approx(3 * 60, rel=0.01), "the errors")
+    assert (values("memory_resident")[-1], values("memory_cache")[-1]) == (70 * MIB, 30 * MIB)
+    assert set(values("rx_packets_per_s")) == {0} and curves()["tx_packets_per_s"]["node_wide"]
+    kinds = {band["of"]: band["kind"] for band in server.get("jobs/7/bands", profile=1)["bands"]}
+    assert [kinds[of] for of in ("memory_cache", "tx_packets_per_s", "errors_per_min")] == [
+        "host", "network", "mount"]
 
 
 def profiled(cycles, instructions, sm_ns, **more):

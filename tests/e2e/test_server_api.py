@@ -44,6 +44,7 @@ ADMITTED = {
     "forecast": PEOPLE,
     "jobs.csv": PEOPLE,
     "books": {"admin"},
+    "power": {"admin"},
     "units/verify": OWNERS,
     **dict.fromkeys(
         [

@@ -1,14 +1,17 @@
 """What the dashboards ask beyond jobs and sums: exports, bands, traffic, books and rankings."""
 
+import contextlib
 import csv
 import io
 import random
+import sqlite3
 import statistics
 import time
 
 import pytest
 from pytest import approx
 
+import engines
 from agent import until
 from server_fixtures import server_fixture  # noqa: F401
 from servers import KWH_UJ, T0, job, message, quarter
@@ -56,6 +59,83 @@ def test_a_long_export_holds_each_job_once(server):
     rows = export(server, sort="energy")
     assert sorted((int(row["id"]), float(row["energy_j.total"])) for row in rows) == [
         (n, n % 7 + 1) for n in range(1, 20_502)]
+
+
+def test_every_order_pages_through_the_callers_jobs(server, tmp_path):
+    """Job 10 uses least energy, but in the dirty quarter. Job 9 has no GPU, and 100 still runs."""
+    def at(job_id, index, kwh, cpus, gpu_pct=None, **more):
+        row = quarter(T0 + 900 * index, kwh * KWH_UJ, gpu_pct and 1)
+        for gpu in row.get("gpus", []):
+            gpu["busy_ns"] = gpu["watched_ns"] * gpu_pct // 100
+        return job(job_id, [row], cpus=cpus, **more)
+
+    carbon = tmp_path / "carbon.csv"
+    carbon.write_text("time,carbon intensity g/kWh\n" + "".join(
+        f"{T0 + 900 * index},{grams}\n" for index, grams in enumerate((10, 10, 900, 10, 10))))
+    server.start("--carbon-file", carbon).push(message([
+        at(100, 0, 3, 4, 70, running=True), at(9, 1, 2, 16), at(10, 2, 1, 8, 20),
+        at(11, 3, 5, 32, 50, user="u1002")]))
+
+    def ids(sort, order):
+        found, cursor = [], ""
+        while cursor is not None:
+            page = server.get("jobs", "u1001", sort=sort, order=order, limit=1, cursor=cursor,
+                              provider="file")
+            found, cursor = found + [int(each["id"]) for each in page["jobs"]], page["next"]
+        assert found == [int(row["id"]) for row in export(
+            server, "u1001", sort=sort, order=order, provider="file")]
+        return found
+
+    rising = {"id": [9, 10, 100], "end": [9, 10, 100], "co2e": [9, 100, 10],
+              "cpu_util": [9, 10, 100]}
+    for sort, expected in rising.items():
+        assert (ids(sort, "asc"), ids(sort, "desc")) == (expected, expected[::-1]), sort
+    assert (ids("gpu_util", "asc"), ids("gpu_util", "desc")) == ([10, 100, 9], [100, 10, 9])
+    assert sorted(ids("gpu_mem_used", "asc")) == [9, 10, 100]
+    server.push(message([at(9, 1, 2, 16)], "n2"))
+    assert ids("nodes", "desc")[0] == 9
+
+
+@pytest.mark.once
+@pytest.mark.skipif(bool(engines.DATABASE), reason="copies its rows in SQLite's file")
+def test_a_list_too_long_to_export_or_to_rank_is_refused(server):
+    server.start().push(message([job(1, [quarter(T0, 1)]), job(2, [quarter(T0, 1)], user="u1002")]))
+    server.stop()
+    with contextlib.closing(sqlite3.connect(server.data / "jobwatt.db")) as db, db:
+        columns = ", ".join(row[1] for row in db.execute("PRAGMA table_info(jobs)") if not row[5])
+        db.execute("WITH RECURSIVE n (i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < "
+                   f"500000) INSERT INTO jobs ({columns}) SELECT {columns} FROM jobs, n "
+                   "WHERE id = '1'")
+    server.start()
+    for _ in range(3):  # a refused export gives its place back
+        status, answer = server.ask("jobs.csv")
+        assert status == 400 and "over 500000 jobs" in answer["error"]
+    status, answer = server.ask("jobs", sort="co2e")
+    assert status == 400 and "at most 50000 jobs" in answer["error"]
+    assert [row["id"] for row in export(server, "u1002", sort="co2e")] == ["2"]
+
+
+@pytest.mark.once
+def test_bands_with_too_many_values_are_refused(server):
+    curves = [curve("util", [1], f"gpu{n}") for n in range(200)]
+    server.start()
+    for n in range(42):
+        server.push(message([job(1, [quarter(T0, 1)], curves=curves)], f"n{n}"))
+    status, answer = server.ask("jobs/1/bands", step=1, to=T0 + 2000)
+    assert status == 400 and "ask for fewer points" in answer["error"]
+    assert server.get("jobs/1/bands")["bands"][0]["members"] == 8400
+
+
+def test_only_its_owner_sees_any_view_of_a_job(server):
+    server.start().push(message([job(1, [quarter(T0, 1)], curves=[curve("power", [1])])]))
+    server.members(("abc", "u1001", False), ("abc", "u1002", False))
+    attempt = server.get("jobs/1")["attempt"]
+    server.push(message([job(2, [quarter(T0, 1)], user="u1002")], "n2"))
+    for view in "", "/curves", "/bands", "/network", "/profile", "/stacks":
+        assert server.ask(f"jobs/1{view}", "u1001")[0] == 200
+        assert server.ask(f"jobs/1{view}", "u1002")[0] == 404
+        assert server.ask(f"jobs/2{view}", "u1002", attempt=attempt)[0] == 404
+    assert server.ask("books", "u1001")[0] == 403
 
 
 def test_a_band_has_the_quantiles_and_names_the_odd_nodes(server):
@@ -144,6 +224,23 @@ def test_books_and_partitions_over_time(server):
     assert [[row[key] for key in ("partition", *keys)] for row in rows] == [
         ["cpu", 4000, None, approx(800), False], ["gpu", 12000, 8000, approx(2400), False]]
     assert server.ask("books", group="user")[0] == 400
+
+
+def test_the_nodes_power_is_summed_by_the_minute(server):
+    def push(node, *curves, **more):
+        server.push(message([job(node, [quarter(T0, 1)])], node, curves=curves, **more))
+
+    server.start()
+    push("n1", curve("power", [1000, 3000, 5000, 5000], step_s=30),
+         curve("power", [500, 700], "gpu", step_s=60), curve("power", [900], "jobs", step_s=60))
+    push("n2", curve("power", [100], step_s=60), curve("util", [77], step_s=60))
+    push("n3", curve("power", [70_000], step_s=60), cluster="other")
+    period = {"from": T0, "to": T0 + 180}
+    assert server.get("power", **period) == {
+        "start_s": T0, "step_s": 60, "points": 3, "power_w": [7210, 500, None],
+        "gpu_power_w": [50, 70, None], "reporting": [3, 1, 0]}
+    assert server.get("power", cluster="other", **period)["power_w"] == [7000, None, None]
+    assert server.ask("power", **EVER)[0] == 400
 
 
 def test_a_span_that_goes_on_is_rated_by_its_elapsed_part(server):

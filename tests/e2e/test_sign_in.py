@@ -188,6 +188,13 @@ def test_only_a_proxy_says_where_to_sign_out(server):
         assert server.get("me", who, headers=headers)["sign_out_url"] == given
 
 
+def test_a_visitor_cannot_use_a_header_that_the_proxy_does_not_replace(server):
+    server.start("--user-header", "X-Grafana-User").token("proxy", "--role", "proxy")
+    headers = {"X-Grafana-User": "u1002"}
+    assert server.get("me", "proxy", headers=headers)["user"] == "u1002"
+    assert server.ask("me", "proxy", headers={**headers, "X-Remote-User": "u1001"})[0] == 401
+
+
 def test_munge_gets_a_link(server, munge, jobwatt):
     server.start("--munge-socket", munge)
     done = jobwatt("web", "--server", server.url, "--munge-socket", munge)

@@ -88,11 +88,25 @@ def books(job, start_s, quarter, nic):
     }
 
 
+def power_curves(rows):
+    """The node's and its GPUs', as the books have them."""
+    grid = {"of": "power", "start_s": rows[0]["start_s"], "step_s": QUARTER_S}
+    for device, parts in ("", slice(4)), ("gpu", slice(2, 3)):
+        energies = [sum(filter(None, row["meter_uj"][parts])) for row in rows]
+        if any(energies):
+            values = [round(uj / QUARTER_S / 1e5) for uj in energies]
+            yield {**grid, "device": device, "values": values}
+
+
 def message(job, node, until_s):
     """Of the job, and of the node's idle time after it."""
     record, nics, curves = job.told(node)
     quarters = {quarter["start_s"]: quarter for quarter in record["quarters"]}
     idle, quiet = {"run_ns": 0, "energy_uj": [0] * 4}, {"name": "ib0", "tx": 0, "rx": 0}
+    rows = [
+        books(job, at_s, quarters.get(at_s, idle), nics.get(at_s, quiet))
+        for at_s in range(min(quarters), until_s, QUARTER_S)
+    ]
     return {
         "version": 1,
         "cluster": CLUSTER,
@@ -107,11 +121,8 @@ def message(job, node, until_s):
         "gpus": job.gpus,
         "sensors": [BROKEN_SENSOR if node == BROKEN_NODE else {"name": "rapl", "state": "ok"}],
         "jobs": [record],
-        "curves": curves,
-        "books": [
-            books(job, at_s, quarters.get(at_s, idle), nics.get(at_s, quiet))
-            for at_s in range(min(quarters), until_s, QUARTER_S)
-        ],
+        "curves": [*curves, *power_curves(rows)],
+        "books": rows,
     }
 
 

@@ -54,6 +54,11 @@ def curves(job, loads):
     for device in "", "/scratch":
         for name in "read_bytes", "write_bytes":
             yield curve(f"{name}_per_s", device, IO_PER_S[name] / 1000)
+    memory = [job.readings(at_s, job.nodes[0])["memory", ""] for at_s in job.times()]
+    for name, part in ("resident", 0.75), ("cache", 0.25):
+        yield job.curve(f"memory_{name}", "", (part * mib for mib in memory))
+    yield curve("tx_packets_per_s", "ib0", 7e4)
+    yield curve("rx_packets_per_s", "ib0", 9e4)
     for index in range(job.gpus):
         for name, part in GPU_PARTS.items():
             yield curve(f"{name}_pct", f"gpu{index}", part * 10_000, index)

@@ -23,6 +23,8 @@ const SPANS = [
   { name: "week", word: "week", seconds: 7 * DAY_S },
 ] as const;
 const MOST_SPANS = 200;
+/** By then agents have told of a moment. */
+export const LATE_S = 120;
 
 export type Span = (typeof SPANS)[number];
 
@@ -55,6 +57,12 @@ export function readPeriod(address: Address, usual: string): Period | string {
     return "Choose a first day, and a last day that is not before it.";
   const span = SPANS.find((each) => seconds / each.seconds <= MOST_SPANS) ?? SPANS[3];
   return { value, from, to, span };
+}
+
+/** Without the quarter hour that agents still tell of, whose mean power would look like a drop. */
+export function finished(period: Period): Period {
+  const told = Math.floor((Date.now() / 1000 - LATE_S) / QUARTER_S) * QUARTER_S;
+  return told > period.from ? { ...period, to: Math.min(told, period.to ?? told) } : period;
 }
 
 export function utcOffsetMinutes(): number {

@@ -75,6 +75,28 @@ test("the cluster's charts give power and emissions by partition", async (page) 
   );
 });
 
+test("the cluster's power ends with the last full quarter hour", async (page) => {
+  await open(page, "admin", "?page=cluster&period=24h");
+  for (const name of ["Power of all nodes", "Power by partition"]) {
+    await chart(page, name).getByRole("application").press("End");
+    const from = Date.parse(`${await chart(page, name).locator(".when").textContent()}Z`);
+    assert.ok(from + 900_000 <= Date.now(), name);
+  }
+});
+
+test("the last hour's power is by the minute", async (page) => {
+  await open(page, "admin", "?page=cluster&period=1h");
+  const power = chart(page, "Power of all nodes");
+  await pointAt(power, 7);
+  const from = Date.parse(`${await power.locator(".when").textContent()}Z`) / 1000;
+  assert.equal(from % 900, 7 * 60);
+  // The demo's nodes hold their power for a quarter hour, so the books must agree.
+  const { total } = await api("admin", `books?from=${from}&to=${from + 60}`);
+  const watts = await readings(power);
+  shows(watts.Total, total.energy_j.total / 900, SLACK);
+  shows(watts.GPU, total.energy_j.gpu / 900, SLACK);
+});
+
 test("silent nodes and failed sensors are listed", async (page) => {
   await eventually(async () => assert.ok((await api("admin", "nodes?node=c3")).nodes[0].silent));
   await open(page, "admin", "?page=cluster");

@@ -161,7 +161,11 @@ test("a job with a failed sensor, and one that no agent saw, say so", async (pag
   assert.match(await chart(page, "Host power").textContent(), /≈ modelled/);
   assert.match((await rows(page, "Steps"))[1].Energy, /^≈.*†$/);
   const { advice } = await api("u1001", `jobs/${JOBS.modelled}`);
-  await section(page, "Advice").getByText(advice[0].text).waitFor();
+  const first = section(page, "Advice").getByRole("listitem").first();
+  shows((await facts(first))["At stake"], advice[0].energy_j);
+  const words = await first.locator("p").textContent();
+  assert.ok(words.startsWith(advice[0].text.split(" At stake")[0]), words);
+  assert.ok(words.includes(advice[0].option.split(" ")[0]) && !words.includes("kWh"), words);
   await section(page, "Not profiled").getByText("JOBWATT_PROFILE=stacks").waitFor();
   await openJob(page, JOBS.unseen);
   await page.getByText("No agent reported this job").waitFor();
@@ -179,6 +183,10 @@ test("a profiled job has its means and a flame graph", async (page) => {
   shows(gpu.Tensor, profile.gpu.tensor_pct);
   shows(gpu.FP64, null);
   shows((await rows(page, "File systems"))[0].Read, profile.mounts[0].read_bytes);
+  await pointAt(chart(page, "Page cache"), 100);
+  const only = async (name) => Object.values(await readings(chart(page, name)))[0];
+  shows(await only("Page cache"), 0.25 * 0.8 * 2 ** 37, 0.001);
+  assert.deepEqual(Object.keys(await readings(chart(page, "Packets sent"))), ["ib0"]);
   const flame = group(page, "Flame graph");
   const box = flame.getByRole("button", { name: /^decode_batch: .*, 40%$/ });
   const part = async () => (await box.boundingBox()).width / (await flame.boundingBox()).width;

@@ -121,6 +121,15 @@ test("the job list sorts and pages", async (page) => {
   await eventually(async () => assert.deepEqual(await listed(page), ids(jobs.slice(15, 30))));
   await button(section(page, "Jobs"), "Previous").click();
   await eventually(async () => assert.deepEqual(await listed(page), ids(jobs.slice(0, 15))));
+  for (const [title, by] of [
+    ["CO₂e", (job) => job.co2e_g],
+    ["GPU", (job) => job.gpu_util_pct],
+    ["Id", (job) => Number(job.id)],
+  ]) {
+    await button(page.getByRole("table", { name: "Jobs", exact: true }), title).click();
+    const highest = [...jobs].sort((a, b) => by(b) - by(a)).slice(0, 15);
+    await eventually(async () => assert.deepEqual(await listed(page), ids(highest)));
+  }
 });
 
 test("the job list is searched, and has running and very short jobs", async (page) => {

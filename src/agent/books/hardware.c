@@ -181,6 +181,7 @@ static bool add_nic(const struct intake *intake, const struct device *device)
     for (unsigned i = 0; nic && i < 2; i++) {
         TEXT_COPY(nic->name, device->name);
         nic->taps[i] = add_lasting_tap(intake, METRIC_TX_BYTES + i, nic->name);
+        nic->packets[i] = add_tap(intake, METRIC_TX_PACKETS + i);
         nic->totals[i] = LEDGER_UNKNOWN;
         trail_init(&nic->trails[i], QUANTITY_TX + i, nic->name, hardware->curve_step_s);
     }

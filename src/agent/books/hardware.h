@@ -62,6 +62,7 @@ struct core {
 struct nic {
     char name[48];
     const struct tap *taps[2]; /* sent, received */
+    const struct tap *packets[2];
     uint64_t totals[2];
     struct trail trails[2];
 };

@@ -41,15 +41,45 @@ static struct trail *find_trail(const struct books *books, struct job_profile *p
     return trail;
 }
 
+/* The value is in the quantity's unit. An unknown one begins no curve. */
+static void draw_value(const struct books *books, struct job_profile *profile,
+                       enum ledger_quantity quantity, const char *device, double value,
+                       int64_t span_ns, int64_t end_unix_ns)
+{
+    struct trail *trail = isnan(value) ? NULL : find_trail(books, profile, quantity, device);
+    if (trail)
+        trail_add(trail, end_unix_ns - span_ns, end_unix_ns, value);
+}
+
 static void draw(const struct books *books, struct job_profile *profile,
                  const struct prof_row *gain, int64_t end_unix_ns)
 {
-    for (int rate = 0; rate < PROF_RATES; rate++) {
-        double value = prof_row_value(gain, rate) / prof_units[prof_figures[rate].unit].curve_step;
-        struct trail *trail =
-            isnan(value) ? NULL : find_trail(books, profile, QUANTITY_PROFILED + rate, gain->name);
-        if (trail)
-            trail_add(trail, end_unix_ns - (int64_t)(gain->seconds * 1e9), end_unix_ns, value);
+    int64_t span_ns = (int64_t)(gain->seconds * 1e9);
+    for (int rate = 0; rate < PROF_RATES; rate++)
+        draw_value(books, profile, QUANTITY_RATES + rate, gain->name,
+                   prof_row_value(gain, rate) / prof_units[prof_figures[rate].unit].curve_step,
+                   span_ns, end_unix_ns);
+    if (span_ns > 0)
+        draw_value(books, profile, QUANTITY_ERRORS, gain->name,
+                   100 * 60 * gain->counts[PROF_ERRORS] / gain->seconds, span_ns, end_unix_ns);
+}
+
+/* The agent reads these anyway, but their curves would cost every site storage. */
+static void draw_cache_and_packets(const struct books *books, const struct interval *interval,
+                                   struct job *job)
+{
+    int64_t end_ns = interval_clamp(interval, job->until_ns) + interval->offset_ns;
+    const struct cgroup *group = job->cgroup ? &job->cgroup->group : NULL;
+    bool is_split = group && group->mem_bytes.valid && group->cache_bytes.valid;
+    const uint64_t parts[] = {job->working_set_bytes, job->mem_bytes - job->working_set_bytes};
+    for (unsigned i = 0; is_split && i < 2; i++)
+        draw_value(books, job->profile, QUANTITY_RESIDENT + i, "", (double)parts[i] / (1 << 20),
+                   job->presence_ns, end_ns);
+    for (size_t i = 0; i < 2 * books->hardware.nic_count; i++) {
+        const struct nic *nic = &books->hardware.nics[i / 2];
+        draw_value(books, job->profile, QUANTITY_TX_PACKETS + i % 2, nic->name,
+                   trail_scaled(tap_value(nic->packets[i % 2]), 1e10 / (double)interval->span_ns),
+                   job->presence_ns, end_ns);
     }
 }
 
@@ -217,6 +247,8 @@ ON_TICK void profile_interval(struct books *books, const struct interval *interv
             continue;
         if (chosen >> PROFILER_GPU & 1 && job->presence_ns)
             take_gpus(books, interval, job);
+        if (chosen >> PROFILER_IO & 1 && job->presence_ns)
+            draw_cache_and_packets(books, interval, job);
         watch_job(books, interval, job);
         any_watch |= job->profile->watch != NULL;
     }

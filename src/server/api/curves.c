@@ -75,7 +75,7 @@ static void put_lines(json_object *curves, const char *host, struct plot *plot, 
         curves_put_quantity(curve, line->quantity);
         if (is_traffic(line->quantity))
             json_put_bool(curve, "node_wide", is_shared);
-        if (is_of_mount(line->quantity, line->device[0]))
+        if (is_of_mount(line->quantity, line->device[0]) || is_packets(line->quantity))
             json_put_bool(curve, "node_wide", true);
         json_object *values = json_put_array(curve, "values"),
                     *peaks = json_put_array(curve, "peaks");

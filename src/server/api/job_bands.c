@@ -23,7 +23,7 @@ struct bands {
 static bool add_line(struct bands *bands, const char *host, const struct plot_line *line,
                      size_t points)
 {
-    bool of_gpu = line->device[0] && !is_traffic(line->quantity);
+    bool of_gpu = line->device[0] && !is_traffic(line->quantity) && !is_packets(line->quantity);
     struct band *band = &bands->of[of_gpu][line->quantity];
     struct band_member *member = band->member_count ? &band->members[band->member_count - 1] : NULL;
     band->points = points;
@@ -93,12 +93,12 @@ static void put_bands(struct request *request, json_object *list, struct bands *
         if (band->summary) {
             json_object *object = json_add_object(list);
             json_put_text(object, "kind",
-                          is_of_mount(quantity, of_gpu) ? "mount"
-                          : of_gpu                      ? "gpu"
-                          : is_traffic(quantity)        ? "network"
-                                                        : "host");
+                          is_of_mount(quantity, of_gpu)                  ? "mount"
+                          : of_gpu                                       ? "gpu"
+                          : is_traffic(quantity) || is_packets(quantity) ? "network"
+                                                                         : "host");
             json_put_bool(object, "node_wide",
-                          is_of_mount(quantity, of_gpu) ||
+                          is_of_mount(quantity, of_gpu) || is_packets(quantity) ||
                               (is_traffic(quantity) && bands->node_wide));
             put_band(object, band, quantity, most_outliers);
         }

@@ -36,11 +36,17 @@ void plot_sort_lines(struct plot *plot);
 
 static inline bool is_of_mount(enum ledger_quantity quantity, bool has_device)
 {
-    return has_device && quantity >= QUANTITY_PROFILED &&
-           prof_figure_applies(quantity - QUANTITY_PROFILED, PROF_OF_MOUNT);
+    return has_device && (quantity == QUANTITY_ERRORS ||
+                          (quantity >= QUANTITY_RATES &&
+                           prof_figure_applies(quantity - QUANTITY_RATES, PROF_OF_MOUNT)));
 }
 
 static inline bool is_traffic(enum ledger_quantity quantity)
 {
     return quantity == QUANTITY_TX || quantity == QUANTITY_RX;
+}
+
+static inline bool is_packets(enum ledger_quantity quantity)
+{
+    return quantity == QUANTITY_TX_PACKETS || quantity == QUANTITY_RX_PACKETS;
 }

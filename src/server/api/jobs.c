@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "server/api/job_list.h"
 #include "server/api/jobs_csv.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
@@ -68,7 +69,7 @@ void handle_jobs(struct request *request, json_object *reply)
                               request_flag(request, "hosts"), request_flag(request, "recent")};
     char next[JOB_CURSOR_BYTES] = "";
     if (request_rates(request, request_flag(request, "all_providers")))
-        store_find_jobs(request->store, &search, list_job, &listing, next);
+        job_list_page(request, &search, list_job, &listing, next);
     json_put_text(reply, "next", next);
     clear_search(&search);
 }

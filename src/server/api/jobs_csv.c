@@ -6,6 +6,7 @@
 #include "analysis/footprint.h"
 #include "base/array.h"
 #include "base/csv_cell.h"
+#include "server/api/job_list.h"
 #include "server/api/shapes.h"
 #include "server/api/wire.h"
 
@@ -129,14 +130,10 @@ static void write_jobs(struct request *request, struct job_search search)
     fputs(UTF8_MARK, out);
     write_row(request, NULL);
     search.limit = JOBS_AT_ONCE;
-    for (size_t count = 0; (!count || next[0]) && !request->status; count += JOBS_AT_ONCE) {
-        search.after = count ? memcpy(after, next, sizeof after) : NULL;
-        if (count >= MOST_EXPORTED_JOBS)
-            request_refuse(request, 400, "the list has over %d jobs; choose a shorter period",
-                           MOST_EXPORTED_JOBS);
-        else
-            store_find_jobs(request->store, &search, write_job, request, next);
-    }
+    do {
+        job_list_page(request, &search, write_job, request, next);
+        search.after = memcpy(after, next, sizeof after);
+    } while (next[0] && !request->status);
     if (fflush(out) != 0 || ferror(out))
         request_refuse(request, 503, "cannot write the list to the server's /tmp");
     request->answer_size = (size_t)ftello(out);
@@ -148,6 +145,9 @@ void jobs_csv_answer(struct request *request, struct job_search search)
 {
     if (request->counters->exports++ >= MOST_EXPORTS)
         request_refuse(request, 503, "other lists are being exported; try again shortly");
+    else if (store_has_more_jobs(request->store, &search, MOST_EXPORTED_JOBS))
+        request_refuse(request, 400, "the list has over %d jobs; choose a shorter period",
+                       MOST_EXPORTED_JOBS);
     else if (!(request->answer_file = tmpfile()))
         request_refuse(request, 503, "cannot make a file in the server's /tmp");
     else

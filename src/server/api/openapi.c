@@ -43,7 +43,8 @@ static const struct parameter {
     {"running", "boolean", "Only running jobs; on CEEMS's route, those too"},
     {"search", "string", "Part of the name or the id"},
     {"sort", "string",
-     "start, runtime, energy, name, user, account, partition or state; of usage, name, or falling "
+     "start, runtime, end, nodes, energy, id, name, user, account, partition, state, co2e, "
+     "cpu_util, mem_used, gpu_util or gpu_mem_used; of usage, name, or falling "
      "energy, co2e, cost or jobs"},
     {"state", "string[]", "Only these states"},
     {"step", "integer", "Seconds between points, in place of points"},
@@ -126,6 +127,7 @@ static const struct shape {
                "energy_j basis:string problems:string[] Frame[]: functions frames"},
     {"Frame",
      "name:string integer: parent depth number: cpu_s energy_j total_cpu_s total_energy_j"},
+    {"Power", "integer: start_s step_s points number[]: power_w gpu_power_w reporting"},
     {"Bands", "integer: start_s step_s points hosts bands:Band[]"},
     {"Band", "string: of unit kind node_wide:boolean integer: members outlier_count number[]: min "
              "low median high max sum reporting outliers:Curve[]"},

@@ -67,6 +67,8 @@ const struct route routes[] = {
     {"GET", API_PREFIX "/books", ROUTE_OURS, ROLE_ADMIN, handle_books,
      "The nodes' meters over time, as jobs, idle and system",
      "cluster from to provider all_providers limit cursor group utc_offset", "Usage"},
+    {"GET", API_PREFIX "/power", ROUTE_OURS, ROLE_ADMIN, handle_power,
+     "The nodes' power together, by the minute", "cluster from to", "Power"},
     {"GET", API_PREFIX "/waste", ROUTE_OURS, PEOPLE, handle_waste,
      "What advice has at stake in a period, ranked, and the worst jobs",
      "cluster account partition user mine from to provider limit cursor group kind worst", "Waste"},
@@ -193,6 +195,11 @@ void route_admit(struct request *request)
                                       request_cookie(request, SESSION_COOKIE), purpose};
     int rc =
         auth_identify(request->site->config, request->store, &credentials, &request->caller, &err);
+    /* Apache's configuration replaces only this header, so the other may be the visitor's own. */
+    const char *usual = request_header(request, "X-Remote-User");
+    if (rc == 0 && request->caller.means == BY_PROXY && usual &&
+        strcmp(usual, request->caller.name) != 0)
+        rc = error_set(&err, -EACCES, "X-Remote-User and the --user-header name different users");
     route_refuse_for(request, rc, &err);
     if (rc == 0 && !(request->caller.role & request->route->roles))
         request_refuse(request, 403, "this is not open to %s, whose role is %s",

@@ -9,13 +9,25 @@
 #include "server/store/where.h"
 
 #define QUIET_MS INT64_C(3600000) /* a job that has not ended may have run on for this long */
-#define ENERGY_SORT 2
-#define FIRST_TEXT_SORT 3
 
-const char *const job_sort_names[] = {"start",   "runtime",   "energy", "name", "user",
-                                      "account", "partition", "state",  NULL};
-static const char *const sort_columns[] = {"at_ms",    "runtime_ms", "energy_j", "name",
-                                           "username", "account",    "queue",    "state"};
+const char *const job_sort_names[] = {
+    "start",    "runtime",  "end",      "nodes",        "energy", "id",
+    "name",     "user",     "account",  "partition",    "state",  "co2e",
+    "cpu_util", "mem_used", "gpu_util", "gpu_mem_used", NULL};
+static const char *const sort_columns[JOB_SORT_CO2E] = {
+    [JOB_SORT_START] = "at_ms",
+    [JOB_SORT_RUNTIME] = "runtime_ms",
+    [JOB_SORT_END] = "CASE WHEN end_ms < 0 THEN 9000000000000000 ELSE end_ms END",
+    [JOB_SORT_NODES] = "nodes",
+    [JOB_SORT_ENERGY] = "energy_j",
+    /* Padded with zeros, so that 9 comes before 10. */
+    [JOB_SORT_ID] = "substr('00000000000000000000' || id, length(id) + 1)",
+    [JOB_SORT_NAME] = "name",
+    [JOB_SORT_USER] = "username",
+    [JOB_SORT_ACCOUNT] = "account",
+    [JOB_SORT_PARTITION] = "queue",
+    [JOB_SORT_STATE] = "state",
+};
 
 static void add_ids(struct where *where, const struct job_search *search)
 {
@@ -58,9 +70,9 @@ static void add_order(struct where *where, const struct job_search *search)
         where_add(where, " AND (");
         where_add(where, column);
         where_bind(where, search->ascending ? ", key) > (?" : ", key) < (?",
-                   search->sort >= FIRST_TEXT_SORT ? TEXT(value)
-                   : search->sort == ENERGY_SORT   ? REAL(strtod(value, NULL))
-                                                   : INT(strtoll(value, NULL, 10)));
+                   search->sort >= JOB_SORT_ID       ? TEXT(value)
+                   : search->sort == JOB_SORT_ENERGY ? REAL(strtod(value, NULL))
+                                                     : INT(strtoll(value, NULL, 10)));
         where_bind(where, ", ?)", INT(key));
     }
     where_add(where, " ORDER BY ");
@@ -81,29 +93,36 @@ static void add_own(struct store *store, struct where *where, const struct job_s
         where_bind(where, " AND username = ?", TEXT(viewer));
 }
 
+static void add_conditions(struct store *store, struct where *where,
+                           const struct job_search *search)
+{
+    where_add(where, " FROM jobs WHERE 1 = 1");
+    where_filter(where, &search->filter, true);
+    where_among(where, "state", &search->states);
+    where_among(where, "name", &search->job_names);
+    add_own(store, where, search);
+    add_ids(where, search);
+    add_period(store, where, search);
+    if (search->key)
+        where_bind(where, " AND key = ?", INT(search->key));
+    if (search->only_running)
+        where_add(where, " AND end_ms < 0 AND start_ms >= 0");
+    if (search->without_uploads)
+        where_bind(where, " AND origin != ?", INT(JOB_FROM_UPLOAD));
+    if (search->text)
+        where_bind(where,
+                   " AND length(replace(lower(name || ' ' || id || ' ' || alias), lower(?), '')) < "
+                   "length(name || ' ' || id || ' ' || alias)",
+                   TEXT(search->text));
+}
+
 static struct rows *start_search(struct store *store, const struct job_search *search)
 {
     struct where where = {0};
     where_add(&where, "SELECT " JOB_FIELDS ", figures, key, ");
     where_add(&where, sort_columns[search->sort]);
-    where_add(&where, " AS sorted FROM jobs WHERE 1 = 1");
-    where_filter(&where, &search->filter, true);
-    where_among(&where, "state", &search->states);
-    where_among(&where, "name", &search->job_names);
-    add_own(store, &where, search);
-    add_ids(&where, search);
-    add_period(store, &where, search);
-    if (search->key)
-        where_bind(&where, " AND key = ?", INT(search->key));
-    if (search->only_running)
-        where_add(&where, " AND end_ms < 0 AND start_ms >= 0");
-    if (search->without_uploads)
-        where_bind(&where, " AND origin != ?", INT(JOB_FROM_UPLOAD));
-    if (search->text)
-        where_bind(&where,
-                   " AND length(replace(lower(name || ' ' || id || ' ' || alias), lower(?), '')) < "
-                   "length(name || ' ' || id || ' ' || alias)",
-                   TEXT(search->text));
+    where_add(&where, " AS sorted");
+    add_conditions(store, &where, search);
     add_order(&where, search);
     return where_query(store, &where);
 }
@@ -117,7 +136,7 @@ void store_find_jobs(struct store *store, const struct job_search *search, job_f
         if (count++ == search->limit)
             continue;
         job_from_row(store, rows, &job);
-        if (search->sort >= FIRST_TEXT_SORT)
+        if (search->sort >= JOB_SORT_ID)
             snprintf(next, JOB_CURSOR_BYTES, "%" PRId64 ":%s", job.key,
                      db_text(rows, JOB_SELECTED));
         else
@@ -127,4 +146,16 @@ void store_find_jobs(struct store *store, const struct job_search *search, job_f
     }
     if (count <= search->limit)
         next[0] = '\0';
+}
+
+bool store_has_more_jobs(struct store *store, const struct job_search *search, int64_t most)
+{
+    struct where where = {0};
+    bool has_more = false;
+    where_add(&where, "SELECT 1");
+    add_conditions(store, &where, search);
+    where_bind(&where, " LIMIT 1 OFFSET ?", INT(most));
+    for (struct rows *rows = where_query(store, &where); db_next(rows);)
+        has_more = true;
+    return has_more;
 }

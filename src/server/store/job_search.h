@@ -3,7 +3,26 @@
 
 #include "server/store/jobs.h"
 
-/* The orders of a search. NULL ends the list. */
+enum job_sort {
+    JOB_SORT_START,
+    JOB_SORT_RUNTIME,
+    JOB_SORT_END,
+    JOB_SORT_NODES,
+    JOB_SORT_ENERGY,
+    JOB_SORT_ID, /* the first text */
+    JOB_SORT_NAME,
+    JOB_SORT_USER,
+    JOB_SORT_ACCOUNT,
+    JOB_SORT_PARTITION,
+    JOB_SORT_STATE,
+    JOB_SORT_CO2E, /* the first that the store cannot sort by: see api/job_list.h */
+    JOB_SORT_CPU_UTIL,
+    JOB_SORT_MEM_USED,
+    JOB_SORT_GPU_UTIL,
+    JOB_SORT_GPU_MEM_USED
+};
+
+/* NULL ends the list. */
 extern const char *const job_sort_names[];
 
 #define JOB_CURSOR_BYTES 320
@@ -18,7 +37,7 @@ struct job_search {
     int64_t key;            /* 0 for any */
     bool only_running;
     bool without_uploads;
-    size_t sort;
+    enum job_sort sort;
     bool ascending;
     const char *after; /* a cursor that the same search gave, or NULL */
     size_t limit;
@@ -29,6 +48,8 @@ typedef void job_fn(void *self, const struct job *job);
 /* `next` becomes the cursor of the following page, or empty after the last. */
 void store_find_jobs(struct store *store, const struct job_search *search, job_fn *visit,
                      void *self, char next[JOB_CURSOR_BYTES]);
+
+bool store_has_more_jobs(struct store *store, const struct job_search *search, int64_t most);
 
 /* Its energy over time, in pieces. */
 typedef void profile_fn(void *self, const struct profile *profile);

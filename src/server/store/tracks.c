@@ -6,17 +6,20 @@
 #include "base/array.h"
 #include "base/text.h"
 
-static const struct curve_unit units[QUANTITY_PROFILED] = {
-    [QUANTITY_POWER] = {"W", 0.1},        [QUANTITY_UTIL] = {"%", 1},
-    [QUANTITY_MEMORY] = {"B", 1048576.0}, [QUANTITY_TEMPERATURE] = {"C", 1},
-    [QUANTITY_TX] = {"B/s", 1000},        [QUANTITY_RX] = {"B/s", 1000},
+static const struct curve_unit units[QUANTITY_RATES] = {
+    [QUANTITY_POWER] = {"W", 0.1},          [QUANTITY_UTIL] = {"%", 1},
+    [QUANTITY_MEMORY] = {"B", 1048576.0},   [QUANTITY_TEMPERATURE] = {"C", 1},
+    [QUANTITY_TX] = {"B/s", 1000},          [QUANTITY_RX] = {"B/s", 1000},
+    [QUANTITY_RESIDENT] = {"B", 1048576.0}, [QUANTITY_CACHE] = {"B", 1048576.0},
+    [QUANTITY_TX_PACKETS] = {"1/s", 0.1},   [QUANTITY_RX_PACKETS] = {"1/s", 0.1},
+    [QUANTITY_ERRORS] = {"1/min", 0.01},
 };
 
 struct curve_unit curve_unit_of(enum ledger_quantity quantity)
 {
-    if (quantity < QUANTITY_PROFILED)
+    if (quantity < QUANTITY_RATES)
         return units[quantity];
-    enum prof_unit unit = prof_figures[quantity - QUANTITY_PROFILED].unit;
+    enum prof_unit unit = prof_figures[quantity - QUANTITY_RATES].unit;
     return (struct curve_unit){prof_units[unit].symbol, prof_units[unit].curve_step};
 }
 

@@ -1,15 +1,18 @@
 // What the nodes' meters read, and how much of it went to jobs.
 import type { JSX } from "preact";
-import { apiUrl, useApi } from "../api/client";
+import { apiUrl, useApi, type Asked } from "../api/client";
 import type { Books } from "../api/types";
 import { MOST_ROWS, inSpans, scopeQuery, type Scope } from "../api/usage";
 import { Chart } from "../charts/chart";
-import { frameOf, spanLine } from "../charts/spans";
+import type { Line } from "../charts/plot";
+import { frameOf, spanLine, type Frame } from "../charts/spans";
 import { JOULES, WATTS, ratio } from "../format";
 import { DoubtNotes, doubtOf } from "../parts/doubt";
 import { Amount, Percent, Tile } from "../parts/figure";
 import { Empty, Loaded, Section } from "../parts/section";
 import { ImpactTiles } from "../parts/totals";
+import { finished } from "../period";
+import { Minutes } from "./minutes";
 
 const USES = [
   { key: "jobs_j", label: "Jobs", colour: "series-1" },
@@ -21,47 +24,73 @@ const TERMS = {
   Jobs: "What the agents charged to jobs. Jobs that only Slurm tells of are not in this section.",
   Idle: "The share of CPUs, memory and GPUs that no job held.",
   System: "Work outside any job, such as daemons'.",
+  Power: "Means, up to the last full quarter hour; for the last hour, by the minute.",
   "Silent nodes": "A node adds nothing here for the time that its agent did not report.",
 };
 
 type Row = Books["rows"][number];
 
-function Charts({ books, scope }: { books: Books; scope: Scope }): JSX.Element {
+interface Part extends Pick<Line, "label" | "colour" | "hidden"> {
+  of: (row: Row) => number | null;
+  part?: "host" | "gpu";
+}
+
+const TOTAL = { label: "Total", colour: "text", hidden: true };
+const ENERGY: Part[] = [
+  ...USES.map(({ key, ...look }) => ({ ...look, of: (row: Row) => row[key] })),
+  { ...TOTAL, of: (row) => row.energy_j.total },
+];
+const POWER: Part[] = [
+  { label: "Host", colour: "series-1", part: "host", of: (row) => row.host_power_w },
+  { label: "GPU", colour: "series-2", part: "gpu", of: (row) => row.gpu_power_w },
+  { ...TOTAL, of: (row) => row.power_w },
+];
+
+function useBooks(scope: Scope): Asked<Books> {
+  const query = { ...scopeQuery(scope), ...inSpans(scope), limit: MOST_ROWS };
+  return useApi<Books>(apiUrl("books", query), "rows");
+}
+
+function plotOf(books: Books, scope: Scope, parts: readonly Part[]): Frame & { lines: Line[] } {
   const frame = frameOf(books, scope.period);
-  const total = { label: "Total", colour: "text", hidden: true };
-  const line = (
-    of: (row: Row) => number | null,
-    look: Parameters<typeof spanLine>[3],
-    part?: "host" | "gpu",
-  ) => spanLine(frame, books.rows, { of, absent: null, doubt: (row) => doubtOf(row, part) }, look);
-  const uses = [
-    ...USES.map((use) => line((row) => row[use.key], use)),
-    line((row) => row.energy_j.total, total),
-  ];
-  const power = [
-    line((row) => row.host_power_w, { label: "Host", colour: "series-1" }, "host"),
-    line((row) => row.gpu_power_w, { label: "GPU", colour: "series-2" }, "gpu"),
-    line((row) => row.power_w, total),
-  ];
+  const lines = parts.map(({ of, part, ...look }) =>
+    spanLine(frame, books.rows, { of, absent: null, doubt: (row) => doubtOf(row, part) }, look),
+  );
+  return { ...frame, lines };
+}
+
+function Power({ scope }: { scope: Scope }): JSX.Element {
+  const asked = useBooks({ ...scope, period: finished(scope.period) });
+  return (
+    <Loaded asked={asked} what="the power">
+      {(books) => (
+        <Chart
+          title="Power of all nodes"
+          plot={{ ...plotOf(books, scope, POWER), unit: WATTS, stacked: "areas" }}
+        />
+      )}
+    </Loaded>
+  );
+}
+
+function Charts({ books, scope }: { books: Books; scope: Scope }): JSX.Element {
   return (
     <div class="charts">
       <Chart
         title={`Jobs, idle and system energy per ${scope.period.span.word}`}
-        plot={{ ...frame, lines: uses, unit: JOULES, stacked: "bars" }}
+        plot={{ ...plotOf(books, scope, ENERGY), unit: JOULES, stacked: "bars" }}
       />
-      <Chart
-        title="Power of all nodes"
-        plot={{ ...frame, lines: power, unit: WATTS, stacked: "areas" }}
-      />
+      {scope.period.value === "1h" ? (
+        <Minutes scope={scope} modelled={!!doubtOf(books.total).modelled} />
+      ) : (
+        <Power scope={scope} />
+      )}
     </div>
   );
 }
 
 export function Meters({ scope }: { scope: Scope }): JSX.Element {
-  const asked = useApi<Books>(
-    apiUrl("books", { ...scopeQuery(scope), ...inSpans(scope), limit: MOST_ROWS }),
-    "rows",
-  );
+  const asked = useBooks(scope);
   const figures = (books: Books) => {
     const { total } = books;
     const doubt = doubtOf(total);

@@ -8,6 +8,7 @@ import { CPU_USE, GPU_MEMORY_USE, GPU_USE, MEMORY_USE } from "../parts/columns";
 import { Ranking } from "../parts/ranking";
 import { Loaded, Section } from "../parts/section";
 import { SUM_TERMS, Totals } from "../parts/totals";
+import { finished } from "../period";
 
 const RATES = [
   { title: "Power by partition", key: "power_w", unit: WATTS },
@@ -54,10 +55,10 @@ function Charts({ split, scope }: { split: Split; scope: Scope }): JSX.Element {
 
 export function Partitions({ scope }: { scope: Scope }): JSX.Element {
   const asked = useUsage(scope, { group: "partition", sort: "energy" });
-  const overTime = useSplit(scope, "partition", asked);
+  const overTime = useSplit({ ...scope, period: finished(scope.period) }, "partition", asked);
   const terms = {
     ...SUM_TERMS,
-    "Power, emissions": `Means over each ${scope.period.span.word}. Idle nodes belong to no partition here.`,
+    "Power, emissions": `Means over each ${scope.period.span.word}, up to the last full quarter hour. Idle nodes belong to no partition here.`,
   };
   return (
     <Section

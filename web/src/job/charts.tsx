@@ -131,7 +131,8 @@ export function PowerSection(view: Charted): JSX.Element {
 export function CpuSection(view: Charted): JSX.Element {
   const terms = {
     "Busy CPUs": "The job's CPU time per second: 8 means eight CPUs fully at work.",
-    Memory: "What the job's processes held, page cache included.",
+    Memory:
+      "What the job's processes held, page cache included. The I/O profiler tells the two apart.",
     ...BAND_TERMS,
   };
   return (
@@ -187,6 +188,7 @@ export function NetworkSection(view: Charted): JSX.Element {
       terms={{
         "Whole node":
           "A card does not count by job, so on a shared node this includes the others' traffic.",
+        Packets: "The I/O profiler adds their curves.",
         ...BAND_TERMS,
       }}
     >

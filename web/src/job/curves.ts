@@ -56,7 +56,7 @@ function frameOf(
 }
 
 function kindOf({ of, device }: Curve): Kind {
-  if (of === "tx" || of === "rx") return "network";
+  if (/^[tr]x(_packets_per_s)?$/.test(of)) return "network";
   return !device ? "host" : device.startsWith("/") ? "mount" : "gpu";
 }
 

@@ -1,6 +1,6 @@
 // What each profiler gives: its figures for the whole job, and its charts.
 import type { Kind } from "../api/types";
-import { BYTES_PER_S, GIGAHERTZ, PERCENT, PER_S, PLAIN, type Unit } from "../format";
+import { BYTES, BYTES_PER_S, GIGAHERTZ, PERCENT, PER_S, PLAIN, type Unit } from "../format";
 import type { Quantity } from "./curves";
 
 export interface Profiler {
@@ -29,7 +29,22 @@ export const MOUNT_QUANTITIES = quantities(
   ["reads_per_s", "Reads, by mount", PER_S],
   ["writes_per_s", "Writes, by mount", PER_S],
   ["metadata_ops_per_s", "Metadata operations", PER_S],
+  ["errors_per_min", "Errors a minute, by mount", PLAIN],
 );
+
+/** These come with the I/O profiler, and have no mean. */
+export const IO_EXTRAS = [
+  ...quantities(
+    "host",
+    ["memory_resident", "Resident memory", BYTES],
+    ["memory_cache", "Page cache", BYTES],
+  ),
+  ...quantities(
+    "network",
+    ["tx_packets_per_s", "Packets sent", PER_S],
+    ["rx_packets_per_s", "Packets received", PER_S],
+  ),
+];
 
 export const PROFILERS: Profiler[] = [
   {
@@ -88,6 +103,9 @@ export const PROFILERS: Profiler[] = [
     lead: "The job's own reads and writes, on any file system, with cache hits and pipes.",
     terms: {
       "By mount": "Lustre's and NFS's own counts. They are of the whole node, other jobs included.",
+      "Resident memory, page cache":
+        "The two parts of the job's memory. The kernel can take the cache back; shared memory is resident.",
+      Packets: "Of the node's network cards, other jobs included.",
     },
     quantities: quantities(
       "host",

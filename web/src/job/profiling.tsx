@@ -8,7 +8,7 @@ import { Loaded, Section } from "../parts/section";
 import { LocalTable, type Column } from "../parts/table";
 import { Charts } from "./charts";
 import { useLines } from "./curves";
-import { MOUNT_QUANTITIES, PROFILERS, type Profiler } from "./profile-kinds";
+import { IO_EXTRAS, MOUNT_QUANTITIES, PROFILERS, type Profiler } from "./profile-kinds";
 import { Stacks } from "./stacks";
 import { jobUrl, type Charted, type View } from "./view";
 
@@ -79,7 +79,7 @@ function Profile({
       )}
       <Charts
         view={view}
-        quantities={mounts.length ? [...quantities, ...MOUNT_QUANTITIES] : quantities}
+        quantities={name === "io" ? [...quantities, ...MOUNT_QUANTITIES, ...IO_EXTRAS] : quantities}
         brief
       />
     </Section>
