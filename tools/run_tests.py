@@ -15,6 +15,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 UNIT_LIMIT_S = 600
+PYTEST_FOUND_NONE = 5
 
 # What runs again with the server on its other engines: variables, files, and pytest's -k.
 OTHER_ENGINES = [
@@ -29,6 +30,7 @@ class Suite(NamedTuple):
     build: Path
     arguments: list[str]
     variables: dict[str, str]
+    may_be_empty: bool = False
 
 
 def count_tap(text: str) -> Counter[str]:
@@ -92,6 +94,8 @@ def run_pytest(suites: list[Suite]) -> Counter[str]:
         try:
             for suite, folder, run in zip(suites, folders, runs):
                 status = run.wait()
+                if status == PYTEST_FOUND_NONE and suite.may_be_empty:
+                    continue
                 title = " and ".join([str(suite.build), *suite.variables.values()])
                 print(f"On {title}:", (folder / "log").read_text("utf-8", "replace"), sep="\n",
                       flush=True)
@@ -120,11 +124,11 @@ def main() -> int:
     for build in arguments.builds:
         for source in sorted(Path("tests/unit").glob("*_*.c")):
             counts += run_unit(build / "unit" / source.stem)
-    first, *others = arguments.builds
+    first = arguments.builds[0]
     print("Running the end-to-end tests, which takes some minutes", flush=True)
-    counts += run_pytest([Suite(first, ["-m", "not full"], {}),
-                          *(Suite(build, ["-m", "not full and not once"], {}) for build in others)])
-    counts += run_pytest(on_other_engines(first))
+    counts += run_pytest([
+        *(Suite(build, ["-m", "not full and not once"], {}) for build in arguments.builds),
+        Suite(first, ["-m", "not full and once"], {}, may_be_empty=True), *on_other_engines(first)])
     if arguments.full:
         counts += run_pytest([Suite(first, ["-m", "full"], {})])
     print(summary(counts))
