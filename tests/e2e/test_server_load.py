@@ -166,6 +166,7 @@ def generate(jobwatt, *words):
 
 
 @pytest.mark.sqlite
+@pytest.mark.once
 def test_an_hours_backlog_comes_in_whole(jobwatt):
     said = generate(jobwatt, "outage", "nodes=12", "seconds=600")
     assert re.search(r"still behind / all +0 +12 ", said), said
