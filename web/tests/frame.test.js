@@ -117,6 +117,19 @@ test(
 );
 
 test(
+  "on a tablet the job list shows the energy without scrolling",
+  async (page) => {
+    await open(page, "u1001");
+    const list = page.getByRole("table", { name: "Jobs", exact: true });
+    const { x, width } = await button(list, "CO₂e").boundingBox();
+    assert.ok(x + width < 900);
+    await button(page, "All columns").click();
+    await button(list, "GPU mem.").waitFor();
+  },
+  { viewport: { width: 900, height: 1200 } },
+);
+
+test(
   "the theme follows the system until the reader chooses",
   async (page) => {
     const isDark = () =>

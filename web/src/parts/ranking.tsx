@@ -57,7 +57,7 @@ export function Ranking(props: Props): JSX.Element {
         rows={usage.rows}
         columns={[
           { title, by: (row) => row[subject], cell: who },
-          minor(numbers("Jobs", PLAIN, (row) => row.jobs)),
+          minor(numbers("Jobs started", PLAIN, (row) => row.jobs)),
           ...more,
           ENERGY,
           EMISSIONS,

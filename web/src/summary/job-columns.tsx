@@ -17,6 +17,11 @@ function text(title: string, key: "user" | "account" | "partition" | "qos"): Col
   };
 }
 
+/** Hidden on a tablet too, where it would push the energy out of sight. */
+function roomy(column: Column<Job>, sort: string): Column<Job> {
+  return { ...column, kind: `${column.kind ?? ""} roomy`, sort };
+}
+
 function further(providers: readonly Provider[]): Column<Job>[] {
   const host = (job: Job) => doubtOf(job, "host");
   const gpu = (job: Job) => doubtOf(job, "gpu");
@@ -69,11 +74,11 @@ export function jobColumns({ user, account, providers }: Wanted): (Column<Job> |
       cell: (job) => <Time iso={job.start} />,
     },
     minor({ ...common.ELAPSED, sort: "runtime" }),
-    minor({ ...numbers<Job>("Nodes", PLAIN, (job) => job.nodes), sort: "nodes" }),
-    { ...common.CPU_USE, sort: "cpu_util" },
-    { ...common.MEMORY_USE, sort: "mem_used" },
-    { ...common.GPU_USE, sort: "gpu_util" },
-    { ...common.GPU_MEMORY_USE, sort: "gpu_mem_used" },
+    roomy(minor(numbers("Nodes", PLAIN, (job) => job.nodes)), "nodes"),
+    roomy(common.CPU_USE, "cpu_util"),
+    roomy(common.MEMORY_USE, "mem_used"),
+    roomy(common.GPU_USE, "gpu_util"),
+    roomy(common.GPU_MEMORY_USE, "gpu_mem_used"),
     { ...common.ENERGY, sort: "energy" },
     minor({ ...common.EMISSIONS, sort: "co2e" }),
     ...(providers ? further(providers) : []),
