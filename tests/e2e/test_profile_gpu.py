@@ -20,6 +20,10 @@ AMPERE = {"GR_ENGINE_ACTIVE": 0.95, "SM_ACTIVE": "0.800000", "SM_OCCUPANCY": "4e
           "PIPE_FP32_ACTIVE": 0.12, "PIPE_FP16_ACTIVE": "0.03 1700000000000",
           "PCIE_TX_BYTES": 100 * MIB, "PCIE_RX_BYTES": 200 * MIB, "NVLINK_RX_BYTES": 7 * MIB,
           "NVLINK_TX_BYTES": 9 * MIB}
+RENAMED = {"GR_ENGINE_UTIL_RATIO": 0.95, "SM_UTIL_RATIO": 0.8, "SM_OCCUPANCY_RATIO": 0.4,
+           "TENSOR_UTIL_RATIO": 0.3, "DRAM_UTIL_RATIO": 0.55, "FP64_UTIL_RATIO": 0.01,
+           "FP32_UTIL_RATIO": 0.12, "FP16_UTIL_RATIO": 0.03, "PCIE_TX_BYTES_TOTAL": 5,
+           **{name: value for name, value in AMPERE.items() if "BYTES" in name}}
 
 
 def run(jobwatt, node, cards, script="sleep 0.3", *flags, names="gpu", **variables):
@@ -104,11 +108,16 @@ def test_dcgm_exporter_by_uuid(jobwatt, node, exporter):
               "PCIE_TX_BYTES": dcgm.BLANK_INTEGER, "PCIE_RX_BYTES": dcgm.BLANK_REAL}
     exporter.text = (dcgm.lines(2, 2, SM_ACTIVE=0.7) + dcgm.lines(2, 1, SM_ACTIVE=0.1)
                      + dcgm.lines(1, **blanks) + dcgm.lines(7, SM_ACTIVE=1)
-                     + 'DCGM_FI_PROF_SM_ACTIVE{UUID="cut short\n' + dcgm.lines(0, **AMPERE))
-    cards = [Nvidia(), Nvidia(), Nvidia(slices=[Slice(), Slice()]), Nvidia()]
+                     + 'DCGM_FI_PROF_SM_ACTIVE{UUID="cut short\n' + dcgm.lines(0, **AMPERE)
+                     + dcgm.lines(4, **RENAMED) + dcgm.lines(5, SM_ACTIVE=0.99))
+    # Of the job before. The last card's value is never renewed.
+    exporter.earlier = "".join(dcgm.lines(*device, SM_ACTIVE=0.99)
+                               for device in ([0], [1], [2, 1], [2, 2], [4], [5]))
+    cards = [Nvidia(), Nvidia(), Nvidia(slices=[Slice(), Slice()]), Nvidia(), Nvidia(), Nvidia()]
     report, rows = run(jobwatt, node, cards, until_reported(jobwatt, '"sm_pct": [0-9]'),
                        "--dcgm-url", exporter.url, http_proxy=exporter.url.replace("http", "bad"))
     assert figures(rows["gpu0"]) == approx(FIGURES, rel=1e-3)
+    assert figures(rows["gpu4"]) == approx(FIGURES, rel=1e-3) and "gpu5" not in rows
     assert figures(rows["gpu1"]) == {**dict.fromkeys(FIGURES), "sm_pct": approx(25, rel=1e-3)}
     assert [rows[name]["sm_pct"] for name in ("gpu2.0", "gpu2.1")] == approx([10, 70], rel=1e-3)
     assert "gpu3" not in rows and "Some GPUs have no profile" in " ".join(report["warnings"])

@@ -18,7 +18,7 @@ def lines(card, instance=None, **fields):
 
 
 class Exporter(ThreadingHTTPServer):
-    """Serves `text` with `status`, once `awake` is set."""
+    """Serves `text` with `status`, once `awake` is set; to the first request `earlier`, if set."""
 
     def __init__(self, text=""):
         exporter = self
@@ -27,7 +27,7 @@ class Exporter(ThreadingHTTPServer):
             def do_GET(self):
                 exporter.requests += 1
                 exporter.awake.wait(60)
-                body = exporter.text.encode()
+                body = (exporter.requests == 1 and exporter.earlier or exporter.text).encode()
                 self.send_response(exporter.status)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
@@ -38,6 +38,7 @@ class Exporter(ThreadingHTTPServer):
 
         super().__init__(("127.0.0.1", 0), Handler)
         self.text, self.status, self.requests, self.awake = text, 200, 0, threading.Event()
+        self.earlier = ""
         self.awake.set()
         self.url = f"http://127.0.0.1:{self.server_port}/metrics"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

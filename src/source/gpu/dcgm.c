@@ -17,6 +17,7 @@
 #define TIMEOUT_MS 5000L
 /* The longest between two readings, and a fetch. Older figures are of another job. */
 #define FRESH_NS (35 * NS_PER_S)
+#define USUAL_COLLECTION_NS (30 * NS_PER_S)
 #define MOST_BYTES (8U << 20)
 #define MOST_DEVICES 256
 
@@ -26,14 +27,23 @@ static const struct symbol symbols[] = {
     {AT(destroy), {"curl_easy_cleanup"}},
 };
 
-/* Those of bytes are rates, whatever type the exporter's list of counters gives them. */
-static const char *const fields[GPU_FIGURES] = {
-    [GPU_ENGINE] = "GR_ENGINE_ACTIVE{", [GPU_SM] = "SM_ACTIVE{",
-    [GPU_OCCUPANCY] = "SM_OCCUPANCY{",  [GPU_TENSOR] = "PIPE_TENSOR_ACTIVE{",
-    [GPU_FP64] = "PIPE_FP64_ACTIVE{",   [GPU_FP32] = "PIPE_FP32_ACTIVE{",
-    [GPU_FP16] = "PIPE_FP16_ACTIVE{",   [GPU_BANDWIDTH] = "DRAM_ACTIVE{",
-    [GPU_PCIE_TX] = "PCIE_TX_BYTES{",   [GPU_PCIE_RX] = "PCIE_RX_BYTES{",
-    [GPU_LINK_TX] = "NVLINK_TX_BYTES{", [GPU_LINK_RX] = "NVLINK_RX_BYTES{",
+/*
+ * The names before dcgm-exporter 4.9, and from it on. Those of bytes are rates, whatever type the
+ * exporter's list of counters gives them.
+ */
+static const char *const fields[GPU_FIGURES][2] = {
+    [GPU_ENGINE] = {"GR_ENGINE_ACTIVE{", "GR_ENGINE_UTIL_RATIO{"},
+    [GPU_SM] = {"SM_ACTIVE{", "SM_UTIL_RATIO{"},
+    [GPU_OCCUPANCY] = {"SM_OCCUPANCY{", "SM_OCCUPANCY_RATIO{"},
+    [GPU_TENSOR] = {"PIPE_TENSOR_ACTIVE{", "TENSOR_UTIL_RATIO{"},
+    [GPU_FP64] = {"PIPE_FP64_ACTIVE{", "FP64_UTIL_RATIO{"},
+    [GPU_FP32] = {"PIPE_FP32_ACTIVE{", "FP32_UTIL_RATIO{"},
+    [GPU_FP16] = {"PIPE_FP16_ACTIVE{", "FP16_UTIL_RATIO{"},
+    [GPU_BANDWIDTH] = {"DRAM_ACTIVE{", "DRAM_UTIL_RATIO{"},
+    [GPU_PCIE_TX] = {"PCIE_TX_BYTES{"},
+    [GPU_PCIE_RX] = {"PCIE_RX_BYTES{"},
+    [GPU_LINK_TX] = {"NVLINK_TX_BYTES{"},
+    [GPU_LINK_RX] = {"NVLINK_RX_BYTES{"},
 };
 
 struct exported {
@@ -93,11 +103,17 @@ static char *read_labels(char *at, struct exported *device)
     return at + 1;
 }
 
+static bool is_field(const char *name, size_t figure)
+{
+    return text_after(name, fields[figure][0]) ||
+           (fields[figure][1] && text_after(name, fields[figure][1]));
+}
+
 static void take_line(struct scrape *scrape, char *line)
 {
     const char *name = text_after(line, PREFIX);
     size_t figure = 0;
-    while (name && figure < GPU_FIGURES && !text_after(name, fields[figure]))
+    while (name && figure < GPU_FIGURES && !is_field(name, figure))
         figure++;
     struct exported named = {.instance = -1};
     char *rest = name && figure < GPU_FIGURES ? read_labels(strchr(line, '{') + 1, &named) : NULL;
@@ -201,14 +217,32 @@ static void refresh(struct dcgm *dcgm, int64_t now_ns)
         dcgm->asked_ns = now_ns;
 }
 
-enum gpu_profiling dcgm_read(struct dcgm *dcgm, const char *card_uuid, long instance,
-                             double figures[GPU_FIGURES])
+/*
+ * The exporter repeats its values until it next collects, and does not say how old they are. So the
+ * first are of whatever ran before, until they change. An idle GPU's may never.
+ */
+static bool has_renewed(struct dcgm_view *view, const struct exported *device, int64_t time_ns)
+{
+    if (view->first_ns < view->since_ns) {
+        view->first_ns = time_ns;
+        memcpy(view->first, device->figures, sizeof view->first);
+    }
+    for (int i = 0; i < GPU_FIGURES; i++)
+        view->has_renewed |= islessgreater(device->figures[i], view->first[i]);
+    return view->has_renewed || time_ns - view->since_ns >= USUAL_COLLECTION_NS;
+}
+
+enum gpu_profiling dcgm_read(struct dcgm *dcgm, struct dcgm_view *view, const char *card_uuid,
+                             long instance, double figures[GPU_FIGURES])
 {
     int64_t now_ns = clock_monotonic_ns();
+    view->since_ns = view->since_ns ? view->since_ns : now_ns;
     refresh(dcgm, now_ns);
     if (!dcgm->latest.time_ns || now_ns - dcgm->latest.time_ns > FRESH_NS)
         return GPU_PROFILING_NO_ANSWER;
     const struct exported *device = find_device(&dcgm->latest, card_uuid, instance);
+    if (device && !has_renewed(view, device, dcgm->latest.time_ns))
+        return GPU_PROFILING_WORKS;
     if (device)
         memcpy(figures, device->figures, sizeof device->figures);
     return dcgm->latest.cause;

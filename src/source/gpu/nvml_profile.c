@@ -27,6 +27,7 @@ struct nvml_profile {
     struct gpu_profile counts;
     const struct nvml *nvml;
     struct dcgm *dcgm;
+    struct dcgm_view view;
     struct nvml_device *card;
     char card_uuid[NV_DEVICE_UUID_V2_BUFFER_SIZE];
     long instance; /* -1 for a whole card */
@@ -118,8 +119,8 @@ static void count(struct nvml_profile *profile)
         ask_for_gpm(profile);
     bool by_gpm = profile->has_gpm && read_gpm(profile, figures) == NV_SUCCESS;
     if (!by_gpm && profile->dcgm)
-        profile->counts.cause =
-            dcgm_read(profile->dcgm, profile->card_uuid, profile->instance, figures);
+        profile->counts.cause = dcgm_read(profile->dcgm, &profile->view, profile->card_uuid,
+                                          profile->instance, figures);
     if (gpu_profile_add(&profile->counts, figures, clock_monotonic_ns()))
         profile->counts.cause = GPU_PROFILING_WORKS;
 }
@@ -128,6 +129,7 @@ void nvml_profile_read(struct nvml_profile *profile, struct reading *out)
 {
     if (!gpu_profile_is_wanted(&profile->counts)) {
         profile->has_earlier = false;
+        profile->view = (struct dcgm_view){0};
         return;
     }
     if (!profile->has_earlier ||
