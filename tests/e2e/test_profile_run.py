@@ -104,6 +104,14 @@ def test_hardware_counts_are_scaled_for_their_turns(jobwatt, work):
 
 
 @pytest.mark.once
+def test_two_kinds_of_core_are_owned_up_to(jobwatt, node):
+    put(node.sys / "devices/cpu_atom/cpus", "8-15")
+    with node:
+        found = profile(jobwatt, "cpu", "true", *node.flags, env=with_pmu(jobwatt))
+    assert "efficiency cores is estimated" in found["text"]
+
+
+@pytest.mark.once
 def test_an_ordinary_user_gets_no_false_zero(jobwatt, work):
     found = without_rights(jobwatt, "--profile", "cpu", "--", work, "faults", "9000", "naps", "200",
                            "spin", "0.2", env=with_pmu(jobwatt))

@@ -84,6 +84,20 @@ def test_io_is_counted_once_as_processes_come_and_go(agent, node):
     with agent.paused():
         fake(node, 30, 5, 7050321)
     check(7654321)
+    with agent.paused():  # a process that cannot be read, and its child
+        cgroup(node, f"{step}/user/task_0", cgroup_procs="30\n40\n50\n60")
+        fake(node, 50, 30, 0)
+        fake(node, 60, 50, 80000000)
+        (node.proc / "50/io").unlink()
+    check(87654321)
+    assert "could not be read" in latest(agent)["profilers"][0]["reason"]
+    with agent.paused():
+        end(60)
+    check(87654321)
+    with agent.paused():
+        end(50)
+        fake(node, 30, 5, 987050321)
+    check(987654321)
 
 
 def own_cgroup():
@@ -96,12 +110,40 @@ def own_cgroup():
     pytest.skip("needs root, and cgroups of version 2")
 
 
-def test_a_real_job_from_agent_to_client(jobwatt, agent, server, node):
-    """The job's cgroups are plain folders, but for perf_event's; its processes are real."""
-    group, work = "slurm/uid_1000/job_7", jobwatt.build / "rig/workload"
+def link_own_cgroup(node, group):
     link = node.sys / "fs/cgroup/perf_event" / group
     link.parent.mkdir(parents=True)
     link.symlink_to(own_cgroup())
+
+
+@pytest.mark.once
+def test_cycles_that_come_late_bring_their_time(jobwatt, agent, node):
+    """Else the frequency would be too high."""
+    group, taken = "slurm/uid_1000/job_7", jobwatt.folder / "taken"
+    link_own_cgroup(node, group)
+    taken.touch()
+    jobwatt.env.update(LD_PRELOAD=str(jobwatt.build / "rig/pmu.so"), RIG_PMU_TAKEN=str(taken))
+    agent.start("--profile-force", "cpu")
+    cgroup(node, f"cpuacct/{group}", cpuacct_usage=10**9)
+    until(lambda: agent.tick()("job_running", job_id=7))
+
+    def counts_with(name):
+        def look(record):
+            if "perf_event_open" in record["profilers"][0].get("reason", ""):
+                pytest.skip("perf_event is refused")
+            return rows_of(record).get("cpu", {}).get(name) and rows_of(record)["cpu"]
+        return settle(agent, look)
+
+    assert "cycles" not in counts_with("task_ns")
+    taken.unlink()
+    counts = counts_with("cycles")
+    assert counts["cycles_ns"] == approx(counts["task_ns"], rel=1e-6)
+
+
+def test_a_real_job_from_agent_to_client(jobwatt, agent, server, node):
+    """The job's cgroups are plain folders, but for perf_event's; its processes are real."""
+    group, work = "slurm/uid_1000/job_7", jobwatt.build / "rig/workload"
+    link_own_cgroup(node, group)
     server.start()
     agent.start("--server", server.url, "--token-file", server.data / "agent.token", "--procfs",
                 "/proc", "--period", "0.2", "--push-period", "0.5", "--profile-forbid", "stacks")
@@ -132,7 +174,7 @@ def test_a_real_job_from_agent_to_client(jobwatt, agent, server, node):
     assert found["io"]["write_bytes"] == 20 * MIB + 1  # the last child is in no cgroup's list
     assert found["io"]["read_bytes"] == approx(15 * MIB, abs=50_000)
     text = " ".join(server.client("job", "7").split())
-    assert "Written 20.0 MiB" in text and "Page faults" in text
+    assert "Written 20.0 MiB" in text and "Page faults" in text and "topmost process" in text
     assert "stacks profiler is forbidden" in text and "the job holds no GPU" in text
     series = server.client("job", "7", "--series", "--profile-curves")
     assert ",page_faults_per_s,1/s," in series and ",power," not in series
@@ -162,9 +204,10 @@ def test_gpus_and_mounts_of_the_job_that_asks(jobwatt, agent, node):
         fake(node, number, 1, 0)
     settle(agent, lambda record: {"gpu0", "io"} <= rows_of(record).keys())
     with agent.paused():
-        put(node.proc / "1/mountstats", mounts.nfs("/home", 4196) + mounts.nfs("/idle", 100))
+        put(node.proc / "1/mountstats", mounts.nfs("/home", 4196) + mounts.nfs("/idle", 100)
+            + mounts.nfs("/idle/automounted", 100))
     rows = settle(agent, lambda record: "/home" in rows_of(record) and rows_of(record))
-    assert rows["/home"]["read_bytes"] == 4096 and "/idle" not in rows
+    assert rows["/home"]["read_bytes"] == 4096 and not any("/idle" in name for name in rows)
     gpu = rows["gpu0"]
     assert gpu["sm_ns"] == approx(0.8 * gpu["sm_watched_ns"], rel=0.01) and "fp64_ns" not in gpu
     assert gpu["pcie_tx_bytes"] == approx(3 * MIB * gpu["pcie_tx_watched_ns"] / 1e9, rel=0.01)

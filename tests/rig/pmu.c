@@ -1,12 +1,13 @@
 /*
  * Preloaded, a stand-in for a processor's counters. Each hardware event is a real clock of the
  * task, read as so many events a nanosecond. As on a crowded PMU, it runs for a quarter of its
- * time.
+ * time, and not at all while the file that RIG_PMU_TAKEN names exists.
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -75,8 +76,10 @@ ssize_t read(int fd, void *buf, size_t nbytes)
     uint64_t *values = buf; /* the count, and the times enabled and running */
     if (fd < 0 || fd >= MAX_FDS || rates[fd] == 0 || length != 3 * sizeof *values)
         return length;
-    values[0] = rates[fd] < 0 ? 0 : (uint64_t)((double)values[0] * rates[fd] / TURNS);
-    values[2] = rates[fd] < 0 ? 0 : values[1] / TURNS;
+    const char *taken = getenv("RIG_PMU_TAKEN");
+    bool waits = rates[fd] < 0 || (taken && access(taken, F_OK) == 0);
+    values[0] = waits ? 0 : (uint64_t)((double)values[0] * rates[fd] / TURNS);
+    values[2] = waits ? 0 : values[1] / TURNS;
     return length;
 }
 

@@ -51,7 +51,7 @@ static void open_events(struct job_watch *watch)
         close(fd);
     if (rc < 0)
         events_close(&watch->events);
-    events_caveat(&watch->events, caveat, sizeof caveat);
+    events_caveat(&watch->events, watch->cgroups.root, caveat, sizeof caveat);
     profiling_set_state(&watch->gain, PROFILER_CPU, profiler_state_of(rc),
                         rc < 0 ? err.text : caveat);
 }
@@ -63,13 +63,14 @@ static void read_cpu(struct job_watch *watch)
         struct prof_row row;
         prof_row_init(&row, PROF_OF_CPU, "", "");
         events_read(&watch->events, row.counts);
-        for (int i = 0; i < PROF_EVENTS; i++) {
+        /* Cycles that had to wait for their turn come later, and their time with them. */
+        row.counts[PROF_CYCLES_NS] =
+            isnan(row.counts[PROF_CYCLES]) ? NAN : row.counts[PROF_TASK_NS];
+        for (int i = 0; i <= PROF_CYCLES_NS; i++) {
             double total = row.counts[i];
             row.counts[i] -= watch->last_counts[i];
             watch->last_counts[i] = isnan(total) ? watch->last_counts[i] : total;
         }
-        row.counts[PROF_CYCLES_NS] =
-            isnan(row.counts[PROF_CYCLES]) ? NAN : row.counts[PROF_TASK_NS];
         profiling_add(&watch->gain, &row);
     }
     const struct watch_place *now = &watch->place, *before = &watch->counted;
@@ -96,6 +97,15 @@ static void read_mounts(struct job_watch *watch)
     }
 }
 
+static const char *io_caveat(const struct job_watch *watch)
+{
+    const char *of_mounts = mounts_caveat(watch->mounts);
+    return watch->calls.any_hidden ? "some of the job's processes could not be read"
+           : of_mounts[0]          ? of_mounts
+                          : "the agent misses what a step's topmost process does in its last "
+                            "seconds; jobwatt run --profile io does not";
+}
+
 static void read_io(struct job_watch *watch)
 {
     struct group_calls *calls = &watch->calls;
@@ -116,9 +126,7 @@ static void read_io(struct job_watch *watch)
     if (calls->any_read && !(watch->has_past && watch->skips_past))
         profiling_add(&watch->gain, &row);
     if (calls->any_read)
-        profiling_set_state(&watch->gain, PROFILER_IO, PROFILER_ON,
-                            calls->any_hidden ? "some of the job's processes could not be read"
-                                              : mounts_caveat(watch->mounts));
+        profiling_set_state(&watch->gain, PROFILER_IO, PROFILER_ON, io_caveat(watch));
     else if (calls->any_hidden)
         profiling_set_state(&watch->gain, PROFILER_IO, PROFILER_NOT_PERMITTED,
                             "the agent may not read the I/O accounting of the job's processes");

@@ -31,7 +31,7 @@ struct job_watch {
 
     struct event_set events;
     struct watch_place counted; /* where the events are */
-    double last_counts[PROF_EVENTS];
+    double last_counts[PROF_CYCLES_NS + 1];
     struct group_calls calls;
     struct mounts *mounts;
 };

@@ -17,7 +17,7 @@
 struct group_member {
     pid_t pid, parent;
     uint64_t start_ticks;
-    bool is_counted, is_gone, has_memory, is_read;
+    bool is_counted, is_gone, has_memory, is_read, is_shown;
     uint64_t last[PROF_CALL_COUNTS], now[PROF_CALL_COUNTS];
 };
 
@@ -100,11 +100,10 @@ static bool read_member(struct group_calls *calls, const struct sysroot *root,
     char text[512];
     member->is_read = true;
     sysroot_read_text(root, text, sizeof text, "/proc/%d/io", member->pid);
-    if (process_calls_parse(text, member->now)) {
+    if ((member->is_shown = process_calls_parse(text, member->now))) {
         calls->any_read = true;
         return true;
     }
-    memcpy(member->now, member->last, sizeof member->now);
     look_at(root, member);
     calls->any_hidden |= !member->is_gone && member->has_memory;
     return !member->is_gone || !member->is_counted;
@@ -145,7 +144,7 @@ static void add_gains(struct group_calls *calls)
     }
     for (size_t i = 0; i < calls->count; i++) {
         struct group_member *member = &calls->members[i];
-        for (int k = 0; !member->is_gone && k < PROF_CALL_COUNTS; k++) {
+        for (int k = 0; !member->is_gone && member->is_shown && k < PROF_CALL_COUNTS; k++) {
             /* It gains less if the child went elsewhere, as an orphan does. */
             calls->totals[k] +=
                 member->now[k] > member->last[k] ? member->now[k] - member->last[k] : 0;

@@ -112,7 +112,7 @@ static int open_cpu(const struct source_context *context, struct catalog *catalo
     }
     if (!counters->events.user_only)
         state->counts[state->count++] = PROF_CYCLES_NS;
-    events_caveat(&counters->events, catalog->reason, sizeof catalog->reason);
+    events_caveat(&counters->events, &context->root, catalog->reason, sizeof catalog->reason);
     pthread_mutex_unlock(&counters->mutex);
     catalog_add_device(catalog, DEVICE_JOB, "command");
     for (size_t i = 0; i < state->count; i++)

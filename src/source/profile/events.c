@@ -215,10 +215,13 @@ void events_close(struct event_set *set)
     set->rows = NULL;
 }
 
-void events_caveat(const struct event_set *set, char *text, size_t size)
+void events_caveat(const struct event_set *set, const struct sysroot *root, char *text, size_t size)
 {
+    bool is_hybrid = sysroot_access(root, F_OK, "/sys/devices/cpu_atom") == 0;
     const char *hardware = !(set->kinds >> PROF_CYCLES)
                                ? "there are no hardware counters here, as in most virtual machines"
+                           : is_hybrid
+                               ? "time on efficiency cores is estimated at the other cores' rates"
                            : set->narrowed ? "the caches' details are left out, for want of "
                                              "descriptors"
                                            : "";

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/sysroot.h"
 #include "channel/profiled.h"
 
 /* As the kernel gives it. Hardware events take turns, so one may run for part of its time. */
@@ -50,4 +51,5 @@ void events_read(struct event_set *set, double counts[PROF_EVENTS]);
 void events_close(struct event_set *set);
 
 /* What its figures lack, as a clause; empty if nothing. */
-void events_caveat(const struct event_set *set, char *text, size_t size);
+void events_caveat(const struct event_set *set, const struct sysroot *root, char *text,
+                   size_t size);

@@ -166,14 +166,17 @@ static bool read_lustres(struct mounts *mounts, const char *top, const struct te
     return found;
 }
 
-/* A count that has fallen was cleared, or mounted anew, and began again at 0. */
-static void advance(struct mount_counts *mount, bool is_first)
+/*
+ * A new mount's counts need not begin at 0: it shares those of others of the same export. One that
+ * has fallen was cleared, or mounted anew, and did.
+ */
+static void advance(struct mount_counts *mount)
 {
     for (int k = 0; k < PROF_MOUNT_COUNTS; k++) {
         uint64_t now = mount->now[k].raw, last = mount->last[k].raw;
         if (!mount->now[k].valid)
             continue;
-        mount->totals[k].raw += is_first ? 0 : now < last ? now : now - last;
+        mount->totals[k].raw += !mount->last[k].valid ? 0 : now < last ? now : now - last;
         mount->totals[k].valid = true;
         mount->last[k] = mount->now[k];
         mount->now[k] = (struct reading){0};
@@ -190,7 +193,7 @@ void mounts_read(struct mounts *mounts)
     bool found = read_lustres(mounts, old_top, &lustres) || read_lustres(mounts, top, &lustres);
     mounts->hides_lustre = lustres.count && !found;
     for (size_t i = 0; i < mounts->count; i++)
-        advance(&mounts->items[i], !mounts->has_read);
+        advance(&mounts->items[i]);
     mounts->has_read = true;
     text_list_clear(&lustres);
 }
