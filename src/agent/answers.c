@@ -75,6 +75,17 @@ static void add_usage(struct link_packet *answer, const struct ledger_usage *tot
     add_known(answer, "gpu_mem_peak", total->gpu_mem_peak_bytes);
 }
 
+/* Only a GPU can truly draw nothing. Any other meter that has never moved is as good as none. */
+static void add_gaps(struct link_packet *answer, const struct ledger_usage *total)
+{
+    for (int i = 0; i < COMPONENT_COUNT; i++) {
+        char key[32];
+        snprintf(key, sizeof key, "%s_gap_ns", component_names[i]);
+        if (total->gap_ns[i] && (total->energy[i].uj || i == COMPONENT_GPU))
+            link_add_number(answer, key, total->gap_ns[i]);
+    }
+}
+
 /* Until its first interval a job has used nothing, of whatever the node measures. */
 static struct ledger_usage from_zero(const struct books *books, struct ledger_usage usage)
 {
@@ -138,6 +149,7 @@ static void give_to_slurm(const struct books *books, const struct question *ques
     link_add_number(answer, "until_ns",
                     (uint64_t)(until_ns < books->settled_ns ? until_ns : books->settled_ns));
     add_usage(answer, &total, &ledger_no_usage);
+    add_gaps(answer, &total);
     add_known(answer, "cpus", job->record.cpus);
     link_add_number(answer, "blind", is_blind(job) && (!is_part || step->gpu_list[0]));
     add_gpus(answer, job, is_part ? step->holdings : UINT64_MAX);

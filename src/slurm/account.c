@@ -31,6 +31,10 @@ static void take_energy(struct account *account, const struct link_packet *answe
         char key[32], basis[16] = "";
         snprintf(key, sizeof key, "%s_basis", component_names[i]);
         link_get(answer, key, basis, sizeof basis);
+        uint64_t gap_ns = 0;
+        snprintf(key, sizeof key, "%s_gap_ns", component_names[i]);
+        link_get_number(answer, key, &gap_ns);
+        stretch.gap_ns = (int64_t)gap_ns;
         snprintf(key, sizeof key, "%s_uj", component_names[i]);
         if (isnan(stretch.joules = number_of(answer, key) / 1e6))
             continue;
@@ -133,7 +137,7 @@ double account_joules(const struct account *account, const struct settings *sett
     for (int i = 0; i < COMPONENT_COUNT; i++) {
         const struct tally *tally = &account->tallies[i];
         /* The stand-in leaves the BMC alone, and the rest of a node draws much the same always. */
-        bool is_sound = i == COMPONENT_OTHER || tally_is_sound(tally, now_ns);
+        bool is_sound = i == COMPONENT_OTHER ? tally_has_few_gaps(tally) : tally_is_sound(tally, now_ns);
         if (account_components(account, settings) >> i & 1)
             joules += is_sound ? tally_joules(tally, now_ns) : NAN;
     }

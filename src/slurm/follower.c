@@ -20,6 +20,8 @@
 #define EARLY_PERIOD_NS NS_PER_S
 #define FRESH_NS (50 * NS_PER_MS)
 #define LOOK_PATIENCE_NS (250 * NS_PER_MS)
+/* Slurm looks at each task's end, so a slow agent would hold up a step once for each of them. */
+#define TIME_PER_WAIT 10
 #define AGENT_PATIENCE_MS 1000
 #define PROBE_PATIENCE_MS 250
 /* A GPU's driver may take seconds to start. */
@@ -193,10 +195,26 @@ static bool job_is_there(const struct follower *follower)
            job_file_read(follower->settings->socket, follower->job_id, &lines) != -ENOENT;
 }
 
+static void await_job(struct follower *follower)
+{
+    struct link_packet lines;
+    while (follower->awaits_job && !follower->ended_ns) {
+        int64_t now_ns = clock_monotonic_ns();
+        int64_t pause_ns = now_ns - follower->began_ns < PERIOD_NS ? FRESH_NS : PERIOD_NS;
+        follower->awaits_job =
+            job_file_read(follower->settings->socket, follower->job_id, &lines) < 0;
+        if (follower->awaits_job)
+            system_clock.wait(&system_clock, &follower->work, &follower->mutex, now_ns + pause_ns);
+        else
+            link_add_lines(&follower->keys, &lines);
+    }
+}
+
 static void *run(void *self)
 {
     struct follower *follower = self;
     pthread_mutex_lock(&follower->mutex);
+    await_job(follower);
     for (int64_t due_ns = 0; !follower->ended_ns && job_is_there(follower);) {
         int64_t now_ns = clock_monotonic_ns();
         if (now_ns < due_ns && follower->wanted_ns <= follower->served_ns) {
@@ -250,18 +268,28 @@ int follower_start(struct follower *follower)
     return -rc;
 }
 
+static void await_reading(struct follower *follower, int64_t now_ns)
+{
+    int64_t deadline_ns = now_ns + LOOK_PATIENCE_NS;
+    if (!follower->is_prompt || follower->repaid_ns - now_ns > TIME_PER_WAIT * LOOK_PATIENCE_NS)
+        return;
+    while (follower->is_prompt && follower->served_ns < now_ns) {
+        system_clock.wait(&system_clock, &follower->progress, &follower->mutex, deadline_ns);
+        follower->is_prompt &= follower->served_ns >= now_ns || clock_monotonic_ns() < deadline_ns;
+    }
+    follower->repaid_ns = (follower->repaid_ns > now_ns ? follower->repaid_ns : now_ns) +
+                          TIME_PER_WAIT * (clock_monotonic_ns() - now_ns);
+}
+
 int64_t follower_look(struct follower *follower, bool waits, struct account *account)
 {
     pthread_mutex_lock(&follower->mutex);
-    int64_t now_ns = clock_monotonic_ns(), deadline_ns = now_ns + LOOK_PATIENCE_NS;
+    int64_t now_ns = clock_monotonic_ns();
     if (!follower->ended_ns && now_ns - follower->served_ns > FRESH_NS) {
         follower->wanted_ns = now_ns;
         wakeup_all(&follower->work);
-        while (waits && follower->is_prompt && follower->served_ns < now_ns) {
-            system_clock.wait(&system_clock, &follower->progress, &follower->mutex, deadline_ns);
-            follower->is_prompt &=
-                follower->served_ns >= now_ns || clock_monotonic_ns() < deadline_ns;
-        }
+        if (waits)
+            await_reading(follower, now_ns);
     }
     *account = follower->account;
     now_ns = follower->ended_ns ? follower->ended_ns : clock_monotonic_ns();

@@ -25,6 +25,7 @@ static void join(struct tally *tally, struct thread *thread, struct stretch stre
         .from_ns = stretch.from_ns,
         .other_joules = tally->joules - (overlaps ? stretch.joules : 0),
         .other_ns = tally->measured_ns - (overlaps ? stretch.until_ns - stretch.from_ns : 0),
+        .other_gap_ns = tally->gap_ns - (overlaps ? stretch.gap_ns : 0),
         .mark = {stretch.from_ns, overlaps ? stretch.until_ns : stretch.from_ns,
                  overlaps ? stretch.joules : 0},
     };
@@ -39,6 +40,7 @@ void tally_take(struct tally *tally, enum teller teller, struct stretch stretch)
         join(tally, thread, stretch);
     tally->joules = thread->other_joules + stretch.joules;
     tally->measured_ns = thread->other_ns + stretch.until_ns - stretch.from_ns;
+    tally->gap_ns = thread->other_gap_ns + stretch.gap_ns;
     tally->until_ns = stretch.until_ns;
     tally->has_any = true;
     int64_t window_ns = stretch.until_ns - thread->mark.until_ns;
@@ -72,14 +74,23 @@ double tally_joules(const struct tally *tally, int64_t now_ns)
 
 int64_t tally_guessed_ns(const struct tally *tally, int64_t now_ns)
 {
-    return tally->has_any ? llabs(holes_ns(tally)) + tail_ns(tally, now_ns)
+    return tally->has_any ? llabs(holes_ns(tally)) + tail_ns(tally, now_ns) + tally->gap_ns
                           : now_ns - tally->begin_ns;
+}
+
+static bool may_guess(const struct tally *tally, int64_t guessed_ns)
+{
+    int64_t read_ns = tally->measured_ns - tally->gap_ns;
+    return guessed_ns <= SLIGHT_NS || (guessed_ns <= HANDOVER_NS && guessed_ns <= read_ns) ||
+           (double)guessed_ns <= MOST_GUESSED * (double)read_ns;
 }
 
 bool tally_is_sound(const struct tally *tally, int64_t now_ns)
 {
-    int64_t guessed_ns = tally_guessed_ns(tally, now_ns);
-    return guessed_ns <= SLIGHT_NS ||
-           (guessed_ns <= HANDOVER_NS && guessed_ns <= tally->measured_ns) ||
-           (double)guessed_ns <= MOST_GUESSED * (double)tally->measured_ns;
+    return may_guess(tally, tally_guessed_ns(tally, now_ns));
+}
+
+bool tally_has_few_gaps(const struct tally *tally)
+{
+    return may_guess(tally, tally->gap_ns);
 }

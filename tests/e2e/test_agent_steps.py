@@ -110,6 +110,23 @@ def test_shards_divide_a_gpu_as_slurm_tells(agent, node):
     assert Step("batch", 3, SLURM_JOB_GPUS=5).tell(agent, "step-start")["blind"] == "1"
 
 
+def test_a_meter_that_fails_in_mid_job_is_told_as_a_gap(agent, node):
+    gpus.intel(node.sys, CARDS)
+    node.hwmon(0, "amd_hsmp_hwmon", power1_input=100_000_000)
+    agent.start("--idle-power", 2000)
+    step = Step("batch")
+    step.tell(agent, "step-start")
+    assert "cpu_gap_ns" not in step.tell(agent)
+    with agent.paused():
+        node.hwmon(0, "amd_hsmp_hwmon", power1_input=0)
+    step.tell(agent)
+    before = step.tell(agent)
+    time.sleep(0.3)
+    after = step.tell(agent)
+    gap, run = (int(after[key]) - int(before[key]) for key in ("cpu_gap_ns", "run_ns"))
+    assert gap == approx(run, rel=0.01) and run > 0.3e9
+
+
 def test_the_factors_are_the_servers_or_else_the_agents(agent, server, munge):
     def factors(answer):
         return [answer.get(key) for key in ("pue", "g_per_kwh", "price", "currency")]

@@ -89,6 +89,30 @@ static void a_figure_that_lacks_a_part_is_unknown(void **state)
     assert_true(isnan(account_joules(&account, &gpu, 1000 * S)));
 }
 
+static void a_meter_that_was_long_silent_makes_the_figure_unknown(void **state)
+{
+    (void)state;
+    struct account account;
+    account_init(&account, 0, false);
+    answer(&account, 1000, "gpu_uj=7000000\ngpu_gap_ns=40000000000\n");
+    assert_near(account_joules(&account, &usual_settings, 1000 * S), 7, 1e-9);
+    answer(&account, 2000, "gpu_uj=7000000\ngpu_gap_ns=1040000000000\n");
+    assert_true(isnan(account_joules(&account, &usual_settings, 2000 * S)));
+    account_init(&account, 0, false);
+    answer(&account, 1000, "gpu_uj=7000000\nother_uj=1000000\nother_gap_ns=500000000000\n");
+    assert_true(isnan(account_joules(&account, &usual_settings, 1000 * S)));
+}
+
+static void a_late_agents_gap_does_not_spoil_the_stand_ins_time(void **state)
+{
+    (void)state;
+    struct tally tally = {100 * S};
+    take(&tally, TELLER_STAND_IN, 100, 200, 1000);
+    tally_take(&tally, TELLER_AGENT, (struct stretch){100 * S, 200 * S, 0, 100 * S});
+    tally_take(&tally, TELLER_AGENT, (struct stretch){100 * S, 300 * S, 970, 103 * S});
+    assert_int_equal(tally_guessed_ns(&tally, 300 * S), 3 * S);
+}
+
 static void modelled_energy_counts_only_if_the_site_says_so(void **state)
 {
     (void)state;
@@ -136,6 +160,8 @@ int main(void)
         cmocka_unit_test(a_late_agent_does_not_count_the_stand_ins_time_again),
         cmocka_unit_test(a_job_counts_from_its_prolog_and_a_node_from_slurmds_start),
         cmocka_unit_test(a_figure_that_lacks_a_part_is_unknown),
+        cmocka_unit_test(a_meter_that_was_long_silent_makes_the_figure_unknown),
+        cmocka_unit_test(a_late_agents_gap_does_not_spoil_the_stand_ins_time),
         cmocka_unit_test(modelled_energy_counts_only_if_the_site_says_so),
         cmocka_unit_test(carbon_follows_the_factors_of_each_time),
         cmocka_unit_test(a_bad_setting_changes_nothing),

@@ -1,4 +1,5 @@
 /* The SPANK hooks. All succeed whatever happens: a failure would drain the node or fail the job. */
+#include <errno.h>
 #include <slurm/spank.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -131,7 +132,7 @@ static void describe_step(spank_t spank, const struct link_packet *job, struct l
 static enum stage follow(spank_t spank)
 {
     struct follower *follower = &plugin.follower;
-    struct link_packet job;
+    struct link_packet job = {0};
     /* From 24.05 on, this hook can be run in a passing process, whose threads would die with it. */
     if (getpid() != step.pid) {
         say("steps cannot be followed with SlurmdParameters=contain_spank");
@@ -144,7 +145,9 @@ static enum stage follow(spank_t spank)
     step.has_exited = calloc(step.task_count, sizeof *step.has_exited);
     step.heir = step.task_count - 1;
     int rc = job_file_read(plugin.settings.socket, follower->job_id, &job);
-    if (rc < 0) {
+    /* With PrologFlags=RunInJob, the extern step starts first and then runs the Prolog. */
+    follower->awaits_job = rc == -ENOENT && plugin.is_extern;
+    if (rc < 0 && !follower->awaits_job) {
         say("the energy of job %u is unknown here, since its start was not seen (%s); has slurmd "
             "been restarted since plugstack.conf changed?",
             follower->job_id, strerror(-rc));
