@@ -66,6 +66,7 @@ void bench_report_nodes(struct bench *bench);
 void bench_net_collect(struct bench *bench);
 void bench_profile(struct bench *bench);
 void bench_net_diff(struct bench *bench);
+void bench_slurm(struct bench *bench);
 void bench_agent_scrape(struct bench *bench);
 void bench_agent_jobs(struct bench *bench);
 void bench_agent_attribution(struct bench *bench);

@@ -34,6 +34,7 @@ static const struct {
     {"agent", "jobs", bench_agent_jobs},
     {"agent", "attribution", bench_agent_attribution},
     {"profile", "profile", bench_profile},
+    {"slurm", "slurm", bench_slurm},
     {"server", "server", bench_server},
 };
 

@@ -137,7 +137,8 @@ double account_joules(const struct account *account, const struct settings *sett
     for (int i = 0; i < COMPONENT_COUNT; i++) {
         const struct tally *tally = &account->tallies[i];
         /* The stand-in leaves the BMC alone, and the rest of a node draws much the same always. */
-        bool is_sound = i == COMPONENT_OTHER ? tally_has_few_gaps(tally) : tally_is_sound(tally, now_ns);
+        bool is_sound =
+            i == COMPONENT_OTHER ? tally_has_few_gaps(tally) : tally_is_sound(tally, now_ns);
         if (account_components(account, settings) >> i & 1)
             joules += is_sound ? tally_joules(tally, now_ns) : NAN;
     }

@@ -36,8 +36,8 @@ int follower_start(struct follower *follower);
 
 /*
  * Copies the account, and returns the time that it stands for: now, or the step's end. If asked to,
- * and only while answers have been prompt, it first waits up to 0.25 s for a fresh reading. All such
- * waits together take at most 0.5 s and a tenth of the time.
+ * and only while answers have been prompt, it first waits up to 0.25 s for a fresh reading. All
+ * such waits together take at most 0.5 s and a tenth of the time.
  */
 int64_t follower_look(struct follower *follower, bool waits, struct account *account);
 

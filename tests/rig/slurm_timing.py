@@ -1,5 +1,4 @@
-#!/usr/bin/env python3
-"""slurm_timing.py BUILD: how long jobs take with the plugin, and without it. Needs root."""
+"""slurm_timing.py BUILD FILE: the rows of ./dev bench slurm, or a line that says why not."""
 
 import contextlib
 import signal
@@ -7,9 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from slurm_site import site_in_folder
-
-ROUNDS = 7
+ROUNDS = 9
 STATES = ["all up", "agent down", "agent hung", "server hung"]
 
 
@@ -29,27 +26,15 @@ def state_of(site, state):
 
 def measure(site):
     """Milliseconds: to a job's first instruction, from its last to srun's return, a whole step."""
+    clock, flags = "date +%s.%N", ["-Q", "-wn1", "--gres=gpu:1", "sh", "-c"]
     began = time.time()
-    first, last = map(
-        float,
-        site.run(
-            "srun", "-wn1", "--gres=gpu:1", "sh", "-c", "date +%s.%N; sleep 0.2; date +%s.%N"
-        ).split(),
-    )
+    first, last = map(float, site.run("srun", *flags, f"{clock}; sleep 0.2; {clock}").split())
     ended = time.time()
-    steps = site.run(
-        "salloc",
-        "-Q",
-        "-wn1",
-        "--gres=gpu:1",
-        "sh",
-        "-c",
-        "srun true; date +%s.%N; srun true; date +%s.%N",
-    ).split()
+    steps = site.run("salloc", *flags, f"srun true; {clock}; srun true; {clock}").split()
     return [1e3 * span for span in (first - began, ended - last, float(steps[1]) - float(steps[0]))]
 
 
-def main(build):
+def compare(site_in_folder, build):
     with site_in_folder(build) as (site, stack), site_in_folder(build) as (bare, bare_stack):
         bare.configure("acct_gather_energy/none")
         (bare.folder / "plugstack.conf").unlink()
@@ -61,10 +46,24 @@ def main(build):
             for state in STATES:
                 with state_of(site, state):
                     times[state].append(measure(site))
-    print(f"{'least ms':12}{'start':>8}{'end':>8}{'step':>8}")
-    for state, rows in times.items():
-        print(f"{state:12}" + "".join(f"{min(column):8.0f}" for column in zip(*rows)))
+    least = {state: sum(map(min, zip(*rows))) for state, rows in times.items()}
+    return "".join(
+        f"Slurm job, {state} / no plugin\t{least[state]} {least['no plugin']}\n" for state in STATES
+    )
+
+
+def rows(build):
+    try:
+        import pytest
+    except ImportError:
+        return "Slurm job: left out, for want of pytest\n"
+    from slurm_site import site_in_folder
+
+    try:
+        return compare(site_in_folder, build)
+    except pytest.skip.Exception as reason:
+        return f"Slurm job: left out; {reason}\n"
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    Path(sys.argv[2]).write_text(rows(Path(sys.argv[1]).resolve()))
