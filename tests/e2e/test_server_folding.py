@@ -132,3 +132,43 @@ def test_points_that_the_first_schema_had_not_packed_join_their_hour(server):
     server.start("--thin-after", 99999)
     until(lambda: not server.rows("SELECT key FROM curve_bundles"), "packing")
     assert server.get("jobs/1/curves")["curves"][0]["values"][:5] == [100, None, 200, 100, None]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_quarter_has_its_own_sum_whichever_is_told_of_last(server, seed):
+    chance = random.Random(seed)
+    used = {(node, index): chance.randrange(10**6, 10**9)
+            for node in (1, 2) for index in (0, 1, 2, 95, 96, 200)}
+    sent = [message([job(node, [quarter(T0 + 900 * index, uj * half // 2, seconds=450 * half)],
+                         running=True, start_ms=T0 * 1000, user=f"u100{node}")],
+                    node=f"n{node}", sequence=2 * index + half)
+            for (node, index), uj in used.items() for half in (1, 2)]
+    sent += chance.sample(sent, 6)
+    if seed:
+        chance.shuffle(sent)
+    server.start("--pue", 1.5).push(*sent)
+
+    def sums(route, group, first=0, end=288):
+        rows = server.get(route, group=group, utc_offset=0,
+                          **{"from": T0 + 900 * first, "to": T0 + 900 * end})["rows"]
+        return [round(row.get("jobs_j", row["energy_j"]["total"]) * 1e6) for row in rows]
+
+    def truth(*spans, nodes=(1, 2)):
+        return [sum(used[node, index] for node in nodes for index in span) for span in spans]
+
+    days = (0, 1, 2, 95), (96,), (200,)
+    for route in "usage", "books":
+        assert sums(route, "15min") == truth((0,), (1,), (2,), (95,), (96,), (200,))
+        assert sums(route, "day") == truth(*days)
+        assert sums(route, "day", 1, 200) == truth((1, 2, 95), (96,))
+        assert sums(route, "day", 200, 201) == truth((200,))
+    assert sums("usage", "user,day") == truth(*days, nodes=[1]) + truth(*days, nodes=[2])
+    total = server.get("usage", **EVER)["total"]
+    assert total["facility_energy_j"] == approx(1.5 * sum(used.values()) / 1e6, rel=1e-12)
+    assert all(node["balanced"] for node in server.get("audit")["nodes"])
+
+
+def test_the_first_day_is_known_from_the_first_message(server):
+    server.start().push(told(1, 10**6, 0, sequence=1))
+    [row] = server.get("usage", group="day", utc_offset=0, to=T0 + 2 * 86400, **EVER)["rows"]
+    assert (row["jobs"], row["energy_j"]["total"]) == (1, 1)

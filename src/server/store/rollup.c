@@ -14,6 +14,7 @@ struct change {
 
 struct rollup {
     size_t count;
+    bool is_live; /* an agent's message is among them */
     struct change changes[MOST_CHANGES];
     struct figures figures[MOST_CHANGES];
 };
@@ -45,7 +46,7 @@ void rollup_add(struct store *store, int64_t subject, int64_t start_s, const str
                 int sign)
 {
     if (!store->rollup && (store->rollup = malloc(sizeof *store->rollup)))
-        store->rollup->count = 0;
+        store->rollup->count = store->rollup->is_live = 0;
     struct rollup *rollup = store->rollup;
     if (!rollup)
         store_no_memory(store);
@@ -54,10 +55,37 @@ void rollup_add(struct store *store, int64_t subject, int64_t start_s, const str
     if (rollup->count == MOST_CHANGES)
         rollup_flush(store);
     struct figures *figures = &rollup->figures[rollup->count];
+    rollup->is_live |= store->open != NULL;
     figures->known = 0;
     figures_add(figures, term, sign);
     figures->known = figures->known >> SUM_RUN_NS << SUM_RUN_NS;
     rollup->changes[rollup->count++] = (struct change){subject, start_s, figures};
+}
+
+void rollup_load_tally(struct store *store, int64_t subject, struct tally *tally)
+{
+    tally->parent = 0;
+    tally->start_s = STORE_UNKNOWN;
+    tally->figures.known = 0;
+    struct rows *rows = DB_QUERY(
+        store->db, "SELECT parent, open_s, open_sum FROM subjects WHERE key = ?", INT(subject));
+    while (db_next(rows)) {
+        tally->parent = db_int(rows, 0);
+        tally->start_s = db_int(rows, 1);
+        struct reader reader = store_reader(rows, 2);
+        if (tally->start_s >= 0)
+            figures_read(&tally->figures, &reader);
+        store_check(store, &reader);
+    }
+}
+
+static void save_tally(struct store *store, int64_t subject, const struct tally *tally)
+{
+    struct bytes bytes = {0};
+    figures_write(&tally->figures, &bytes);
+    DB_RUN(store->db, "UPDATE subjects SET open_s = ?, open_sum = ? WHERE key = ?",
+           INT(tally->start_s), store_blob(store, &bytes), INT(subject));
+    bytes_clear(&bytes);
 }
 
 #define UNSUMMED "FROM subjects WHERE kind = 0 AND parent = 0 LIMIT 1"
@@ -82,7 +110,9 @@ bool store_widen_sums(struct store *store)
     db_stop(rows);
     int64_t parent = rollup_subject(store, SUBJECT_ACCOUNT, subject.cluster, subject.account, "",
                                     subject.partition);
-    rows = DB_QUERY(store->db, "SELECT start_s, figures FROM quarter_sums WHERE subject = ?",
+    rows = DB_QUERY(store->db,
+                    "SELECT start_s, figures FROM quarter_sums WHERE subject = ?1 UNION ALL "
+                    "SELECT open_s, open_sum FROM subjects WHERE key = ?1 AND open_s >= 0",
                     INT(subject.key));
     while (db_next(rows)) {
         struct figures figures;
@@ -136,23 +166,18 @@ void profile_set(struct profile *profile, size_t index, const struct figures *fi
 }
 
 struct day {
-    int64_t subject, parent;
+    int64_t subject;
     struct figures figures;
     struct profile profile; /* of the whole day */
 };
 
 static void load_day(struct store *store, struct day *day)
 {
-    struct rows *rows =
-        DB_QUERY(store->db,
-                 "SELECT d.figures, d.profile, s.parent FROM subjects s LEFT JOIN day_sums d "
-                 "ON d.subject = s.key AND d.start_s = ? WHERE s.key = ?",
-                 INT(day->profile.start_s), INT(day->subject));
+    struct rows *rows = DB_QUERY(
+        store->db, "SELECT figures, profile FROM day_sums WHERE subject = ? AND start_s = ?",
+        INT(day->subject), INT(day->profile.start_s));
     while (db_next(rows)) {
         struct reader figures = store_reader(rows, 0), joules = store_reader(rows, 1);
-        day->parent = db_int(rows, 2);
-        if (!reader_has_more(&figures) && !reader_has_more(&joules))
-            continue;
         struct profile kept;
         figures_read(&day->figures, &figures);
         profile_read(&kept, day->profile.start_s, &joules);
@@ -225,23 +250,54 @@ static size_t unite_changes(struct rollup *rollup)
     return count;
 }
 
+/* They are one subject's, in order. */
+static void write_days(struct store *store, const struct change *change, const struct change *end)
+{
+    while (change < end) {
+        struct day day = {change->subject, .profile.start_s = floor_to(change->start_s, DAY_S)};
+        load_day(store, &day);
+        for (; change < end && change->start_s < day.profile.start_s + DAY_S; change++)
+            change_quarter(store, &day, change);
+        save_day(store, &day);
+    }
+}
+
+/* Returns the subject's parent. */
+static int64_t write_subject(struct store *store, const struct change *first,
+                             const struct change *end)
+{
+    struct tally tally;
+    rollup_load_tally(store, first->subject, &tally);
+    if (store->rollup->is_live && end[-1].start_s > tally.start_s) {
+        struct change over = {first->subject, tally.start_s, &tally.figures};
+        write_days(store, &over, &over + (tally.start_s >= 0));
+        tally.start_s = end[-1].start_s;
+        tally.figures.known = 0;
+    }
+    const struct change *open = first;
+    while (open < end && open->start_s != tally.start_s)
+        open++;
+    write_days(store, first, open);
+    if (open < end) {
+        figures_add(&tally.figures, open->figures, 1);
+        save_tally(store, first->subject, &tally);
+        write_days(store, open + 1, end);
+    }
+    return tally.parent;
+}
+
 /* Leaves the changes that are due to the subjects' parents. */
 static void write_changes(struct store *store, struct rollup *rollup)
 {
     const struct change *change = rollup->changes, *end = change + unite_changes(rollup);
     rollup->count = 0;
-    while (change < end) {
-        struct day day = {change->subject, .profile.start_s = floor_to(change->start_s, DAY_S)};
-        load_day(store, &day);
-        for (; change < end && change->subject == day.subject &&
-               change->start_s < day.profile.start_s + DAY_S;
-             change++) {
-            change_quarter(store, &day, change);
-            if (day.parent)
-                rollup->changes[rollup->count++] =
-                    (struct change){day.parent, change->start_s, change->figures};
-        }
-        save_day(store, &day);
+    for (const struct change *next = change; change < end; change = next) {
+        while (next < end && next->subject == change->subject)
+            next++;
+        int64_t parent = write_subject(store, change, next);
+        for (; parent && change < next; change++)
+            rollup->changes[rollup->count++] =
+                (struct change){parent, change->start_s, change->figures};
     }
 }
 
@@ -249,6 +305,8 @@ void rollup_flush(struct store *store)
 {
     while (store->rollup && store->rollup->count)
         write_changes(store, store->rollup);
+    if (store->rollup)
+        store->rollup->is_live = false;
 }
 
 void rollup_discard(struct store *store)

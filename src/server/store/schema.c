@@ -107,6 +107,17 @@ static const char *const migrations[] = {
     "CREATE TABLE waste_days (subject INT, day_s INT, body BLOB, UNIQUE (subject, day_s));",
 
     "CREATE INDEX jobs_running ON jobs (at_ms) WHERE end_ms < 0;",
+
+    /* See the tally in rollup.h. */
+    "ALTER TABLE subjects ADD COLUMN open_s INT DEFAULT -1;"
+    "ALTER TABLE subjects ADD COLUMN open_sum BLOB;",
+
+    /* A subject's days lie together, as a summary reads them. */
+    "ALTER TABLE day_sums RENAME TO old_day_sums;"
+    "CREATE TABLE day_sums (subject INT, start_s INT, figures BLOB, profile BLOB,"
+    "  PRIMARY KEY (subject, start_s)) WITHOUT ROWID;"
+    "INSERT INTO day_sums SELECT * FROM old_day_sums ORDER BY subject, start_s;"
+    "DROP TABLE old_day_sums;",
 };
 
 bool db_is_current(struct db *db)

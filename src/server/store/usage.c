@@ -92,11 +92,26 @@ static void read_quarters(struct walk *walk, int64_t day_s)
     }
 }
 
+static void read_tally(struct walk walk)
+{
+    struct tally tally;
+    struct profile profile;
+    rollup_load_tally(walk.store, walk.subject, &tally);
+    if (tally.start_s < walk.edges_s[0] || tally.start_s >= walk.edges_s[walk.span_count])
+        return;
+    profile.start_s = tally.start_s;
+    profile.count = 1;
+    profile_set(&profile, 0, &tally.figures);
+    move_to(&walk, tally.start_s);
+    walk.visit(walk.self, walk.span, &tally.figures, &profile);
+}
+
 /* A day that lies within one span is one row; only the days that an edge cuts are read closer. */
 void store_read_usage(struct store *store, int64_t subject, const int64_t *edges_s,
                       size_t span_count, usage_fn *visit, void *self)
 {
     struct walk walk = {store, subject, edges_s, 0, span_count, visit, self};
+    read_tally(walk);
     struct rows *rows =
         DB_QUERY(store->db,
                  "SELECT start_s, figures, profile FROM day_sums WHERE subject = ? AND "
@@ -121,7 +136,8 @@ void store_read_usage(struct store *store, int64_t subject, const int64_t *edges
 int64_t store_first_usage_s(struct store *store)
 {
     return DB_NUMBER(store->db, STORE_UNKNOWN,
-                     "SELECT min((SELECT min(start_s) FROM day_sums WHERE subject = subjects.key "
-                     "AND start_s > ?)) FROM subjects",
-                     INT(0));
+                     "SELECT min(day_s) FROM (SELECT (SELECT min(start_s) FROM day_sums WHERE "
+                     "subject = subjects.key AND start_s >= ?1) AS day_s FROM subjects UNION ALL "
+                     "SELECT open_s / ?1 * ?1 FROM subjects WHERE open_s >= ?1) AS days",
+                     INT(DAY_S));
 }
