@@ -35,6 +35,7 @@ static const char *const part_names[] = {"history", "summary", "pace", "rate", "
 
 struct size {
     int nodes;
+    double setbacks; /* messages refused or not answered, and nodes left behind */
     double messages_per_s, cores, mib, write_mb_per_s, stored_ms[2], asked_ms[ASK_COUNT + 1][2];
 };
 
@@ -141,9 +142,11 @@ static void measure_pace(const struct server *server, const struct fleet *fleet,
     struct traffic traffic = agents_pace(agents, seconds);
     people_stop(&people);
     written += server_figure(server, "io", "write_bytes:");
-    bool kept_up = !traffic.late && !traffic.refused && !traffic.failed;
-    *size = (struct size){fleet->nodes, (double)traffic.taken / seconds,
-                          kept_up ? traffic.cpu_us / 1e6 / seconds : INFINITY, peak_mib(server),
+    *size = (struct size){fleet->nodes,
+                          (double)(traffic.late + traffic.refused + traffic.failed),
+                          (double)traffic.taken / seconds,
+                          traffic.cpu_us / 1e6 / seconds,
+                          peak_mib(server),
                           written / 1e6 / seconds};
     take_percentiles(&traffic.answers, size->stored_ms);
     for (int i = 0; i <= ASK_COUNT; i++)
@@ -164,6 +167,7 @@ static void judge_pace(struct load *load, const struct server *server, const str
     witness_wait(&witness);
     snprintf(work, sizeof work, "%d nodes and dashboards, CPU / one core", fleet->nodes);
     judge(bench, work, size->cores, 1, "", 1);
+    judge(bench, "  refused, unanswered or behind / nodes", size->setbacks, fleet->nodes, "", 0);
     judge(bench, "  peak memory / 256 MiB", size->mib, MOST_MIB, "MiB", 1);
     judge(bench, "  a job's first figures / push period", witness.first_s, PUSH_TICKS * TICK_S, "s",
           1);
@@ -195,11 +199,12 @@ static void judge_outage(struct load *load, const struct server *server, const s
     people_start(&people, server, fleet);
     struct traffic traffic = agents_return(agents, (double)load->seconds / 2);
     people_stop(&people);
-    double per_s = (double)traffic.taken / traffic.wall_s,
-           hour = fleet->nodes * 3600.0 / (PUSH_TICKS * TICK_S);
-    double spare_per_s = per_s - hour / 3600;
-    judge(&load->bench, "After an hour's outage, catching up / hour",
-          spare_per_s > 0 ? hour / spare_per_s / 60 : INFINITY, 60, "min", NAN);
+    double per_s = (double)traffic.taken / traffic.wall_s;
+    double new_per_s = (double)fleet->nodes / (PUSH_TICKS * TICK_S);
+    judge(&load->bench, "After an hour's outage, new messages / taken", new_per_s, per_s, "/s", 1);
+    if (per_s > new_per_s)
+        judge(&load->bench, "  catching up / that hour", 60 * new_per_s / (per_s - new_per_s), 60,
+              "min", NAN);
     judge(&load->bench, "  peak memory / 256 MiB", peak_mib(server), MOST_MIB, "MiB", 1);
     judge(&load->bench, "  dashboards, median / 99th percentile",
           timings_percentile(&people.all, 50), timings_percentile(&people.all, 99), "ms", NAN);
@@ -255,6 +260,7 @@ static void print_sizes(const struct load *load)
     printf("\n| Nodes | %d | %d | %d |\n|---|---|---|---|\n", load->sizes[0].nodes,
            load->sizes[1].nodes, load->sizes[2].nodes);
     ROW("Messages a second", messages_per_s, false);
+    ROW("Refused, unanswered or behind", setbacks, false);
     ROW("Cores, with the dashboards", cores, false);
     ROW("Peak memory, MiB", mib, false);
     ROW("Written to disk, MB/s", write_mb_per_s, false);

@@ -1,6 +1,5 @@
 /* Those who look on while the load runs: people at the dashboards, and one real agent. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -99,7 +98,7 @@ static double wait_for_figures(const struct server *server, int id, bool ended, 
         if (is_there)
             return waited_s;
     }
-    return INFINITY;
+    return PATIENCE_S;
 }
 
 static void *watch(void *self)
