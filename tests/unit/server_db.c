@@ -133,6 +133,27 @@ static void whoever_has_lost_a_duty_cannot_write(void **state)
     assert_false(claims(fixture->store));
 }
 
+static void a_query_without_end_is_stopped_and_the_next_is_not(void **state)
+{
+    struct db *db = ((struct fixture *)*state)->store->db;
+    struct error err;
+    db_begin(db, false);
+    db_limit_time(db, (struct time_limit){20000000, -EINVAL, "too long"});
+    DB_NUMBER(db, 0,
+              "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) "
+              "SELECT 1 FROM n WHERE i = ?",
+              INT(2));
+    assert_int_equal(db_end(db, true, &err), -EINVAL);
+    assert_string_equal(err.text, "too long");
+    db_begin(db, false);
+    assert_int_equal(DB_NUMBER(db, 0,
+                               "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n "
+                               "WHERE i < ?) SELECT count(*) FROM n",
+                               INT(100000)),
+                     100000);
+    assert_int_equal(db_end(db, true, NULL), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +162,7 @@ int main(void)
         WITH_STORES(sums_are_exact_and_nothing_is_null),
         WITH_STORES(a_write_that_nobody_waited_for_still_fails_its_transaction),
         WITH_STORES(a_statement_can_run_within_itself),
+        WITH_STORES(a_query_without_end_is_stopped_and_the_next_is_not),
         WITH_STORES(whoever_has_lost_a_duty_cannot_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,10 @@
 #define USUAL_JOBS 100
 #define MOST_JOBS 1000
 #define MOST_ATTEMPTS 100
+#define MOST_LONG_LISTS 2 /* with exports; the other threads stay free for other questions */
+#define LONG_LIST_S 10
+#define SHORT_LIST_S 1
+#define EXPORT_S 120
 
 struct listing {
     struct request *request;
@@ -68,8 +72,12 @@ void handle_jobs(struct request *request, json_object *reply)
     struct listing listing = {request, json_put_array(reply, "jobs"),
                               request_flag(request, "hosts"), request_flag(request, "recent")};
     char next[JOB_CURSOR_BYTES] = "";
+    bool is_crowded = request->counters->lists++ + request->counters->exports >= MOST_LONG_LISTS;
+    request->counters->lists -= is_crowded;
+    store_limit_search(request->store, is_crowded ? SHORT_LIST_S : LONG_LIST_S, is_crowded);
     if (request_rates(request, request_flag(request, "all_providers")))
         job_list_page(request, &search, list_job, &listing, next);
+    request->counters->lists -= !is_crowded;
     json_put_text(reply, "next", next);
     clear_search(&search);
 }
@@ -78,6 +86,7 @@ void handle_jobs_csv(struct request *request, json_object *reply)
 {
     (void)reply;
     struct job_search search = read_search(request);
+    store_limit_search(request->store, EXPORT_S, false);
     if (request_rates(request, request_flag(request, "all_providers")))
         jobs_csv_answer(request, search);
     clear_search(&search);

@@ -16,7 +16,7 @@ struct counters {
     atomic_uint_fast64_t answers[6]; /* by the status's first digit */
     atomic_uint_fast64_t messages, commits, commit_ns;
     atomic_int_fast64_t held_bytes; /* of bodies that wait */
-    atomic_int exports;             /* that are being written */
+    atomic_int exports, lists;      /* of jobs, that are being written */
     atomic_bool cannot_write;
 };
 

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "server/store/engine.h"
 
@@ -39,6 +40,7 @@ void db_begin(struct db *db, bool writes)
 
 int db_end(struct db *db, bool commit, struct error *err)
 {
+    db->limit.cause = NULL;
     db->engine->end(db, commit && !db->failure);
     int rc = db->failure ? error_set(err, db->failure, "%s", db->cause.text) : 0;
     db->failure = 0;
@@ -67,9 +69,29 @@ void db_stop(struct rows *rows)
         rows->db->engine->stop(rows);
 }
 
+void db_limit_time(struct db *db, struct time_limit limit)
+{
+    db->limit = limit;
+    if (!db->failure && db->engine->limit_time)
+        db->engine->limit_time(db, limit.ns);
+}
+
+static bool seek(struct db *db, struct rows *rows)
+{
+    if (!db->limit.cause)
+        return db->engine->next(rows);
+    db->deadline_ns = clock_monotonic_ns() + db->limit.ns;
+    bool found = db->engine->next(rows);
+    db->limit.ns = db->deadline_ns - clock_monotonic_ns();
+    db->deadline_ns = 0;
+    if (db->limit.ns <= 0)
+        db->failure = error_set(&db->cause, db->limit.code, "%s", db->limit.cause);
+    return found && !db->failure;
+}
+
 bool db_next(struct rows *rows)
 {
-    if (rows && !rows->db->failure && rows->db->engine->next(rows))
+    if (rows && !rows->db->failure && seek(rows->db, rows))
         return true;
     db_stop(rows);
     return false;

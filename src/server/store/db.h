@@ -49,6 +49,15 @@ int db_end(struct db *db, bool commit, struct error *err);
 void db_fail(struct db *db, int code, const char *cause);
 bool db_failed(const struct db *db);
 
+struct time_limit {
+    int64_t ns;
+    int code;
+    const char *cause;
+};
+
+/* The transaction fails so once it has waited this long for rows, from now and in all. */
+void db_limit_time(struct db *db, struct time_limit limit);
+
 /* The SQL is a literal, and is prepared once. NULL after a failure, which db_next accepts. */
 struct rows *db_query(struct db *db, const char *sql, const struct value *values, size_t count);
 /* For SQL that was put together from literals. */

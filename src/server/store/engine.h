@@ -8,6 +8,8 @@ struct db {
     const struct engine *engine;
     int failure;
     struct error cause;
+    struct time_limit limit; /* its time is what is left; it has no cause if there is none */
+    int64_t deadline_ns;     /* of the row that is being sought under a limit; else 0 */
 };
 
 struct rows {
@@ -23,6 +25,7 @@ struct engine {
                           const struct value *values, size_t count);
     bool (*next)(struct rows *rows);
     void (*stop)(struct rows *rows);
+    void (*limit_time)(struct db *db, int64_t ns); /* NULL if `next` heeds the deadline itself */
     bool runs_unread; /* a statement takes effect even if it is stopped before its first row */
 
     int (*columns)(struct rows *rows);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "server/store/posting.h"
 #include "server/store/where.h"
 
@@ -146,6 +147,15 @@ void store_find_jobs(struct store *store, const struct job_search *search, job_f
     }
     if (count <= search->limit)
         next[0] = '\0';
+}
+
+void store_limit_search(struct store *store, int seconds, bool is_crowded)
+{
+    const char *cause = is_crowded ? "other long searches are going on; try again shortly"
+                                   : "there are too many jobs to search or sort; choose a shorter "
+                                     "period, an account or a user";
+    db_limit_time(store->db,
+                  (struct time_limit){seconds * NS_PER_S, is_crowded ? -EBUSY : -EINVAL, cause});
 }
 
 bool store_has_more_jobs(struct store *store, const struct job_search *search, int64_t most)

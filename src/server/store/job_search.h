@@ -49,6 +49,12 @@ typedef void job_fn(void *self, const struct job *job);
 void store_find_jobs(struct store *store, const struct job_search *search, job_fn *visit,
                      void *self, char next[JOB_CURSOR_BYTES]);
 
+/*
+ * A sort or a text makes a search read every job of its period. The transaction fails if the rest
+ * of it reads for longer than this: with -EBUSY if the time is short because others search too.
+ */
+void store_limit_search(struct store *store, int seconds, bool is_crowded);
+
 bool store_has_more_jobs(struct store *store, const struct job_search *search, int64_t most);
 
 /* Its energy over time, in pieces. */

@@ -12,10 +12,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "server/store/engine.h"
 
 #define BUSY_PAUSE_US 1000
 #define BUSY_PAUSES 30000
+#define STEPS_BETWEEN_LOOKS 10000
 
 struct statement {
     struct rows rows;
@@ -63,6 +65,12 @@ static int on_busy(void *unused, int count)
     return count < BUSY_PAUSES;
 }
 
+static int is_overdue(void *self)
+{
+    const struct db *db = self;
+    return db->deadline_ns && clock_monotonic_ns() > db->deadline_ns;
+}
+
 /* Counting its memory would take a lock for each allocation. */
 static void configure(void)
 {
@@ -102,6 +110,7 @@ static int connect_to(struct sqlite *self, const char *folder, struct error *err
     if (rc == 0 && check(db, sqlite3_open_v2(path, &self->handle,
                                              SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))) {
         sqlite3_busy_handler(handle_of(db), on_busy, NULL);
+        sqlite3_progress_handler(handle_of(db), STEPS_BETWEEN_LOOKS, is_overdue, db);
         db_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                       "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;"
                       "PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF;");

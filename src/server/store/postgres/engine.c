@@ -232,6 +232,12 @@ static void end(struct db *db, bool commit)
     }
 }
 
+/* A little later, so that by then the limit has passed here too. */
+static void limit_time(struct db *db, int64_t ns)
+{
+    DB_RUN(db, "SELECT set_config('statement_timeout', ?::text, true)", INT(ns / NS_PER_MS + 200));
+}
+
 static int64_t new_key(struct db *db)
 {
     return db_first_int(db_query(db, "SELECT lastval()", NULL, 0), 0);
@@ -276,6 +282,7 @@ static const struct engine engine = {
     .query = query,
     .next = next,
     .stop = stop,
+    .limit_time = limit_time,
     .runs_unread = true,
     .columns = count_columns,
     .type = type_at,
