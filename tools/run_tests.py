@@ -20,9 +20,13 @@ PYTEST_FOUND_NONE = 5
 # What runs again with the server on its other engines: variables, files, and pytest's -k.
 OTHER_ENGINES = [
     ({"JW_DATABASE": "postgres", "JW_CURVES": "victoria-metrics"},
-     "server_api server_books server_store server_views sign_in sacct_import waste stacks_site",
+     "server_api server_books server_store server_views server_folding sign_in sacct_import waste "
+     "stacks_site",
      "not long_export and not the_agent"),
-    ({"JW_CURVES": "prometheus"}, "server_api server_views", "curves or band or traffic or route"),
+    # Those of them that read curves through a store of time series.
+    ({"JW_CURVES": "prometheus"},
+     "server_api server_books server_store server_views server_folding",
+     "curves or band or traffic or route or view_of or power or first_schema or bad_requests"),
 ]
 
 

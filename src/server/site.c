@@ -96,7 +96,8 @@ static void *run_task(void *argument)
     bool is_shared = store_is_shared(running->store);
     for (int64_t due_ns = 0; !site->stopping;) {
         bool is_ours = !is_shared || duty_claim(running->store, &status);
-        if (is_ours && clock_monotonic_ns() >= due_ns)
+        if (is_ours && clock_monotonic_ns() >= due_ns &&
+            (is_ours = !is_shared || duty_begin(running->store, &status)))
             due_ns = run_once(running, &status);
         int64_t claim_ns = clock_monotonic_ns() + DUTY_PERIOD_S * NS_PER_S;
         struct timespec next =

@@ -52,7 +52,10 @@ class Load:
             count = self.stored[node]
             told = job(1, [quarter(T0 + 900 * count, 1000 + node)], True, start_ms=T0 * 1000)
             body, turns = message([told], f"n{node}", count + 1), iter(range(node + count, 10**9))
-            until(lambda: self.deliver(self.servers[next(turns) % len(self.servers)], body))
+            deadline = time.monotonic() + 180
+            while not self.deliver(self.servers[next(turns) % len(self.servers)], body):
+                assert time.monotonic() < deadline
+                time.sleep(0.03)
             self.stored[node] += 1
 
     def deliver(self, server, body):
@@ -154,6 +157,38 @@ def test_one_server_polls_and_another_takes_over(server, twin, tmp_path):
     until(lambda: not poll_of(twin)["failure"], "the takeover")
     assert sorted(each["id"] for each in twin.get("jobs")["jobs"]) == ["0", "1"]
     assert poll_of(twin)["server"].endswith(f"[{twin.process.pid}]") and poll_of(twin)["failures"]
+
+
+@pytest.mark.full
+def test_a_frozen_server_loses_the_lock_and_its_tasks(server, twin, postgres):
+    def froze_while_writing():
+        server.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, server.process.pid, os.WSTOPPED)
+        if server.rows("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objid = 0 AND"
+                       " classid = current_schema()::regnamespace AND granted"):
+            return True
+        server.process.send_signal(signal.SIGCONT)
+
+    def runs_all(each):
+        return all((task["server"] or "").endswith(f"[{each.process.pid}]")
+                   for task in twin.get("status")["tasks"])
+
+    server.start()
+    until(lambda: all(task["succeeded"] for task in server.get("status")["tasks"]), "the tasks")
+    assert twin.start() and runs_all(server)
+    with Load([server]) as load:
+        load.goes_on()
+        until(froze_while_writing, "the freezing")
+        try:
+            body = message([job(2, [quarter(T0, 0)])], "n9")
+            assert any(load.deliver(twin, body) for _ in range(3))
+            until(lambda: runs_all(twin), "the takeover")
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        load.goes_on()
+    used = [count * (1000 + node) for node, count in enumerate(load.stored)]
+    assert [row["jobs_uj"] for row in twin.get("audit", **EVER)["nodes"]] == [*used, 0]
+    assert round(twin.get("usage", **EVER)["total"]["energy_j"]["total"] * 1e6) == sum(used)
 
 
 def test_a_server_stops_serving_once_a_later_one_has_changed_the_tables(server, postgres):

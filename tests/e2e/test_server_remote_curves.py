@@ -161,6 +161,17 @@ def test_what_is_too_old_for_the_store_stays_in_the_database(server, use, name):
 
 
 @pytest.mark.once
+def test_the_last_hours_power_needs_no_query_of_the_store(server, use):
+    store, last_s = use("prometheus", own=True).start(), int(time.time()) // HOUR * HOUR - HOUR
+    curve = {"of": "power", "start_s": last_s - HOUR, "step_s": 60, "values": [1000] * 180}
+    server.start().push({**told([10] * 4, last_s + 2 * HOUR), "curves": [curve]})
+    server.hand_over()
+    store.stop(signal.SIGKILL)
+    server.curves = None
+    assert server.get("power")["power_w"][:-1] == [100] * 59
+
+
+@pytest.mark.once
 def test_a_login_comes_from_a_file_and_is_never_shown(server, use, tmp_path):
     store = use("victoria-metrics", own=True).start("jobwatt:s3cret")
     secret = tmp_path / "secret"

@@ -41,11 +41,11 @@ class Server:
 
     def hand_over(self):
         """Waits until the curves of past hours lie only in the store of time series."""
-        past = f"hour_s <= {int(time.time()) - 3900}"
+        past = f"hour_s <= {int(time.time()) - 7200}"
         until(lambda: self.curves.flush() or not self.rows(
             f"SELECT hour_s FROM curve_bundles WHERE {past} UNION ALL SELECT hour_s"
             " FROM curve_hours LEFT JOIN remote_sends USING (node, part, hour_s) WHERE thinned = 0"
-            " AND coalesce(wake_s, 0) < 1e18"), "the handing over of the curves")
+            f" AND {past} AND coalesce(wake_s, 0) < 1e18"), "the handing over of the curves")
 
     def start(self, *flags, **options):
         """After a stop, on the same port."""
@@ -102,7 +102,8 @@ class Server:
 
     def ask(self, path, who="admin", body=None, method=None, headers=None, **parameters):
         """The status and the answer. A path without a leading slash is below /api/v1."""
-        if engines.CURVES and self.curves and path.endswith(("/curves", "/bands", "/network")):
+        plots = path.endswith(("/curves", "/bands", "/network", "power"))
+        if engines.CURVES and self.curves and plots:
             self.hand_over()
         url = self.url + (path if path[0] == "/" else f"/api/v1/{path}")
         url += "?" + urllib.parse.urlencode(parameters, True) if parameters else ""

@@ -1,6 +1,7 @@
 /* What the store relies on in either engine. */
 #include <float.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "store_place.h"
 #include "unit.h"
@@ -107,12 +108,78 @@ static void a_statement_can_run_within_itself(void **state)
     assert_int_equal(db_end(db, true, NULL), 0);
 }
 
-static bool claims(struct store *store)
+static struct rows *text_of(struct db *db, int64_t key)
+{
+    return DB_QUERY(db, "SELECT s FROM t WHERE key = ?", INT(key));
+}
+
+static void check_text(struct db *db, int64_t key, const char *expected)
+{
+    struct rows *rows = text_of(db, key);
+    assert_true(db_next(rows) == (expected != NULL));
+    if (!expected)
+        return;
+    assert_string_equal(db_text(rows, 0), expected);
+    db_keep(rows);
+}
+
+/* Each check keeps its answer for the next. */
+static void a_kept_answer_is_never_stale(void **state)
+{
+    static const char twice_escaped[] = "\xf4\x8f\xbf\xbf";
+    struct db *db = with_table(state);
+    db_keep(text_of(db, 1));
+    DB_RUN(db, "INSERT INTO t (key, s) VALUES (1, 'a'), (2, ?)", TEXT(twice_escaped));
+    check_text(db, 1, "a");
+    check_text(db, 2, twice_escaped);
+    DB_RUN(db, "UPDATE t SET s = 'b' WHERE key = ?", INT(1));
+    check_text(db, 2, twice_escaped);
+    check_text(db, 1, "b");
+    db_keep(up_to(db, 1));
+    DB_RUN(db, "UPDATE t SET i = 1 WHERE key = ?", INT(2));
+    assert_int_equal(db_first_int(up_to(db, 1), 0), 1);
+    DB_RUN(db, "UPDATE t SET s = 'c' WHERE i = ?", INT(1));
+    check_text(db, 2, "c");
+    db_script(db, "WITH w AS (SELECT 1) UPDATE t SET s = 'd' WHERE key = 2");
+    check_text(db, 2, "d");
+    struct rows *early = text_of(db, 2);
+    DB_RUN(db, "DELETE FROM t WHERE key = ?", INT(2));
+    db_keep(early);
+    check_text(db, 2, NULL);
+    check_text(db, 1, "b");
+    for (int64_t key = 3; key < 1000; key++)
+        db_keep(text_of(db, key));
+    check_text(db, 1, "b");
+    assert_int_equal(db_end(db, false, NULL), 0);
+    check_text(db, 1, NULL);
+}
+
+static bool claims_for(struct store *store, int patience_s)
 {
     store_begin_reading(store);
-    bool is_ours = store_claim(store, "poll");
+    bool is_ours = store_claim(store, "poll", patience_s);
     assert_int_equal(store_commit(store, NULL), 0);
     return is_ours;
+}
+
+static bool claims(struct store *store)
+{
+    return claims_for(store, 600);
+}
+
+static void a_silent_holder_loses_its_duty(void **state)
+{
+    struct fixture *fixture = *state;
+    if (!store_is_shared(fixture->store) ||
+        !DB_NUMBER(fixture->other->db, 0, "SELECT current_setting('server_version_num')::int >= ?",
+                   INT(140000)))
+        return;
+    while (!claims_for(fixture->store, 1)) {
+    }
+    while (!claims(fixture->other))
+        usleep(50000);
+    store_begin(fixture->store);
+    assert_int_equal(store_commit(fixture->store, NULL), -EBUSY);
 }
 
 static void whoever_has_lost_a_duty_cannot_write(void **state)
@@ -163,7 +230,9 @@ int main(void)
         WITH_STORES(a_write_that_nobody_waited_for_still_fails_its_transaction),
         WITH_STORES(a_statement_can_run_within_itself),
         WITH_STORES(a_query_without_end_is_stopped_and_the_next_is_not),
+        WITH_STORES(a_kept_answer_is_never_stale),
         WITH_STORES(whoever_has_lost_a_duty_cannot_write),
+        WITH_STORES(a_silent_holder_loses_its_duty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -89,6 +89,12 @@ static bool seek(struct db *db, struct rows *rows)
     return found && !db->failure;
 }
 
+void db_keep(struct rows *rows)
+{
+    if (rows)
+        rows->db->engine->keep(rows);
+}
+
 bool db_next(struct rows *rows)
 {
     if (rows && !rows->db->failure && seek(rows->db, rows))
@@ -195,7 +201,7 @@ bool db_is_shared(const struct db *db)
     return db->engine->claim != NULL;
 }
 
-bool db_claim(struct db *db, const char *duty)
+bool db_claim(struct db *db, const char *duty, int patience_s)
 {
-    return !db_is_shared(db) || db->engine->claim(db, duty);
+    return !db_is_shared(db) || db->engine->claim(db, duty, patience_s);
 }

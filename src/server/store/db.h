@@ -72,6 +72,11 @@ bool db_next(struct rows *rows);
 void db_stop(struct rows *rows);
 /* May not wait for the statement, whose failure then shows later in the transaction. */
 void db_drain(struct rows *rows);
+/*
+ * To save round trips, where db_is_shared: releases a SELECT's rows, read or not, so that the same
+ * query later in the transaction gets them, unless a write may have changed them.
+ */
+void db_keep(struct rows *rows);
 int64_t db_first_int(struct rows *rows, int64_t fallback);
 
 int64_t db_int(struct rows *rows, int column);
@@ -97,4 +102,4 @@ int64_t db_size_bytes(struct db *db);
 
 /* As store_is_shared and store_claim, but within a transaction. */
 bool db_is_shared(const struct db *db);
-bool db_claim(struct db *db, const char *duty);
+bool db_claim(struct db *db, const char *duty, int patience_s);

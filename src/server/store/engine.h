@@ -26,6 +26,7 @@ struct engine {
     bool (*next)(struct rows *rows);
     void (*stop)(struct rows *rows);
     void (*limit_time)(struct db *db, int64_t ns); /* NULL if `next` heeds the deadline itself */
+    void (*keep)(struct rows *rows);
     bool runs_unread; /* a statement takes effect even if it is stopped before its first row */
 
     int (*columns)(struct rows *rows);
@@ -39,7 +40,7 @@ struct engine {
     int64_t (*version)(struct db *db);
     void (*set_version)(struct db *db, int version);
     int64_t (*size_bytes)(struct db *db);
-    bool (*claim)(struct db *db, const char *duty); /* NULL if servers cannot share it */
+    bool (*claim)(struct db *db, const char *duty, int patience_s); /* NULL if it is not shared */
 };
 
 /* Statements are found by the address of their SQL. */

@@ -148,6 +148,7 @@ static void ingest_node(struct ingest *ingest, int64_t heard_ms)
                INT(message->gpus), INT(ingest->node));
     else
         DB_RUN(db, "UPDATE nodes SET heard_ms = ? WHERE key = ?", INT(heard_ms), INT(ingest->node));
+    ingest_read_ahead(ingest);
     if (has_latest_sensors && message->sensor_count)
         replace_sensors(ingest);
 }

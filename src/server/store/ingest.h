@@ -30,6 +30,9 @@ bool ingest_quarter(const struct ingest *ingest, int64_t part, int64_t start_s, 
 
 void ingest_books_change(const struct ingest *ingest, int64_t start_s,
                          const struct figures *change);
+/* Once the node's key is known. */
+void ingest_read_ahead(const struct ingest *ingest);
+const char *ingest_cluster_of(const struct ingest *ingest, const struct ledger_job *told);
 void ingest_job(const struct ingest *ingest, const struct ledger_job *told);
 void ingest_curves(const struct ingest *ingest, int64_t part, const struct ledger_series *curves,
                    size_t count);

@@ -9,10 +9,14 @@
 #include "server/store/profiles.h"
 #include "server/store/stacks.h"
 
+const char *ingest_cluster_of(const struct ingest *ingest, const struct ledger_job *told)
+{
+    return !ingest->message->cluster[0] && told->cluster[0] ? told->cluster : ingest->cluster;
+}
+
 static void take_details(const struct ingest *ingest, const struct ledger_job *told,
                          struct part *part)
 {
-    bool names_own = !ingest->message->cluster[0] && told->cluster[0];
     part->epoch = ingest->epoch;
     part->sequence = ingest->sequence;
     part->end_ms = (int64_t)told->end_ms;
@@ -23,7 +27,7 @@ static void take_details(const struct ingest *ingest, const struct ledger_job *t
     part->mem_bytes = (int64_t)told->mem_bytes;
     part->verified = told->verified;
     part->partial = told->partial;
-    TEXT_COPY(part->cluster, names_own ? told->cluster : ingest->cluster);
+    TEXT_COPY(part->cluster, ingest_cluster_of(ingest, told));
     TEXT_COPY(part->user, told->user);
     TEXT_COPY(part->account, told->account);
     TEXT_COPY(part->partition, told->partition);

@@ -116,9 +116,14 @@ void job_from_row(struct store *store, struct rows *rows, struct job *job)
     job->key = db_int(rows, JOB_COLUMNS + 1);
 }
 
+struct rows *job_ask(struct store *store, int64_t key)
+{
+    return DB_QUERY(store->db, JOB_SELECT "WHERE key = ?", INT(key));
+}
+
 bool job_load(struct store *store, int64_t key, struct job *job)
 {
-    struct rows *rows = DB_QUERY(store->db, JOB_SELECT "WHERE key = ?", INT(key));
+    struct rows *rows = job_ask(store, key);
     if (!db_next(rows))
         return false;
     job_from_row(store, rows, job);
@@ -228,13 +233,18 @@ static void part_from_row(struct store *store, struct rows *rows, struct part *p
     open_row_get_stamp(store, part);
 }
 
+struct rows *part_ask(struct store *store, int64_t node, const char *id, int64_t start_ms)
+{
+    return DB_QUERY(store->db,
+                    "SELECT " PART_FIELDS
+                    ", key FROM parts WHERE id = ? AND node = ? AND start_ms = ?",
+                    TEXT(id), INT(node), INT(start_ms));
+}
+
 bool part_load(struct store *store, int64_t node, const char *id, int64_t start_ms,
                struct part *part)
 {
-    struct rows *rows = DB_QUERY(store->db,
-                                 "SELECT " PART_FIELDS
-                                 ", key FROM parts WHERE id = ? AND node = ? AND start_ms = ?",
-                                 TEXT(id), INT(node), INT(start_ms));
+    struct rows *rows = part_ask(store, node, id, start_ms);
     if (!db_next(rows))
         return false;
     part_from_row(store, rows, part);

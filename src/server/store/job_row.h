@@ -13,6 +13,11 @@
 #define LONGEST_JOB_CURSOR "jobs/longest_ms"
 
 void job_from_row(struct store *store, struct rows *rows, struct job *job);
+/* The queries of job_load and part_load, for db_keep. */
+struct rows *job_ask(struct store *store, int64_t key);
+struct rows *part_ask(struct store *store, int64_t node, const char *id, int64_t start_ms);
+#define PART_JOB_COLUMN 0
+
 bool job_load(struct store *store, int64_t key, struct job *job);
 /* The attempts with this id in any cluster, uploads aside. The caller frees *jobs. */
 size_t job_load_namesakes(struct store *store, const char *id, struct job **jobs);

@@ -17,10 +17,14 @@ static struct open_entry *append(struct store *store, struct open_row *row, stru
     return added;
 }
 
+struct rows *open_row_ask(struct store *store, int64_t node)
+{
+    return DB_QUERY(store->db, "SELECT body FROM open_quarters WHERE node = ?", INT(node));
+}
+
 static void load(struct store *store, struct open_row *row, int64_t part)
 {
-    struct rows *rows =
-        DB_QUERY(store->db, "SELECT body FROM open_quarters WHERE node = ?", INT(row->node));
+    struct rows *rows = open_row_ask(store, row->node);
     while (db_next(rows)) {
         struct reader reader = store_reader(rows, 0);
         while (reader_has_more(&reader)) {

@@ -22,6 +22,9 @@ struct open_row {
     bool has_changed;
 };
 
+/* The query of open_row_begin, for db_keep. */
+struct rows *open_row_ask(struct store *store, int64_t node);
+
 /* Between these two the row is store->open, and all who read it get that. */
 void open_row_begin(struct store *store, int64_t node, struct open_row *row);
 void open_row_end(struct store *store);

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "server/store/squeeze.h"
 
+/* After an hour's end, since the last hour's power would otherwise cost a query for each node. */
+#define KEPT_HERE_S HOUR_S
 #define THIS_HOUR " WHERE node = ?1 AND part = ?2 AND hour_s = ?3"
 #define KEY_OF(hour) INT((hour)->node), INT((hour)->part), INT((hour)->hour_s)
 
@@ -15,9 +17,10 @@ size_t store_find_due_hours(struct store *store, int64_t *hour_s, int64_t now_s,
 {
     size_t count = 0;
     *hours = NULL;
-    *hour_s = DB_NUMBER(store->db, STORE_UNKNOWN,
-                        "SELECT min(hour_s) FROM curve_hours WHERE thinned = 0 AND hour_s > ?",
-                        INT(*hour_s));
+    *hour_s = DB_NUMBER(
+        store->db, STORE_UNKNOWN,
+        "SELECT min(hour_s) FROM curve_hours WHERE thinned = 0 AND hour_s > ? AND hour_s <= ?",
+        INT(*hour_s), INT(now_s - HOUR_S - KEPT_HERE_S));
     struct rows *rows = DB_QUERY(
         store->db,
         "SELECT h.node, h.part, s.sends, s.sent_s FROM curve_hours h LEFT JOIN remote_sends s ON "

@@ -6,6 +6,7 @@
 #include "server/store/internal.h"
 
 #define MOST_CHANGES 8192
+#define CHANGES_AHEAD 60
 
 struct change {
     int64_t subject, start_s;
@@ -19,15 +20,22 @@ struct rollup {
     struct figures figures[MOST_CHANGES];
 };
 
+struct rows *rollup_ask_subject(struct store *store, enum subject_kind kind, const char *cluster,
+                                const char *account, const char *name, const char *partition)
+{
+    return DB_QUERY(store->db,
+                    "SELECT key FROM subjects WHERE kind = ? AND cluster = ? AND "
+                    "account = ? AND name = ? AND queue = ?",
+                    INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
+}
+
 /* A user's sums are part of the account's in that partition, and those of the partition's. */
 // NOLINTNEXTLINE(misc-no-recursion)
 int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
                        const char *account, const char *name, const char *partition)
 {
-    int64_t key = DB_NUMBER(store->db, 0,
-                            "SELECT key FROM subjects WHERE kind = ? AND cluster = ? AND "
-                            "account = ? AND name = ? AND queue = ?",
-                            INT(kind), TEXT(cluster), TEXT(account), TEXT(name), TEXT(partition));
+    int64_t key =
+        db_first_int(rollup_ask_subject(store, kind, cluster, account, name, partition), 0);
     if (key)
         return key;
     int64_t parent = 0;
@@ -62,13 +70,18 @@ void rollup_add(struct store *store, int64_t subject, int64_t start_s, const str
     rollup->changes[rollup->count++] = (struct change){subject, start_s, figures};
 }
 
+static struct rows *ask_tally(struct store *store, int64_t subject)
+{
+    return DB_QUERY(store->db, "SELECT parent, open_s, open_sum FROM subjects WHERE key = ?",
+                    INT(subject));
+}
+
 void rollup_load_tally(struct store *store, int64_t subject, struct tally *tally)
 {
     tally->parent = 0;
     tally->start_s = STORE_UNKNOWN;
     tally->figures.known = 0;
-    struct rows *rows = DB_QUERY(
-        store->db, "SELECT parent, open_s, open_sum FROM subjects WHERE key = ?", INT(subject));
+    struct rows *rows = ask_tally(store, subject);
     while (db_next(rows)) {
         tally->parent = db_int(rows, 0);
         tally->start_s = db_int(rows, 1);
@@ -286,12 +299,26 @@ static int64_t write_subject(struct store *store, const struct change *first,
     return tally.parent;
 }
 
+/* Returns how far it has come. */
+static const struct change *read_ahead(struct store *store, const struct change *first,
+                                       const struct change *end)
+{
+    const struct change *change = first;
+    for (; change < end && change - first < CHANGES_AHEAD; change++) {
+        if (change == first || change[-1].subject != change->subject)
+            db_keep(ask_tally(store, change->subject));
+    }
+    return change;
+}
+
 /* Leaves the changes that are due to the subjects' parents. */
 static void write_changes(struct store *store, struct rollup *rollup)
 {
     const struct change *change = rollup->changes, *end = change + unite_changes(rollup);
     rollup->count = 0;
-    for (const struct change *next = change; change < end; change = next) {
+    for (const struct change *next = change, *asked = change; change < end; change = next) {
+        if (change >= asked && db_is_shared(store->db))
+            asked = read_ahead(store, change, end);
         while (next < end && next->subject == change->subject)
             next++;
         int64_t parent = write_subject(store, change, next);

@@ -1,11 +1,16 @@
 /* Writes the sums of usage.h. A transaction's changes are gathered, so each row is written once. */
 #pragma once
 
+#include "server/store/db.h"
 #include "server/store/usage.h"
 
 /* Makes it if it is new. */
 int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
                        const char *account, const char *name, const char *partition);
+
+/* Its query, for db_keep. */
+struct rows *rollup_ask_subject(struct store *store, enum subject_kind kind, const char *cluster,
+                                const char *account, const char *name, const char *partition);
 
 /* Also to those that the subject is part of. Subject 0 has no sums. */
 void rollup_add(struct store *store, int64_t subject, int64_t start_s, const struct figures *term,

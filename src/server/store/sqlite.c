@@ -298,6 +298,7 @@ static const struct engine engine = {
     .query = query,
     .next = next,
     .stop = stop,
+    .keep = stop,
     .columns = count_columns,
     .type = type_at,
     .whole = whole_at,

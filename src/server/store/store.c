@@ -110,9 +110,9 @@ bool store_is_shared(const struct store *store)
     return db_is_shared(store->db);
 }
 
-bool store_claim(struct store *store, const char *duty)
+bool store_claim(struct store *store, const char *duty, int patience_s)
 {
-    return db_claim(store->db, duty);
+    return db_claim(store->db, duty, patience_s);
 }
 
 int store_find(const char *place, struct error *err)

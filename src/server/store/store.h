@@ -49,8 +49,9 @@ bool store_is_shared(const struct store *store);
 /*
  * Within a transaction. Of all handles, one at a time has a duty, until it is closed or loses its
  * connection; if another has taken over by then, its writes fail. A handle asks for one duty only.
+ * It loses its connection if it is silent for longer than its last claim's patience.
  */
-bool store_claim(struct store *store, const char *duty);
+bool store_claim(struct store *store, const char *duty, int patience_s);
 
 int store_make_folder(const char *folder, struct error *err);
 

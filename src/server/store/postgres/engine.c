@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "server/log.h"
+#include "server/store/postgres/ahead.h"
 #include "server/store/postgres/dialect.h"
-#include "server/store/postgres/session.h"
 #include "server/store/postgres/wire.h"
 
 #define RECONNECT_PAUSE_NS (200 * NS_PER_MS)
@@ -23,6 +23,7 @@ struct postgres {
 static void close_db(struct db *db)
 {
     struct session *session = (struct session *)db;
+    ahead_clear(session);
     session_drop(session);
     free(session->url);
     free(session);
@@ -31,12 +32,16 @@ static void close_db(struct db *db)
 static struct rows *query(struct db *db, const char *sql, bool is_literal,
                           const struct value *values, size_t count)
 {
-    struct answer *answer = malloc(sizeof *answer);
-    if (!answer) {
+    struct answer *answer = ahead_take((struct session *)db, sql, values, count);
+    if (answer)
+        return &answer->rows;
+    if (!(answer = malloc(sizeof *answer))) {
         db_fail(db, -ENOMEM, "out of memory");
         return NULL;
     }
     *answer = (struct answer){{db}, NULL, -1};
+    if (is_literal)
+        ahead_label(answer, sql, values, count);
     session_send((struct session *)db, sql, is_literal, values, count, answer);
     return &answer->rows;
 }
@@ -50,6 +55,7 @@ static void stop(struct rows *rows)
             session->pending[i] = NULL;
     }
     pq.PQclear(answer->result);
+    bytes_clear(&answer->values);
     free(answer);
 }
 
@@ -73,6 +79,9 @@ static bool next(struct rows *rows)
         session_settle((struct session *)rows->db);
     if (rows->db->failure || ++answer->row >= pq.PQntuples(answer->result))
         return false;
+    if (answer->row < answer->restored)
+        return true;
+    answer->restored++;
     for (int i = 0, count = count_columns(rows); i < count; i++) {
         if (type_at(rows, i) == VALUE_TEXT)
             wire_restore_text(pq.PQgetvalue(answer->result, answer->row, i));
@@ -169,11 +178,17 @@ static bool hold_duty(struct postgres *self, int32_t duty)
     return session->holds_duty;
 }
 
-static bool claim(struct db *db, const char *duty)
+static bool claim(struct db *db, const char *duty, int patience_s)
 {
     struct postgres *self = (struct postgres *)db;
     int32_t number = (int32_t)(text_hash(1, duty) >> 33) | 1;
     self->duty = hold_duty(self, number) ? number : 0;
+    /* The setting came with release 14. */
+    if (self->duty)
+        DB_RUN(db,
+               "SELECT set_config('idle_session_timeout', ? || 's', false) "
+               "WHERE current_setting('idle_session_timeout', true) IS NOT NULL",
+               INT(patience_s));
     return self->duty;
 }
 
@@ -223,6 +238,7 @@ static void begin(struct db *db, bool writes)
 static void end(struct db *db, bool commit)
 {
     struct session *session = (struct session *)db;
+    ahead_clear(session);
     if (commit)
         db_drain(db_query(db, "COMMIT", NULL, 0));
     session_settle(session);
@@ -283,6 +299,7 @@ static const struct engine engine = {
     .next = next,
     .stop = stop,
     .limit_time = limit_time,
+    .keep = ahead_keep,
     .runs_unread = true,
     .columns = count_columns,
     .type = type_at,

@@ -12,7 +12,7 @@
  * libpq sends once it has 8 kB. The database times an idle transaction only between two rounds, so
  * a server that froze in the middle of one would keep the lock.
  */
-#define MOST_PENDING_BYTES 7000
+#define MOST_ROUND_BYTES 7000
 #define BYTES_PER_STATEMENT 64
 
 /*
@@ -57,7 +57,7 @@ void session_drop(struct session *session)
         pq.PQfinish(session->conn);
     session->conn = NULL;
     session->holds_duty = false;
-    session->pending_count = session->pending_bytes = 0;
+    session->pending_count = session->round_bytes = 0;
     memset(session->prepared, 0, sizeof session->prepared);
 }
 
@@ -149,16 +149,27 @@ static bool collect(struct session *session, struct answer *answer)
     return pq.PQstatus(session->conn) == CONNECTION_OK;
 }
 
+/* Sends what is pending, and does not wait. After a failure a transaction refuses later rounds. */
+static bool end_round(struct session *session)
+{
+    if (!pq.PQpipelineSync || session->ends_round[session->pending_count - 1])
+        return true;
+    session->ends_round[session->pending_count - 1] = true;
+    session->round_bytes = 0;
+    return pq.PQpipelineSync(session->conn);
+}
+
 void session_settle(struct session *session)
 {
     if (!session->pending_count)
         return;
-    bool is_up = !pq.PQpipelineSync || pq.PQpipelineSync(session->conn);
-    for (size_t i = 0; is_up && i < session->pending_count; i++)
+    bool is_up = end_round(session);
+    for (size_t i = 0; is_up && i < session->pending_count; i++) {
         is_up = collect(session, session->pending[i]);
-    session->pending_count = session->pending_bytes = 0;
-    if (is_up && pq.PQpipelineSync)
-        pq.PQclear(pq.PQgetResult(session->conn));
+        if (is_up && session->ends_round[i])
+            pq.PQclear(pq.PQgetResult(session->conn));
+    }
+    session->pending_count = 0;
     if (!is_up || pq.PQstatus(session->conn) != CONNECTION_OK)
         give_up(session);
 }
@@ -169,11 +180,13 @@ static void expect(struct session *session, bool was_sent, struct answer *answer
         give_up(session);
         return;
     }
+    session->ends_round[session->pending_count] = false;
     session->pending[session->pending_count++] = answer;
-    session->pending_bytes += size;
-    if (!pq.PQpipelineSync || session->pending_count == MOST_PENDING ||
-        session->pending_bytes > MOST_PENDING_BYTES)
+    session->round_bytes += size;
+    if (!pq.PQpipelineSync || session->pending_count == MOST_PENDING)
         session_settle(session);
+    else if (session->round_bytes > MOST_ROUND_BYTES && !end_round(session))
+        give_up(session);
 }
 
 struct parameters {

@@ -9,11 +9,15 @@
 #include "server/store/postgres/libpq.h"
 
 #define MOST_PENDING 128
+#define MOST_KEPT 256
 
 struct answer {
     struct rows rows;
-    PGresult *result; /* NULL while it is pending, or if it failed */
-    int row;
+    PGresult *result;  /* NULL while it is pending, or if it failed */
+    int row, restored; /* the row in hand; how many have had their texts restored */
+    const char *sql;   /* NULL if it cannot be kept */
+    struct bytes values;
+    uint64_t writes; /* the session's, when it was last known to be true */
 };
 
 struct session {
@@ -27,7 +31,11 @@ struct session {
         uint64_t types; /* a hash of its values' */
     } prepared[STATEMENT_SLOTS];
     struct answer *pending[MOST_PENDING]; /* NULL where nobody waits for it */
-    size_t pending_count, pending_bytes;
+    bool ends_round[MOST_PENDING];
+    size_t pending_count, round_bytes;
+    struct answer *kept[MOST_KEPT];
+    size_t kept_count;
+    uint64_t writes;
 };
 
 /* These tell of a failure by db_fail. */
