@@ -99,8 +99,11 @@ test("dragging zooms every chart, and the GPU selector leaves one", async (page)
   await select(page, "GPU").selectOption("gpu2");
   const figure = chart(page, "GPU power");
   await eventually(async () => assert.deepEqual(Object.keys(await readings(figure)), ["gpu2"]));
-  await pointAt(figure, 0);
-  assert.ok(Math.abs(Date.parse(`${await when(figure)}Z`) / 1000 - from) <= 30);
+  await page.mouse.move(0, 0); // or scrolling would move the shared cursor too
+  await eventually(async () => {
+    await pointAt(figure, 0);
+    assert.ok(Math.abs(Date.parse(`${await when(figure)}Z`) / 1000 - from) <= 30);
+  });
   await button(page, "Whole job").click();
   assert.equal(parameter(page, "zoom"), null);
   await button(page, "Zoom in").click();
