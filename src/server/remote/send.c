@@ -16,8 +16,8 @@
 
 #define HOURS_AT_ONCE 64
 #define SAMPLES_AT_ONCE 40000
-#define SETTLE_S 60 /* VictoriaMetrics shows a sample only after some seconds, and keeps repeats \
-                     */
+/* VictoriaMetrics shows a sample only after some seconds, and keeps repeats. */
+#define SETTLE_S 60
 #define MOST_DOUBLINGS 8
 
 struct batch {
