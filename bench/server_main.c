@@ -228,7 +228,7 @@ static void run_fleet(struct load *load, size_t index, int nodes)
     struct agents *agents = agents_create(&server, &fleet);
     free(agents_hurry(agents, 1).answers.ms);
     if (!is_full)
-        measure_pace(&server, &fleet, agents, (double)load->seconds / 2, &load->sizes[index]);
+        measure_pace(&server, &fleet, agents, (double)load->seconds / 3, &load->sizes[index]);
     if (is_full && load->parts & PART_PACE)
         judge_pace(load, &server, &fleet, agents);
     if (is_full && load->parts & PART_RATE)
