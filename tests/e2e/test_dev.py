@@ -154,8 +154,12 @@ def fresh_root(tmp_path_factory):
     (root / "etc/apt/apt.conf.d/90host").write_text(
         "".join(re.findall(r"^Acquire::(?:http|Check-).*\n", settings, re.M)))
     shutil.copy("/etc/hosts", root / "etc")
+    if "NODE_EXTRA_CA_CERTS" in os.environ:  # npm may have to go through the site's proxy too
+        shutil.copy(os.environ["NODE_EXTRA_CA_CERTS"], root / "etc/host.crt")
+        env["NODE_EXTRA_CA_CERTS"] = "/etc/host.crt"
     shutil.copytree(ROOT, root / "jobwatt", ignore=lambda folder, names: [
-        name for name in names if Path(folder) == ROOT and re.match(r"build|\.git$", name)])
+        name for name in names
+        if name == "node_modules" or Path(folder) == ROOT and re.match(r"build|\.git$", name)])
 
     def inside(command, user=0):
         terminals = 'mount -t devpts devpts "$0/dev/pts"; exec "$@"'
