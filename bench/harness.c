@@ -171,3 +171,15 @@ void judge(struct bench *bench, const char *work, double ours, double reference,
     putchar('\n');
     fflush(stdout);
 }
+
+void judge_loop(struct bench *bench, const char *work, const char *const *argv, double limit)
+{
+    char line[128], *rest;
+    run_program(argv);
+    FILE *file = fopen("loop.txt", "re");
+    if (!file || !fgets(line, sizeof line, file))
+        give_up("the loop left no times");
+    fclose(file);
+    double call_ns = strtod(line, &rest);
+    judge(bench, work, call_ns, strtod(rest, NULL), "ns", limit);
+}

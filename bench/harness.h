@@ -54,6 +54,9 @@ void replay(const char *path, void *self,
 void judge(struct bench *bench, const char *work, double ours, double reference, const char *unit,
            double limit);
 
+/* Runs a program that writes its own time and its reference's, in ns, to loop.txt. */
+void judge_loop(struct bench *bench, const char *work, const char *const *argv, double limit);
+
 void bench_wrap(struct bench *bench);
 void bench_tick_cost(struct bench *bench);
 void bench_drift(struct bench *bench);

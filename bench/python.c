@@ -9,18 +9,6 @@
 
 #define WRAPPER_WORDS 3
 
-static void compare(struct bench *bench, const char *const *argv, const char *work, double limit)
-{
-    char line[128], *rest;
-    run_program(argv);
-    FILE *file = fopen("python.txt", "re");
-    if (!file || !fgets(line, sizeof line, file))
-        give_up("the Python benchmark gave no figures");
-    fclose(file);
-    double ours_ns = strtod(line, &rest);
-    judge(bench, work, ours_ns, strtod(rest, NULL), "ns", limit);
-}
-
 void bench_python(struct bench *bench)
 {
     char path[PATH_MAX + 32], extension[PATH_MAX + 64];
@@ -32,8 +20,8 @@ void bench_python(struct bench *bench)
         return;
     }
     const char *script = BENCH_SOURCE_DIR "/python_calls.py";
-    const char *argv[] = {bench->jobwatt, "run",  "--",         "env", path,
-                          "python3",      script, "python.txt", NULL};
-    compare(bench, argv, "Python call / pass-through decorator", 3);
-    compare(bench, argv + WRAPPER_WORDS, "The same outside jobwatt run", NAN);
+    const char *argv[] = {bench->jobwatt, "run",  "--",       "env", path,
+                          "python3",      script, "loop.txt", NULL};
+    judge_loop(bench, "Python call / pass-through decorator", argv, 3);
+    judge_loop(bench, "The same outside jobwatt run", argv + WRAPPER_WORDS, NAN);
 }

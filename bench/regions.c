@@ -12,18 +12,6 @@
 #define CALLS 10000000
 #define RECORDING "jobwatt_results/loop/1/n1.jwr"
 
-static void judge_loop(struct bench *bench, const char *work, const char *const *argv, double limit)
-{
-    run_program(argv);
-    char line[64], *rest;
-    FILE *file = fopen("loop.txt", "r");
-    if (!file || !fgets(line, sizeof line, file))
-        give_up("the loop left no times");
-    fclose(file);
-    double call_ns = strtod(line, &rest);
-    judge(bench, work, call_ns, strtod(rest, NULL), "ns", limit);
-}
-
 static void ignore_source(void *self, unsigned source, const struct catalog *catalog)
 {
     (void)self, (void)source, (void)catalog;

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
+
 /* There is always room for a NUL after the data. */
 struct bytes {
     unsigned char *data;
@@ -100,18 +102,8 @@ static void from_utf16(const struct bytes *from, enum encoding encoding, struct 
 /* The length of the UTF-8 character here, or 0 if it is not one. A NUL follows the data. */
 static size_t utf8_length(const unsigned char *at)
 {
-    if (at[0] < 0x80)
-        return 1;
-    if (at[0] < 0xc2 || at[0] > 0xf4)
-        return 0;
-    size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-    }
-    bool overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
-    bool no_character = (at[0] == 0xed && at[1] >= 0xa0) || (at[0] == 0xf4 && at[1] >= 0x90);
-    return overlong || no_character ? 0 : length;
+    uint32_t code;
+    return utf8_decode((const char *)at, &code);
 }
 
 /* How much of the start is surely ASCII, found eight bytes at a time. */
