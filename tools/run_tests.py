@@ -21,7 +21,7 @@ PYTEST_FOUND_NONE = 5
 OTHER_ENGINES = [
     ({"JW_DATABASE": "postgres", "JW_CURVES": "victoria-metrics"},
      "server_api server_books server_store server_views server_folding sign_in sacct_import waste "
-     "stacks_site",
+     "stacks_site profile_site",
      "not long_export and not the_agent"),
     # Those of them that read curves through a store of time series.
     ({"JW_CURVES": "prometheus"},
