@@ -68,7 +68,8 @@ test("the pages work under a path prefix", async (page) => {
     assert.equal(page.url(), home);
     assert.deepEqual(strays, []);
   } finally {
-    proxy.close().closeAllConnections();
+    proxy.close();
+    proxy.closeAllConnections();
   }
 });
 
