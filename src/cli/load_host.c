@@ -163,8 +163,12 @@ static int finish(struct loading *loading, struct host_reading *reading, struct 
     host->ranks = reading->ranks;
     host->rank_count = reading->rank_count;
     reading->ranks = NULL;
-    for (size_t i = 0; i < reading->warnings.count; i++)
-        text_list_addf(&host->warnings, "%s", reading->warnings.items[i]);
+    /* What is wrong with the recording comes first, since it may explain the rest. */
+    for (size_t i = 0; i < host->warnings.count; i++)
+        text_list_addf(&reading->warnings, "%s", host->warnings.items[i]);
+    text_list_clear(&host->warnings);
+    host->warnings = reading->warnings;
+    reading->warnings = (struct text_list){0};
     if (reading->relay.overflowed)
         text_list_addf(&host->warnings,
                        "The ranks' GPUs came from more than %d sources; the rest are left out.",
