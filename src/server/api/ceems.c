@@ -32,15 +32,6 @@ static void read_filter(struct request *request, struct filter *filter)
         request_list(request, "user", true, &filter->names);
 }
 
-static bool lets_pass(const struct text_list *list, const char *text)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        if (strcmp(list->items[i], text) == 0)
-            return true;
-    }
-    return !list->count;
-}
-
 static void put_string(json_object *object, const char *key, const char *text)
 {
     json_put(object, key, json_object_new_string(text));
@@ -115,7 +106,7 @@ static void keep_chosen_fields(const struct listing *listing)
         json_object *chosen = json_object_new_object();
         json_object_object_foreach(json_object_array_get_idx(listing->data, i), key, value)
         {
-            if (lets_pass(&listing->fields, key))
+            if (request_list_admits(&listing->fields, key))
                 json_object_object_add(chosen, key, json_object_get(value));
         }
         json_object_array_put_idx(listing->data, i, chosen);
@@ -299,7 +290,7 @@ static void list_usage(void *self, const struct subject *group, size_t span, con
 {
     (void)span;
     const struct listing *listing = self;
-    if (listing->projects && !lets_pass(&listing->users, group->name) &&
+    if (listing->projects && !request_list_admits(&listing->users, group->name) &&
         !is_in_projects(listing->projects, group))
         return;
     json_object *usage = json_add_object(listing->data);
@@ -345,9 +336,9 @@ static void list_members(struct request *request, json_object *reply, bool by_us
     json_object *data = json_put_array(reply, "data"), *lists = json_object_new_object();
     for (size_t i = 0; i < count; i++) {
         const struct member *member = &members[i];
-        if (!lets_pass(&filter.clusters, member->cluster) ||
-            !lets_pass(&filter.accounts, member->account) ||
-            (by_user && !lets_pass(&filter.names, member->user)) ||
+        if (!request_list_admits(&filter.clusters, member->cluster) ||
+            !request_list_admits(&filter.accounts, member->account) ||
+            (by_user && !request_list_admits(&filter.names, member->user)) ||
             (by_user && filter.viewer && strcmp(member->user, filter.viewer) != 0))
             continue;
         char key[PAIR_BYTES];

@@ -7,15 +7,6 @@
 #include "server/api/shapes.h"
 #include "server/remote/remote.h"
 
-static bool is_wanted(const struct text_list *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        if (strcmp(names->items[i], name) == 0)
-            return true;
-    }
-    return !names->count;
-}
-
 bool job_hosts_open(struct job_hosts *hosts, struct request *request)
 {
     struct text_list names = {0};
@@ -29,7 +20,8 @@ bool job_hosts_open(struct job_hosts *hosts, struct request *request)
     hosts->place_count = store_find_job_places(request->store, hosts->job.key, &hosts->places);
     for (size_t i = 0; i < hosts->place_count; i++) {
         const char *name = hosts->places[i].host;
-        if (!is_wanted(&names, name) || (i && strcmp(hosts->places[i - 1].host, name) == 0))
+        if (!request_list_admits(&names, name) ||
+            (i && strcmp(hosts->places[i - 1].host, name) == 0))
             continue;
         size_t *first = ARRAY_ADD(hosts->firsts, hosts->count);
         if (first)
@@ -127,7 +119,7 @@ bool job_hosts_read(const struct job_hosts *hosts, size_t host, struct plot *plo
     for (size_t i = 0; i < plot->line_count; i++) {
         const char *device = plot->lines[i].device;
         if ((plot->lines[i].quantity >= QUANTITY_PROFILED) != hosts->of_profile ||
-            (text_after(device, "gpu") && !is_wanted(&hosts->gpus, device)))
+            (text_after(device, "gpu") && !request_list_admits(&hosts->gpus, device)))
             free(plot->lines[i].points);
         else
             plot->lines[kept++] = plot->lines[i];

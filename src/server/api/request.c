@@ -181,3 +181,12 @@ size_t request_page(struct request *request, size_t count, size_t usual, size_t 
     json_put_text(reply, "next", next);
     return request->status ? 0 : *first + limit < count ? *first + limit : count;
 }
+
+bool request_list_admits(const struct text_list *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (strcmp(list->items[i], text) == 0)
+            return true;
+    }
+    return !list->count;
+}

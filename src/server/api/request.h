@@ -68,6 +68,8 @@ int64_t request_time_ms(struct request *request, const char *name, int64_t fallb
 size_t request_choice(struct request *request, const char *name, const char *const *names);
 /* A list's parameter may be repeated, and unless `whole`, hold values with commas between. */
 void request_list(struct request *request, const char *name, bool whole, struct text_list *list);
+/* Whether such a list names the text. One that was not given admits everything. */
+bool request_list_admits(const struct text_list *list, const char *text);
 
 /* Clusters, accounts, partitions and users, and what the caller may see. Clear the filter. */
 void request_filter(struct request *request, struct filter *filter);
