@@ -174,8 +174,13 @@ test("a failed refresh keeps the figures, and a failed choice does not", async (
   await open(page, "u1001", "?account=abc@h100&refresh=1m");
   const own = section(page, "Your usage");
   await page.route("**/api/**", (route) => route.abort());
-  await page.clock.fastForward(60_000);
-  await own.getByText(/The server does not answer\. These figures are from \d\d:\d\d/).waitFor();
+  // The page sets its timer after drawing, so on a slow machine the first leap can come too early.
+  await eventually(async () => {
+    await page.clock.fastForward(60_000);
+    await own
+      .getByText(/The server does not answer\. These figures are from \d\d:\d\d/)
+      .waitFor({ timeout: 5000 });
+  });
   assert.match(await headline(own, "Energy"), /kWh/);
   await select(page, "Account").selectOption("abc@cpu");
   await own.getByText("The server does not answer.", { exact: true }).waitFor();
