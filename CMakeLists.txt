@@ -33,12 +33,23 @@ if(NOT JOBWATT_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug AND CMAKE_C_COMP
   add_compile_options(-fno-plt)
 endif()
 
-include(GNUInstallDirs)
+# What is installed names no folder of this machine. Packagers, with the build type None, map their own.
+if(CMAKE_BUILD_TYPE MATCHES "Rel")
+  set(jobwatt_prefix_map "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=."
+                         "-ffile-prefix-map=${PROJECT_BINARY_DIR}=./build")
+  add_compile_options(${jobwatt_prefix_map})
+  add_link_options(${jobwatt_prefix_map})
+endif()
+
+include(cmake/Parts.cmake)
+include(cmake/Install.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
-add_subdirectory(python)
+if("python" IN_LIST jobwatt_wanted)
+  add_subdirectory(python)
+endif()
 if(JOBWATT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,9 +1,18 @@
 find_package(Threads REQUIRED)
 
+option(JOBWATT_SHARED_DEPENDENCIES "Link json-c and inih as shared libraries, as distributions do" OFF)
+
 # Prefers the static archive, so that the program starts sooner and can be copied to another node.
 function(jobwatt_dependency name header)
   find_path(${name}_INCLUDE_DIR ${header})
-  find_library(${name}_LIBRARY NAMES lib${name}.a ${name})
+  if(JOBWATT_SHARED_DEPENDENCIES)
+    if(${name}_LIBRARY MATCHES "\\.a$") # found before the option was set
+      unset(${name}_LIBRARY CACHE)
+    endif()
+    find_library(${name}_LIBRARY NAMES lib${name}.so)
+  else()
+    find_library(${name}_LIBRARY NAMES lib${name}.a ${name})
+  endif()
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
     message(FATAL_ERROR "jobwatt needs ${name} and its headers; ./dev build installs them")
   endif()
@@ -38,5 +47,3 @@ function(jobwatt_shared_dependencies)
   list(JOIN missing ", " missing)
   set(missing "${missing}" PARENT_SCOPE)
 endfunction()
-
-

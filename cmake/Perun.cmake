@@ -1,10 +1,7 @@
 option(JOBWATT_AS_PERUN "Also install the program and the Python package under the name perun" OFF)
-set(JOBWATT_PYTHON_DIR lib/python3/dist-packages CACHE STRING
-    "Where the Python package is installed, below the prefix")
 
 # "perun monitor" finds the package from its own place, so an installation can be moved.
-get_filename_component(packages ${JOBWATT_PYTHON_DIR} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
-file(RELATIVE_PATH packages ${CMAKE_INSTALL_FULL_BINDIR} ${packages})
+jobwatt_relative_path(packages ${CMAKE_INSTALL_BINDIR} ${JOBWATT_PYTHON_DIR})
 set_source_files_properties(cli/perun/monitor.c PROPERTIES
   COMPILE_DEFINITIONS JOBWATT_PYTHON_FROM_BIN="${packages}")
 

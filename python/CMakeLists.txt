@@ -8,7 +8,7 @@ if(NOT Python_INCLUDE_DIR)
   find_path(Python_INCLUDE_DIR Python.h HINTS ${folders} NO_DEFAULT_PATH)
 endif()
 if(NOT Python_INCLUDE_DIR)
-  message(STATUS "Python's headers were not found, so the Python package is left out")
+  jobwatt_leave_out(python "Python's headers were not found, so the Python package is left out")
   return()
 endif()
 

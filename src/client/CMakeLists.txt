@@ -1,15 +1,9 @@
 jobwatt_shared_dependencies(curl:curl/curl.h munge:munge.h)
 if(missing)
-  message(STATUS "jobwatt-client is left out: it needs ${missing}, with headers")
+  jobwatt_leave_out(client "jobwatt-client is left out: it needs ${missing}, with headers")
   return()
 endif()
 
 jobwatt_layer(client jw_report jw_format dep::curl dep::munge m)
 
-add_executable(jobwatt-client main.c)
-target_link_libraries(jobwatt-client PRIVATE jw_client)
-set_target_properties(jobwatt-client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-if(JOBWATT_LTO)
-  target_link_options(jobwatt-client PRIVATE -flto -flto-partition=one)
-endif()
-install(TARGETS jobwatt-client)
+jobwatt_program(jobwatt-client jw_client main.c)

@@ -25,17 +25,21 @@ install(FILES "${PROJECT_SOURCE_DIR}/include/jobwatt.h" "${PROJECT_SOURCE_DIR}/i
         TYPE INCLUDE)
 
 # A module file suits only the compiler that made it, so the source is installed in any case.
+if(NOT "fortran" IN_LIST jobwatt_wanted)
+  return()
+endif()
 include(CheckLanguage)
 check_language(Fortran)
 if(CMAKE_Fortran_COMPILER)
   enable_language(Fortran)
   add_library(jobwatt_fortran STATIC "${PROJECT_SOURCE_DIR}/include/jobwatt.f90")
   set_target_properties(jobwatt_fortran PROPERTIES
-    COMPILE_OPTIONS "" POSITION_INDEPENDENT_CODE ON
+    COMPILE_OPTIONS "$<$<Fortran_COMPILER_ID:GNU>:${jobwatt_prefix_map}>"
+    POSITION_INDEPENDENT_CODE ON
     Fortran_MODULE_DIRECTORY "${PROJECT_BINARY_DIR}/include"
     ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
   install(TARGETS jobwatt_fortran)
   install(FILES "${PROJECT_BINARY_DIR}/include/jobwatt.mod" TYPE INCLUDE OPTIONAL)
 else()
-  message(STATUS "No Fortran compiler: the module is installed as source only")
+  jobwatt_leave_out(fortran "No Fortran compiler: the module is installed as source only")
 endif()

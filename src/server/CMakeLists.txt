@@ -1,8 +1,10 @@
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME server)
+
 # GnuTLS, which libmicrohttpd brings anyway, hashes the tokens.
 jobwatt_shared_dependencies(curl:curl/curl.h microhttpd:microhttpd.h munge:munge.h
                             sqlite3:sqlite3.h zstd:zstd.h gnutls:gnutls/crypto.h)
 if(missing)
-  message(STATUS "jobwatt-server is left out: it needs ${missing}, with headers")
+  jobwatt_leave_out(server "jobwatt-server is left out: it needs ${missing}, with headers")
   return()
 endif()
 
@@ -11,7 +13,8 @@ jobwatt_layer(server jw_ledger jw_format jw_report dep::curl dep::microhttpd dep
 
 jobwatt_shared_dependencies(yajl:yajl/yajl_parse.h)
 if(missing)
-  message(STATUS "jobwatt-server will need more CPU for each message: it lacks ${missing}, with headers")
+  jobwatt_leave_out(yajl
+    "jobwatt-server will need more CPU for each message: it lacks ${missing}, with headers")
 else()
   target_link_libraries(jw_server PUBLIC dep::yajl)
   target_compile_definitions(jw_server PUBLIC JOBWATT_YAJL)
@@ -23,7 +26,7 @@ if(pq_INCLUDE_DIR)
   target_include_directories(jw_server SYSTEM PRIVATE ${pq_INCLUDE_DIR})
   set_source_files_properties(store/no_postgres.c PROPERTIES COMPILE_DEFINITIONS JOBWATT_POSTGRES)
 else()
-  message(STATUS "PostgreSQL is left out of jobwatt-server: it needs libpq, with headers")
+  jobwatt_leave_out(postgres "PostgreSQL is left out of jobwatt-server: it needs libpq, with headers")
   file(GLOB postgres_sources store/postgres/*.c)
   set_source_files_properties(${postgres_sources} PROPERTIES HEADER_FILE_ONLY ON)
 endif()
@@ -32,28 +35,31 @@ if(snappy_INCLUDE_DIR)
   target_include_directories(jw_server SYSTEM PRIVATE ${snappy_INCLUDE_DIR})
   set_source_files_properties(remote/request.c PROPERTIES COMPILE_DEFINITIONS JOBWATT_SNAPPY)
 else()
-  message(STATUS "Remote write is left out of jobwatt-server: it needs libsnappy, with headers")
+  jobwatt_leave_out(remote-write
+    "Remote write is left out of jobwatt-server: it needs libsnappy, with headers")
 endif()
 
 set(JOBWATT_WEB_FILES "" CACHE PATH "The dashboards' built files, in place of running npm")
 if(NOT JOBWATT_WEB_FILES AND EXISTS ${PROJECT_SOURCE_DIR}/web/prebuilt/index.html)
   set(JOBWATT_WEB_FILES ${PROJECT_SOURCE_DIR}/web/prebuilt)
 endif()
+set(strict ${JOBWATT_WERROR})
+if("dashboards" IN_LIST jobwatt_required)
+  set(strict ON)
+  find_program(npm_PROGRAM npm)
+  if(NOT EXISTS "${JOBWATT_WEB_FILES}/index.html" AND (JOBWATT_WEB_FILES OR NOT npm_PROGRAM))
+    jobwatt_leave_out(dashboards "They need npm, or their built files in JOBWATT_WEB_FILES")
+  endif()
+endif()
 add_custom_target(web-files BYPRODUCTS ${PROJECT_BINARY_DIR}/web/web_files.c VERBATIM
   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DWORK=${PROJECT_BINARY_DIR}/web
-          -DPREBUILT=${JOBWATT_WEB_FILES} -DSTRICT=${JOBWATT_WERROR}
+          -DPREBUILT=${JOBWATT_WEB_FILES} -DSTRICT=${strict}
           -P ${PROJECT_SOURCE_DIR}/cmake/WebFiles.cmake)
 target_sources(jw_server PRIVATE ${PROJECT_BINARY_DIR}/web/web_files.c)
 add_dependencies(jw_server web-files)
 
-add_executable(jobwatt-server main.c)
-target_link_libraries(jobwatt-server PRIVATE jw_server)
-set_target_properties(jobwatt-server PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-if(JOBWATT_LTO)
-  target_link_options(jobwatt-server PRIVATE -flto -flto-partition=one)
-endif()
-install(TARGETS jobwatt-server)
+jobwatt_program(jobwatt-server jw_server main.c)
 
-configure_file(${PROJECT_SOURCE_DIR}/packaging/jobwatt-server.service jobwatt-server.service @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jobwatt-server.service DESTINATION lib/systemd/system)
-install(FILES ${PROJECT_SOURCE_DIR}/packaging/jobwatt-apache.conf DESTINATION share/jobwatt)
+jobwatt_install_unit(jobwatt-server.service)
+install(FILES ${PROJECT_SOURCE_DIR}/packaging/jobwatt-apache.conf
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/jobwatt)

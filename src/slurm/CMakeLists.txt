@@ -1,6 +1,8 @@
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME slurm)
+
 find_path(slurm_INCLUDE_DIR slurm/spank.h)
 if(NOT slurm_INCLUDE_DIR OR NOT TARGET jobwatt-agent)
-  message(STATUS "Slurm's plugin is left out: it needs Slurm's headers, and jobwatt-agent")
+  jobwatt_leave_out(slurm "Slurm's plugin is left out: it needs Slurm's headers, and jobwatt-agent")
   return()
 endif()
 file(STRINGS ${slurm_INCLUDE_DIR}/slurm/slurm.h version REGEX "^#define SLURM_VERSION_NUMBER")
@@ -11,7 +13,7 @@ endif()
 string(REGEX MATCH "0x[0-9a-fA-F]+" version "${version}")
 math(EXPR series "(${version} >> 16) * 100 + ((${version} >> 8) & 255)")
 if(series LESS 2205)
-  message(STATUS "Slurm's plugin is left out: it needs Slurm 22.05 or later")
+  jobwatt_leave_out(slurm "Slurm's plugin is left out: it needs Slurm 22.05 or later")
   return()
 endif()
 
@@ -48,7 +50,7 @@ function(jobwatt_slurm_plugin name)
   set_target_properties(${name} PROPERTIES
     PREFIX "" INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slurm)
-  install(TARGETS ${name} DESTINATION lib/jobwatt/slurm)
+  install(TARGETS ${name} DESTINATION ${JOBWATT_SLURM_DIR})
 endfunction()
 
 jobwatt_slurm_plugin(acct_gather_energy_jobwatt
