@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/wall_fit.h"
-#include "cli/load.h"
+#include "cli/load/load.h"
 
 struct calibration {
     struct power_track components, meter;

@@ -17,7 +17,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "cli/folder.h"
-#include "cli/load.h"
+#include "cli/load/load.h"
 #include "cli/naming.h"
 
 #define CACHE_NAME ".totals"

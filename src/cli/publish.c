@@ -8,7 +8,7 @@
 #include "cli/factor_files.h"
 #include "cli/folder.h"
 #include "cli/history.h"
-#include "cli/load.h"
+#include "cli/load/load.h"
 #include "cli/perun/store.h"
 #include "cli/remote.h"
 #include "report/stacks.h"

@@ -1,7 +1,7 @@
 /* Follows a running job by reading its recordings again whenever they have grown. */
 #pragma once
 
-#include "cli/load.h"
+#include "cli/load/load.h"
 
 /* Shows one report. Returns an exit status; a failure ends the watch. */
 typedef int watch_show(const struct report *report, void *context);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "format/log_rows.h"
+#include "format/log/rows.h"
 
 struct reader {
     struct table table;

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/number_column.h"
-#include "format/series_columns.h"
-#include "format/series_times.h"
+#include "format/series/columns.h"
+#include "format/series/times.h"
+#include "format/table/number_column.h"
 
 #define MOST_G_PER_KWH 5000
 #define MOST_PRICE 1e9

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/array.h"
-#include "format/number.h"
+#include "format/table/number.h"
 #include "format/words.h"
 
 static void spellings_give_their_value_and_mark(void **state)

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "analysis/result.h"
-#include "cli/load.h"
+#include "cli/load/load.h"
 
 enum net_moment {
     NET_START,

@@ -12,7 +12,7 @@
 #include "base/sysroot.h"
 #include "base/timeparse.h"
 #include "cli/folder.h"
-#include "cli/loading.h"
+#include "cli/load/loading.h"
 #include "cli/perun/replay.h"
 #include "format/perun/formats.h"
 #include "format/perun/hdf5.h"

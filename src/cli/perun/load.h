@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "cli/load.h"
+#include "cli/load/load.h"
 #include "format/perun/kind.h"
 #include "format/perun/layout.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "cli/load_relay.h"
+#include "cli/load/relay.h"
 
 #define INVALID UINT64_MAX
 /* As in the analysis, a reading this close outside the run counts as taken at its end. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/calls.h"
-#include "cli/load_list.h"
+#include "cli/load/list.h"
 
 struct source_readings {
     struct catalog catalog;

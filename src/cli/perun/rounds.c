@@ -9,7 +9,7 @@
 
 #include "cli/commands.h"
 #include "cli/folder.h"
-#include "cli/load.h"
+#include "cli/load/load.h"
 #include "cli/perun/convert.h"
 #include "cli/perun/load.h"
 #include "cli/perun/store.h"

@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "cli/load.h"
+#include "cli/load/load.h"
 
 bool stacks_path(const char *recording_path, char path[PATH_MAX]);
 

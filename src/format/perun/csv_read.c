@@ -6,8 +6,8 @@
 
 #include "base/array.h"
 #include "base/timeparse.h"
-#include "format/number_column.h"
 #include "format/perun/formats.h"
+#include "format/table/number_column.h"
 
 /* The first four say where in the tree a row belongs. */
 enum field {
