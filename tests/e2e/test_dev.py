@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from roots import NOBODY, Root
+
 ROOT = Path(__file__).resolve().parents[2]
-NOBODY = 65534
-SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def run(*command, **options):
@@ -132,42 +132,12 @@ def test_the_count_includes_crashes(tmp_path, unit, python, count):
 @pytest.fixture(scope="module")
 def fresh_root(tmp_path_factory):
     """Runs shell commands in a checkout, in a minimal root of this machine's own release."""
-    env = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
-    env.update(PATH=SYSTEM_PATH, HOME="/root")
-    # Its mounts and processes end with each command.
-    private = ["unshare", "--mount", "--pid", "--kill-child"]
-    if not shutil.which("debootstrap", path=SYSTEM_PATH) or run(*private, "true").returncode:
-        pytest.skip("a fresh root needs debootstrap, and root with the right to mount")
-    release = re.search(r"^VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text(), re.M)[1]
-    mirrors = run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)",
-                  f"Release: {release}", "Component: main").stdout.split()
-    settings = run("apt-config", "dump", "Acquire").stdout
-    proxy = re.search(r'^Acquire::http::Proxy "(http.+)";', settings, re.M | re.I)
-    if proxy:
-        env.setdefault("http_proxy", proxy[1])
-    root = tmp_path_factory.mktemp("root")
-    components = "main,universe" if "ubuntu" in mirrors[0] else "main"
-    done = run(*private, "debootstrap", "--variant=minbase", f"--components={components}",
-               release, root, mirrors[0], env=env, timeout=1800)
-    assert done.returncode == 0, done.stdout + done.stderr
-    root.chmod(0o755)
-    (root / "etc/apt/apt.conf.d/90host").write_text(
-        "".join(re.findall(r"^Acquire::(?:http|Check-).*\n", settings, re.M)))
-    shutil.copy("/etc/hosts", root / "etc")
-    if "NODE_EXTRA_CA_CERTS" in os.environ:  # npm may have to go through the site's proxy too
-        shutil.copy(os.environ["NODE_EXTRA_CA_CERTS"], root / "etc/host.crt")
-        env["NODE_EXTRA_CA_CERTS"] = "/etc/host.crt"
-    shutil.copytree(ROOT, root / "jobwatt", ignore=lambda folder, names: [
+    root = Root(tmp_path_factory.mktemp("root")).bootstrap()
+    shutil.copytree(ROOT, root.path / "jobwatt", ignore=lambda folder, names: [
         name for name in names
         if name == "node_modules" or Path(folder) == ROOT and re.match(r"build|\.git$", name)])
-
-    def inside(command, user=0):
-        terminals = 'mount -t devpts devpts "$0/dev/pts"; exec "$@"'
-        return run(*private, f"--mount-proc={root}/proc", "sh", "-ec", terminals, root,
-                   "chroot", f"--userspec={user}:{user}", root, "sh", "-ec",
-                   f"cd /jobwatt; {command}", env=env, timeout=3600)
-    yield inside
-    shutil.rmtree(root)
+    yield lambda command, user=0: root(f"cd /jobwatt; {command}", user)
+    root.remove()
 
 
 @pytest.mark.full
