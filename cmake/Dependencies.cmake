@@ -14,7 +14,8 @@ function(jobwatt_dependency name header)
     find_library(${name}_LIBRARY NAMES lib${name}.a ${name})
   endif()
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
-    message(FATAL_ERROR "jobwatt needs ${name} and its headers; ./dev build installs them")
+    message(FATAL_ERROR "jobwatt needs ${name} and its headers. Install lib${name}-dev or "
+                        "${name}-devel, as ./dev build does. ${ARGN}")
   endif()
   add_library(dep::${name} UNKNOWN IMPORTED)
   set_target_properties(dep::${name} PROPERTIES
@@ -22,8 +23,21 @@ function(jobwatt_dependency name header)
     INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
 endfunction()
 
-jobwatt_dependency(json-c json-c/json.h)
-jobwatt_dependency(inih ini.h)
+set(json_from_conda "With no root:\n  conda install -c conda-forge json-c")
+jobwatt_dependency(json-c json-c/json.h "${json_from_conda}")
+jobwatt_dependency(inih ini.h "With no root:\n  spack install libinih && spack load libinih\n\
+or on Debian and Ubuntu:\n  apt-get download libinih-dev && dpkg -x libinih-dev_*.deb ~/inih\n  \
+export CMAKE_PREFIX_PATH=~/inih/usr")
+
+# RHEL 8's own, 0.13, cuts unsigned 64-bit numbers short.
+file(STRINGS ${json-c_INCLUDE_DIR}/json-c/json_object.h has_unsigned REGEX json_object_get_uint64)
+if(NOT has_unsigned)
+  set(old ${json-c_INCLUDE_DIR})
+  unset(json-c_INCLUDE_DIR CACHE)
+  unset(json-c_LIBRARY CACHE)
+  message(FATAL_ERROR "jobwatt needs json-c 0.14 or later, and that in ${old} is older. Name a "
+                      "later one's prefix in CMAKE_PREFIX_PATH. ${json_from_conda}")
+endif()
 
 # Sets `missing` to those of the pairs LIBRARY:HEADER that are not there. They are shared libraries,
 # so that the system's security updates reach them.

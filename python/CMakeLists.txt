@@ -8,7 +8,8 @@ if(NOT Python_INCLUDE_DIR)
   find_path(Python_INCLUDE_DIR Python.h HINTS ${folders} NO_DEFAULT_PATH)
 endif()
 if(NOT Python_INCLUDE_DIR)
-  jobwatt_leave_out(python "Python's headers were not found, so the Python package is left out")
+  jobwatt_leave_out(python "Python's headers were not found, so the Python package is left out; \
+they come with python3-dev, python3-devel and conda's python")
   return()
 endif()
 

@@ -19,8 +19,8 @@ class Error(Exception):
 def find() -> str:
     """Prefers the program that was built or installed with the package, since their marks match."""
     folders = Path(os.path.abspath(__file__)).parents
-    # BUILD/python/jobwatt, and PREFIX/lib/pythonX.Y/site-packages/jobwatt.
-    for prefix in (folders[depth] for depth in (2, 4) if depth < len(folders)):
+    # pip's TARGET/jobwatt, BUILD/python/jobwatt, and PREFIX/lib/pythonX.Y/site-packages/jobwatt.
+    for prefix in (folders[depth] for depth in (1, 2, 4) if depth < len(folders)):
         found = shutil.which(str(prefix / "bin/jobwatt"))
         if found:
             return found

@@ -231,8 +231,10 @@ static int run_program(struct monitor *monitor, char **argv, struct error *err)
 /* The folder that holds the `perun` package. Only this one interpreter is told of it. */
 static bool find_package(char path[PATH_MAX])
 {
+    /* A wheel serves every Python. Of several in one prefix, the last to install it brought us. */
     return program_find_beside("../python/jobwatt/compat", path) ||
-           program_find_beside(JOBWATT_PYTHON_FROM_BIN "/jobwatt/compat", path);
+           program_find_beside(JOBWATT_PYTHON_FROM_BIN "/jobwatt/compat", path) ||
+           program_find_newest("../lib*/python3.*/*-packages/jobwatt/compat", path);
 }
 
 static int list_python_words(const struct perun_call *call, int socket, struct text_list *words)
