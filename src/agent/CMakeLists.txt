@@ -13,5 +13,10 @@ jobwatt_program(jobwatt-agent jw_agent main.c)
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 jobwatt_install_unit(jobwatt-agent.service)
 install(FILES ${packaging}/jobwatt-agent-profiling.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/jobwatt)
-install(PROGRAMS ${packaging}/jobwatt-job-start ${packaging}/jobwatt-job-end
-        DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/jobwatt)
+
+set(hooks ${CMAKE_INSTALL_LIBEXECDIR}/jobwatt)
+jobwatt_relative_path(to_programs ${hooks} ${CMAKE_INSTALL_BINDIR})
+foreach(verb job-start job-end)
+  configure_file(${packaging}/jobwatt-hook.sh jobwatt-${verb} @ONLY)
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/jobwatt-${verb} DESTINATION ${hooks})
+endforeach()

@@ -31,11 +31,14 @@ foreach(layer base channel source analysis slurm)
   file(CREATE_LINK ${src}/${layer} ${view}/${layer} SYMBOLIC)
 endforeach()
 get_filename_component(slurm_prefix ${slurm_INCLUDE_DIR} DIRECTORY)
-set_source_files_properties(settings.c PROPERTIES COMPILE_DEFINITIONS
-  "AGENT_PROGRAM=\"${CMAKE_INSTALL_FULL_BINDIR}/jobwatt-agent\";SSTAT_PROGRAM=\"${slurm_prefix}/bin/sstat\"")
+jobwatt_relative_path(to_programs ${JOBWATT_SLURM_DIR} ${CMAKE_INSTALL_BINDIR})
+get_filename_component(folder ${JOBWATT_SLURM_DIR} ABSOLUTE BASE_DIR /)
+set_property(SOURCE settings.c PROPERTY COMPILE_DEFINITIONS
+  PLUGIN_FOLDER="${folder}" AGENT_FROM_PLUGIN="${to_programs}/jobwatt-agent"
+  AGENT_PROGRAM="${CMAKE_INSTALL_FULL_BINDIR}/jobwatt-agent" SSTAT_PROGRAM="${slurm_prefix}/bin/sstat")
 target_include_directories(jw_slurm PUBLIC ${view})
 target_compile_options(jw_slurm PRIVATE -ffunction-sections -fdata-sections)
-target_link_libraries(jw_slurm PUBLIC Threads::Threads m)
+target_link_libraries(jw_slurm PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_options(jw_slurm INTERFACE LINKER:--gc-sections)
 set_target_properties(jw_slurm PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

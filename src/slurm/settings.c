@@ -1,7 +1,9 @@
 #include "slurm/settings.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,6 +11,24 @@
 
 const struct settings usual_settings = {"/run/jobwatt/agent.sock", AGENT_PROGRAM, SSTAT_PROGRAM,
                                         ALL_COMPONENTS, .report = true};
+
+void settings_init(struct settings *settings)
+{
+    *settings = usual_settings;
+    Dl_info self;
+    char folder[PATH_MAX], way[PATH_MAX + sizeof AGENT_FROM_PLUGIN], agent[PATH_MAX];
+    if (!dladdr(&usual_settings, &self) || !realpath(self.dli_fname, folder))
+        return;
+    char *end = strrchr(folder, '/');
+    *end = '\0';
+    /* From a copy in some other folder, the way could lead root to anybody's program. */
+    size_t length = strlen(PLUGIN_FOLDER);
+    if (strlen(folder) < length || strcmp(end - length, PLUGIN_FOLDER) != 0)
+        return;
+    snprintf(way, sizeof way, "%s/%s", folder, AGENT_FROM_PLUGIN);
+    if (realpath(way, agent))
+        memcpy(settings->agent, agent, strlen(agent) + 1);
+}
 
 bool settings_read_switch(const char *text, bool *value)
 {

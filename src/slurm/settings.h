@@ -18,6 +18,9 @@ struct settings {
 
 extern const struct settings usual_settings;
 
+/* The usual ones, but with the agent that was installed with this plugin, wherever that is now. */
+void settings_init(struct settings *settings);
+
 /* One KEY=VALUE. After -EINVAL nothing has changed. */
 int settings_take(struct settings *settings, const char *argument, struct error *err);
 

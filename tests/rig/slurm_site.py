@@ -73,7 +73,10 @@ class Site:
         self.work = folder / "work"
         self.work.mkdir()
         self.work.chmod(0o777)
-        shutil.copytree(build / "lib/slurm", folder / "plugins")
+        # Laid out as installed, so that the plugin has to find the agent from its own place.
+        shutil.copytree(build / "lib/slurm", folder / "a prefix/lib/jobwatt/slurm")
+        (folder / "a prefix/bin").symlink_to(build / "bin")
+        (folder / "plugins").symlink_to("a prefix/lib/jobwatt/slurm")
         for name in WATTS:
             self.add_node(name)
         self.set_nvidia(on=True)
@@ -126,7 +129,7 @@ class Site:
         """Each step reads it anew."""
         (self.folder / "plugstack.conf").write_text(
             f"optional {self.folder}/plugins/acct_gather_energy_jobwatt.so "
-            f"agent={self.build}/bin/jobwatt-agent {' '.join(arguments)}\n"
+            f"{' '.join(arguments)}\n"
         )
 
     def start_agent(self, name):

@@ -54,7 +54,8 @@ static acct_gather_energy_t of_node(void)
 {
     struct account account;
     if (node_rc > 0) {
-        plugin.settings = plugin.settings.components ? plugin.settings : usual_settings;
+        if (!plugin.settings.components)
+            settings_init(&plugin.settings);
         plugin.follower.settings = &plugin.settings;
         if ((node_rc = follower_start(&plugin.follower)) < 0)
             say("cannot start a thread: %s", strerror(-node_rc));

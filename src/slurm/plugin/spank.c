@@ -37,7 +37,7 @@ void say(const char *format, ...)
 static void read_settings(int argc, char **argv, bool complains)
 {
     struct error err;
-    plugin.settings = usual_settings;
+    settings_init(&plugin.settings);
     for (int i = 0; i < argc; i++) {
         if (settings_take(&plugin.settings, argv[i], &err) < 0 && complains)
             slurm_error("jobwatt: in plugstack.conf, %s; it is passed over", err.text);
