@@ -9,6 +9,8 @@ target_sources(jobwatt-bench PRIVATE agent.c profile.c slurm.c)
 if(TARGET jw_agent)
   add_executable(agent-attribution agent_attribution.c)
   target_link_libraries(agent-attribution PRIVATE jw_agent)
+  add_executable(floor-serving floor_serving.c)
+  target_link_libraries(floor-serving PRIVATE jw_base dep::microhttpd)
 endif()
 
 add_executable(floor floor.c)

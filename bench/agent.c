@@ -1,5 +1,6 @@
 /* What a tick and a scrape cost the agent, beside node_exporter and beside the floor. */
 #include <arpa/inet.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,6 +42,7 @@ static const char *const cgroup_files[][2] = {
 struct subject {
     pid_t pid;
     int fd; /* a connection that is kept, as Prometheus keeps its own; -1 for the floor */
+    bool asks_gzip;
     double per_tick_us[WINDOWS];
 };
 
@@ -138,13 +140,13 @@ static struct subject start_agent(const struct bench *bench, const char *sysfs)
                         address);
 }
 
-/*
- * Reads one answer: to its stated length, or to the last chunk. It asks for no gzip, which would
- * give node_exporter work that the agent does not do.
- */
-static void scrape(int fd, const char *must_have)
+/* Reads one answer: to its stated length, or to the last chunk. */
+static void scrape(const struct subject *subject, const char *must_have)
 {
-    const char *request = "GET /metrics HTTP/1.1\r\nHost: bench\r\n\r\n";
+    int fd = subject->fd;
+    const char *request =
+        subject->asks_gzip ? "GET /metrics HTTP/1.1\r\nHost: bench\r\nAccept-Encoding: gzip\r\n\r\n"
+                           : "GET /metrics HTTP/1.1\r\nHost: bench\r\n\r\n";
     static char text[1 << 20];
     size_t length = 0;
     if (send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
@@ -184,7 +186,7 @@ static void measure(struct subject *subjects, const char *const *must_have, doub
         for (int turn = 0; turn < 2 * WINDOW_TICKS * (window < 0 ? 2 : 1); turn++) {
             struct timespec due = clock_timespec(due_ns += PERIOD_NS / 2);
             if (subjects[turn % 2].fd >= 0)
-                scrape(subjects[turn % 2].fd, window < 0 ? "" : must_have[turn % 2]);
+                scrape(&subjects[turn % 2], window < 0 ? "" : must_have[turn % 2]);
             clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
         }
         double ticks = (double)(clock_monotonic_ns() - begin_ns) / PERIOD_NS;
@@ -200,30 +202,68 @@ static void measure(struct subject *subjects, const char *const *must_have, doub
     }
 }
 
-static void compare_scrapes(struct bench *bench, bool is_whole_node)
+static struct subject start_node_exporter(const char *sysfs, bool is_whole_node)
 {
     char listen[32];
-    const char *sysfs = is_whole_node ? "node" : "sys";
-    struct subject subjects[2] = {start_agent(bench, sysfs)};
     struct sockaddr_in address = free_address(listen);
-    subjects[1] = start_server(
+    return start_server(
         (const char *[]){NODE_EXPORTER, "--path.sysfs", sysfs, "--web.listen-address", listen,
                          "--collector.disable-defaults", "--collector.rapl", "--collector.cpu",
                          "--collector.meminfo", is_whole_node ? "--collector.hwmon" : NULL,
                          "--collector.infiniband", NULL},
         address);
+}
+
+static void judge_pair(struct bench *bench, const char *work, struct subject *subjects,
+                       double limit)
+{
+    judge(bench, work, median(subjects[0].per_tick_us, WINDOWS),
+          median(subjects[1].per_tick_us, WINDOWS), "us", limit);
+}
+
+/* Without gzip, which would give node_exporter work that the agent does not do. */
+static void compare_scrapes(struct bench *bench, bool is_whole_node)
+{
+    const char *sysfs = is_whole_node ? "node" : "sys";
+    struct subject subjects[2] = {start_agent(bench, sysfs),
+                                  start_node_exporter(sysfs, is_whole_node)};
     double mib;
     measure(subjects,
             is_whole_node
                 ? (const char *[]){"nic=\"mlx5_1", "data_received_bytes_total{device=\"mlx5_1"}
                 : (const char *[]){"jobwatt_node_energy", "node_rapl_package"},
             &mib);
-    judge(bench,
-          is_whole_node ? "Agent: tick and scrape, CPU / node_exporter"
-                        : "The same with RAPL and /proc alone",
-          median(subjects[0].per_tick_us, WINDOWS), median(subjects[1].per_tick_us, WINDOWS), "us",
-          0.1);
+    judge_pair(bench,
+               is_whole_node ? "Agent: tick and scrape, CPU / node_exporter"
+                             : "The same with RAPL and /proc alone",
+               subjects, 0.1);
     judge(bench, "  Private_Dirty / 3 MiB", mib, 3, "MiB", 1);
+}
+
+/* For information: Prometheus always asks for gzip, so this is what a site pays. */
+static void compare_as_prometheus_asks(struct bench *bench)
+{
+    struct subject subjects[2] = {start_agent(bench, "node"), start_node_exporter("node", true)};
+    subjects[0].asks_gzip = subjects[1].asks_gzip = true;
+    double mib;
+    measure(subjects, (const char *[]){"nic=\"mlx5_1", "Content-Encoding: gzip"}, &mib);
+    judge_pair(bench, "  both asked for gzip, as by Prometheus", subjects, NAN);
+}
+
+/* For information: how much of the limit is gone before any work is done. */
+static void compare_floor(struct bench *bench)
+{
+    char program[PATH_MAX + 8], listen[32];
+    struct sockaddr_in address = free_address(listen);
+    snprintf(program, sizeof program, "%s-serving", bench->floor);
+    struct subject subjects[2] = {
+        start_server((const char *[]){program, listen, "100000000", "100000", RAPL_FILES,
+                                      "/proc/stat", "/proc/meminfo", NULL},
+                     address),
+        start_node_exporter("sys", false)};
+    double mib;
+    measure(subjects, (const char *[]){"up 1", "node_rapl_package"}, &mib);
+    judge_pair(bench, "  the floor with a fixed page, in its place", subjects, NAN);
 }
 
 void bench_agent_scrape(struct bench *bench)
@@ -234,7 +274,9 @@ void bench_agent_scrape(struct bench *bench)
     run_program((const char *[]){"sh", "-c", "sync \"$0-agent\"", bench->jobwatt, NULL});
     make_compute_node();
     compare_scrapes(bench, true);
+    compare_as_prometheus_asks(bench);
     compare_scrapes(bench, false);
+    compare_floor(bench);
 }
 
 void bench_agent_jobs(struct bench *bench)
@@ -250,9 +292,7 @@ void bench_agent_jobs(struct bench *bench)
     struct subject subjects[2] = {start_agent(bench, "jobs"), {start_program(floor), -1}};
     double mib;
     measure(subjects, (const char *[]){"job_id=\"4700064\"", ""}, &mib);
-    judge(bench, "Agent, 64 jobs: tick and scrape / floor",
-          median(subjects[0].per_tick_us, WINDOWS), median(subjects[1].per_tick_us, WINDOWS), "us",
-          2);
+    judge_pair(bench, "Agent, 64 jobs: tick and scrape / floor", subjects, 2);
     judge(bench, "  Private_Dirty / 3 MiB", mib, 3, "MiB", 1);
     text_list_clear(&files);
 }
