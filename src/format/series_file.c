@@ -69,7 +69,7 @@ static struct number_column numbers_of(const struct reader *reader, size_t colum
 static int read_rows(struct reader *reader, struct error *err)
 {
     const struct table *table = &reader->table;
-    struct number_column main = numbers_of(reader, reader->values.column);
+    struct number_column values = numbers_of(reader, reader->values.column);
     struct number_column spare = numbers_of(reader, reader->values.spare);
     if (!(reader->rows = calloc(table->row_count, sizeof *reader->rows)))
         return error_no_memory(err);
@@ -78,7 +78,7 @@ static int read_rows(struct reader *reader, struct error *err)
                             reader->times.ends_ns ? reader->times.ends_ns[row] : NO_TIME, NAN};
         if (step.begin_ns == NO_TIME)
             continue;
-        int rc = read_value(reader, &main, row, &step.value, err);
+        int rc = read_value(reader, &values, row, &step.value, err);
         if (rc == 0 && isnan(step.value) && spare.column != NO_COLUMN)
             rc = read_value(reader, &spare, row, &step.value, err);
         if (rc < 0)

@@ -16,11 +16,12 @@ struct reader {
     const char *flaw, *flawed; /* what is wrong, and in which node */
 };
 
-#define EACH_MEMBER(entry, object)                                                       \
-    for (struct lh_entry * (entry) = json_object_is_type(object, json_type_object)       \
-                                         ? lh_table_head(json_object_get_object(object)) \
-                                         : NULL;                                         \
-         (entry); (entry) = lh_entry_next(entry))
+/* json-c has functions for these two fields only from 0.16. */
+#define EACH_MEMBER(entry, object)                                                 \
+    for (struct lh_entry * (entry) = json_object_is_type(object, json_type_object) \
+                                         ? json_object_get_object(object)->head    \
+                                         : NULL;                                   \
+         (entry); (entry) = (entry)->next)
 
 /* NULL also where `object` is not one. */
 static json_object *member(json_object *object, const char *key)
