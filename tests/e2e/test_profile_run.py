@@ -177,6 +177,21 @@ def test_ranks_are_counted_once_each_even_if_late(jobwatt, work):
     assert found["io"]["write_bytes"] == approx(30 * MIB, abs=START_BYTES)
 
 
+def test_rounds_of_perun_ranks_count_each_call_once(jobwatt, work):
+    def start(rank):
+        launch = {"SLURM_JOB_ID": "5", "SLURM_STEP_ID": "0", "SLURM_PROCID": str(rank),
+                  "SLURM_NTASKS": "2", "SLURM_STEP_NUM_TASKS": "2", "JOBWATT_PROFILE": "io"}
+        return subprocess.Popen(
+            [jobwatt.program, "perun", "monitor", "--rounds", "3", "-b", work, "write",
+             "/dev/null", "10"], cwd=jobwatt.folder, env={**jobwatt.env, **launch})
+
+    with start(0) as first, start(1) as second:
+        assert (first.wait(timeout=60), second.wait(timeout=60)) == (0, 0)
+    rounds = jobwatt.report("perun_results/.jobwatt")["hosts"]
+    assert [host["profile"]["io"]["write_bytes"] for host in rounds] == approx(
+        [20 * MIB] * 3, abs=START_BYTES)
+
+
 def test_attaching_counts_from_then_on(jobwatt, work):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     words = "faults 9000 write /dev/null 50 hold faults 3000 write /dev/null 5 hold".split()

@@ -165,6 +165,9 @@ static int begin_as_rank(struct perun_rounds *rounds, struct error *err)
     struct session *session = &rounds->session;
     struct job_processes *job = &rounds->rank_job;
     job->ended_cpu_ns = job->ended_read_bytes = job->ended_write_bytes = job->ended_peak_bytes = 0;
+    for (int i = 0; i < ENDED_COUNTS; i++)
+        job->ended_counts[i] = 0;
+    job->counts_calls = session->sampling.context.job.counts_calls;
     /* Each round has a sampler, and a socket, of its own. */
     rounds->this_round = rounds->launcher;
     snprintf(rounds->this_round.key, sizeof rounds->this_round.key, "%.230s-%u", session->key,
