@@ -41,3 +41,10 @@ struct sink {
     /* So many marks were made and not kept; the reason completes "... were lost because ". */
     void (*marks_lost)(void *self, uint64_t count, const char *reason);
 };
+
+/* For a sink that has no use for the start or the stop. */
+static inline void sink_ignore_time(void *self, int64_t time_ns)
+{
+    (void)self;
+    (void)time_ns;
+}

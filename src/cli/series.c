@@ -205,61 +205,58 @@ static void on_start(void *self, int64_t time_ns)
     pass->started = true;
 }
 
-static void on_stop(void *self, int64_t time_ns)
-{
-    (void)self;
-    (void)time_ns;
-}
-
-/* Which meters count is known only at the end of a recording, so it is read twice. */
-static int analyse(struct pass *pass, const struct recording_input *input,
+static int analyse(struct pass *pass, struct recording_reader *reader,
                    struct recording_outcome *outcome, struct error *err)
 {
-    struct recording_reader *reader = NULL;
-    struct host_analysis *analysis = NULL;
     struct reckoning reckoning;
-    int rc = recording_reader_open(input, &pass->info, &reader, err);
-    if (rc == 0 && !claims_take_recording(&pass->series->claims, &pass->info))
-        rc = error_set(err, -EEXIST, "a copy of another recording of %s", pass->info.host.name);
-    if (rc == 0)
-        rc = reckoning_from_recording(&pass->info, NULL, &reckoning, err);
-    if (rc == 0 && !(analysis = host_analysis_create(&pass->info.host, &reckoning.analysis)))
-        rc = error_no_memory(err);
-    if (rc == 0) {
-        struct sink sink = host_analysis_sink(analysis);
-        sink.region_name = NULL;
-        sink.marks = NULL;
-        sink.marks_lost = NULL;
-        rc = recording_reader_replay(reader, &sink, outcome, err);
-    }
+    int rc = reckoning_from_recording(&pass->info, NULL, &reckoning, err);
+    if (rc < 0)
+        return rc;
+    struct host_analysis *analysis = host_analysis_create(&pass->info.host, &reckoning.analysis);
+    if (!analysis)
+        return error_no_memory(err);
+    struct sink sink = host_analysis_sink(analysis);
+    sink.region_name = NULL;
+    sink.marks = NULL;
+    sink.marks_lost = NULL;
+    rc = recording_reader_replay(reader, &sink, outcome, err);
     if (rc == 0 && host_analysis_finish(analysis, &pass->result) < 0)
         rc = error_no_memory(err);
     host_analysis_destroy(analysis);
-    recording_reader_destroy(reader);
     return rc;
 }
 
-int series_add(struct series *series, int fd, struct recording_outcome *outcome, struct error *err)
+static int write_rows(struct pass *pass, struct recording_reader *reader,
+                      struct recording_outcome *outcome, struct error *err)
+{
+    struct series *series = pass->series;
+    if (!series->has_heading)
+        fputs("time,elapsed_s,round,host,source,device,kind,metric,value,unit,interval_s,"
+              "counted,uuid\n",
+              series->out);
+    series->has_heading = true;
+    struct sink sink = {pass, on_source, on_samples, on_start, sink_ignore_time};
+    int rc = recording_reader_replay(reader, &sink, outcome, err);
+    return pass->out_of_memory || series->claims.out_of_memory ? error_no_memory(err) : rc;
+}
+
+int series_add(struct series *series, const struct listed_recording *listed,
+               struct recording_outcome *outcome, struct error *err)
 {
     struct pass *pass = calloc(1, sizeof *pass);
     if (!pass)
         return error_no_memory(err);
     pass->series = series;
-    struct recording_input input = {.fd = fd};
-    struct recording_reader *reader = NULL;
-    struct sink sink = {pass, on_source, on_samples, on_start, on_stop};
-    int rc = analyse(pass, &input, outcome, err);
-    if (rc == 0 && (rc = recording_reader_open(&input, &pass->info, &reader, err)) == 0) {
-        if (!series->has_heading)
-            fputs("time,elapsed_s,round,host,source,device,kind,metric,value,unit,interval_s,"
-                  "counted,uuid\n",
-                  series->out);
-        series->has_heading = true;
-        rc = recording_reader_replay(reader, &sink, outcome, err);
+    struct opened_recording opened;
+    int rc = 0;
+    /* Which meters count is known only at the end of a recording, so it is read twice. */
+    for (int again = 0; again < 2 && rc == 0 && (rc = listed_open(listed, &opened, err)) == 0;
+         again++) {
+        pass->info = opened.info;
+        if ((rc = (again ? write_rows : analyse)(pass, opened.reader, outcome, err)) < 0)
+            error_format(err, "%s: %s", listed->path, err->text);
+        listed_close(&opened);
     }
-    if (pass->out_of_memory || series->claims.out_of_memory)
-        rc = error_no_memory(err);
-    recording_reader_destroy(reader);
     for (size_t i = 0; i < MAX_SOURCES; i++) {
         catalog_clear(&pass->feeds[i].catalog);
         free(pass->feeds[i].tracks);
@@ -267,9 +264,4 @@ int series_add(struct series *series, int fd, struct recording_outcome *outcome,
     host_result_clear(&pass->result);
     free(pass);
     return rc;
-}
-
-void series_clear(struct series *series)
-{
-    claims_clear(&series->claims);
 }

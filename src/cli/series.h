@@ -3,10 +3,10 @@
 
 #include <stdio.h>
 
+#include "cli/load/list.h"
 #include "cli/series_claims.h"
-#include "recording/reader.h"
 
-/* What the recordings of one run share. Start it zeroed, but for out. */
+/* What the recordings of one run share. Start it zeroed, but for out; clear its claims. */
 struct series {
     FILE *out;
     bool has_heading;
@@ -14,6 +14,5 @@ struct series {
 };
 
 /* Writes one recording's rows, in memory that does not grow with its length. */
-int series_add(struct series *series, int fd, struct recording_outcome *outcome, struct error *err);
-
-void series_clear(struct series *series);
+int series_add(struct series *series, const struct listed_recording *listed,
+               struct recording_outcome *outcome, struct error *err);

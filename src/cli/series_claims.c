@@ -24,13 +24,6 @@ static bool is_new(struct claims *claims, const struct run_info *info, const cha
     return claims->seen.count > before;
 }
 
-bool claims_take_recording(struct claims *claims, const struct run_info *info)
-{
-    char id[48];
-    snprintf(id, sizeof id, "%u:%lld", info->annex, (long long)info->anchor_unix_ns);
-    return is_new(claims, info, id);
-}
-
 /* A source that may not ask for a card's UUID gives its PCI address as the id. */
 static bool is_same_card(const struct device *a, const struct device *b)
 {

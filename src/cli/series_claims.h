@@ -1,4 +1,4 @@
-/* What a run's series has counted so far. Copies, and the ranks of a host, repeat some of it. */
+/* What a run's series has counted so far. The recordings of one host repeat some of it. */
 #pragma once
 
 #include "channel/catalog.h"
@@ -6,14 +6,11 @@
 
 /* Start it zeroed. */
 struct claims {
-    struct text_list seen; /* recordings, and parts of GPUs */
+    struct text_list seen; /* parts of GPUs */
     struct claimed_card *cards;
     size_t card_count;
     bool out_of_memory;
 };
-
-/* False for a copy of an earlier recording. */
-bool claims_take_recording(struct claims *claims, const struct run_info *info);
 
 /* As much of the job's share of a device as no earlier recording has counted. */
 double claims_take_share(struct claims *claims, const struct run_info *info,

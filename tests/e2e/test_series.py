@@ -73,6 +73,19 @@ def test_text_is_safe_and_a_copy_is_left_out(jobwatt, node):
     assert series(jobwatt) == rows
 
 
+def test_a_copy_made_during_the_run_gives_way_to_the_whole(jobwatt, node):
+    package = node.rapl("0", "package-0", start=0)
+    jobwatt.measure(node, "--host", "n1", *acts({package: 4_000_000}))
+    (recording,) = jobwatt.results.glob("*/*/*.jwr")
+    whole = recording.read_bytes()
+    rows = series(jobwatt)
+    recording.with_name("early.jwr").write_bytes(whole[:-60])
+    done = jobwatt("series")
+    assert "early.jwr: a copy" in done.stderr and "incomplete" not in done.stderr
+    assert series(jobwatt) == rows
+    assert total(rows, metric="energy", counted="true") == pytest.approx(4)
+
+
 @pytest.mark.parametrize("path", ["missing", ".", "notes.txt"])
 def test_what_is_not_a_run_is_refused(jobwatt, path):
     (jobwatt.folder / "notes.txt").write_text("time,watts\n")

@@ -4,45 +4,43 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/sysroot.h"
 #include "cli/commands.h"
 #include "cli/folder.h"
 #include "cli/series.h"
 
-static int print_file(struct series *series, const char *path)
+static int print_recording(struct series *series, const struct listed_recording *listed)
 {
     struct recording_outcome outcome = {0};
     struct error err;
-    int fd = sysroot_open_path(path);
-    if (fd < 0)
-        return complain(EXIT_FAILURE, "cannot read %s: %s", path, strerror(-fd));
-    int rc = series_add(series, fd, &outcome, &err);
-    close(fd);
-    if (rc == -EEXIST)
-        return complain(EXIT_SUCCESS, "warning: %s: %s; it is left out", path, err.text);
-    if (rc < 0)
-        return complain(EXIT_FAILURE, "%s: %s", path, err.text);
+    if (series_add(series, listed, &outcome, &err) < 0)
+        return complain(EXIT_FAILURE, "%s", err.text);
     if (outcome.damaged_places || !outcome.complete)
-        complain(0, "warning: %s is %s; what could be read is given", path,
+        complain(0, "warning: %s is %s; what could be read is given", listed->path,
                  outcome.damaged_places ? "damaged" : "incomplete");
     return EXIT_SUCCESS;
 }
 
 /* Goes on after a bad file, and fails at the end. */
-static int print_run(struct series *series, const char *folder)
+static int print_place(const char *path)
 {
-    struct text_list names;
-    char path[PATH_MAX];
+    struct series series = {.out = stdout};
+    struct recording_list list = {0};
+    struct text_list failures = {0}, copies = {0};
     int status = EXIT_SUCCESS;
-    if (folder_list_recordings(folder, &names) < 0 || !names.count)
-        status = complain(EXIT_FAILURE, "cannot list the recordings in %s", folder);
-    for (size_t i = 0; i < names.count; i++) {
-        if (!folder_join(path, folder, names.items[i]))
-            status = complain(EXIT_FAILURE, "the path of %s is too long", names.items[i]);
-        else if (print_file(series, path) != EXIT_SUCCESS)
+    recording_list_add_place(&list, path, 0, &failures);
+    recording_list_settle(&list, &copies);
+    for (size_t i = 0; i < failures.count; i++)
+        status = complain(EXIT_FAILURE, "%s", failures.items[i]);
+    for (size_t i = 0; i < copies.count; i++)
+        complain(0, "warning: %s", copies.items[i]);
+    for (size_t i = 0; i < list.count; i++) {
+        if (print_recording(&series, &list.items[i]) != EXIT_SUCCESS)
             status = EXIT_FAILURE;
     }
-    text_list_clear(&names);
+    text_list_clear(&failures);
+    text_list_clear(&copies);
+    recording_list_clear(&list);
+    claims_clear(&series.claims);
     return status;
 }
 
@@ -61,8 +59,5 @@ int command_series(const struct config *config, char **operands)
         puts(is_folder ? run : path);
         return EXIT_SUCCESS;
     }
-    struct series series = {.out = stdout};
-    int status = is_folder ? print_run(&series, run) : print_file(&series, path);
-    series_clear(&series);
-    return status;
+    return print_place(is_folder ? run : path);
 }

@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/sysroot.h"
+#include "cli/folder.h"
 
 int listed_open(const struct listed_recording *listed, struct opened_recording *opened,
                 struct error *err)
@@ -56,6 +57,27 @@ int recording_list_add(struct recording_list *list, const char *path,
     }
     free(listed.path);
     return rc;
+}
+
+void recording_list_add_place(struct recording_list *list, const char *path, size_t place,
+                              struct text_list *failures)
+{
+    struct text_list names;
+    struct run_info info;
+    struct error err;
+    char file[PATH_MAX];
+    int rc = folder_list_recordings(path, &names);
+    if (rc == -ENOTDIR && recording_list_add(list, path, NULL, place, &info, &err) < 0)
+        text_list_addf(failures, "%s", err.text);
+    else if (rc != -ENOTDIR && (rc < 0 || !names.count))
+        text_list_addf(failures, "cannot list the recordings in %s", path);
+    for (size_t i = 0; i < names.count; i++) {
+        if (!folder_join(file, path, names.items[i]))
+            text_list_addf(failures, "the path of %s is too long", names.items[i]);
+        else if (recording_list_add(list, file, NULL, place, &info, &err) < 0)
+            text_list_addf(failures, "%s", err.text);
+    }
+    text_list_clear(&names);
 }
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -23,6 +23,10 @@ int recording_list_add(struct recording_list *list, const char *path,
                        const struct recording_input *input, size_t place, struct run_info *info,
                        struct error *err);
 
+/* Adds a folder's recordings, or one file. Says in `failures` why any cannot be read. */
+void recording_list_add_place(struct recording_list *list, const char *path, size_t place,
+                              struct text_list *failures);
+
 /*
  * Orders them by round and host, each annex after its host's own recording, and drops copies: with
  * a warning, unless they come from different places.

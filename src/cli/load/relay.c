@@ -79,15 +79,9 @@ static void annex_samples(void *self, int64_t time_ns, const struct sample *samp
     }
 }
 
-static void ignore_time(void *self, int64_t time_ns)
-{
-    (void)self;
-    (void)time_ns;
-}
-
 struct sink relay_annex_sink(struct relay *relay)
 {
     for (size_t i = 0; i < MAX_SOURCES; i++)
         relay->numbers[i] = -1;
-    return (struct sink){relay, annex_source, annex_samples, ignore_time, ignore_time};
+    return (struct sink){relay, annex_source, annex_samples, sink_ignore_time, sink_ignore_time};
 }

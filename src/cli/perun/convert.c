@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/folder.h"
 #include "format/perun/formats.h"
 
 struct run_conversion {
@@ -42,21 +41,6 @@ static void note(struct perun_tree *tree, struct perun_item *node, const char *n
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     perun_set_text(tree, node, name, text);
-}
-
-static void list_place(struct recording_list *list, const char *place, size_t number)
-{
-    struct text_list names;
-    struct run_info info;
-    char path[PATH_MAX];
-    /* The report has warned of files that cannot be read. */
-    if (folder_list_recordings(place, &names) == -ENOTDIR)
-        recording_list_add(list, place, NULL, number, &info, NULL);
-    for (size_t i = 0; i < names.count; i++) {
-        if (folder_join(path, place, names.items[i]))
-            recording_list_add(list, path, NULL, number, &info, NULL);
-    }
-    text_list_clear(&names);
 }
 
 /* Should the host have several, it is the last to have begun. */
@@ -263,7 +247,7 @@ int perun_convert(struct perun_tree *tree, const struct text_list *places,
     struct run_conversion c = {tree, report, settings};
     struct text_list told_already = {0};
     for (size_t i = 0; i < places->count; i++)
-        list_place(&c.list, places->items[i], i);
+        recording_list_add_place(&c.list, places->items[i], i, &told_already);
     recording_list_settle(&c.list, &told_already);
     text_list_clear(&told_already);
     *run = c.run = perun_add_node(tree, NULL, PERUN_RUN, report->run_id);

@@ -61,12 +61,6 @@ static void on_start(void *self, int64_t time_ns)
     ((struct readings *)self)->window.start_ns = time_ns;
 }
 
-static void on_stop(void *self, int64_t time_ns)
-{
-    (void)self;
-    (void)time_ns;
-}
-
 static void on_region_name(void *self, uint32_t name, const char *text)
 {
     calls_name(&((struct readings *)self)->calls, name, text);
@@ -142,8 +136,8 @@ static bool lay_grid(struct readings *readings)
 int readings_load(struct readings *readings, const struct listed_recording *own, size_t annex_count,
                   const struct host_result *host, struct error *err)
 {
-    struct relay relay = {{readings, on_source, on_samples, on_start, on_stop, on_region_name,
-                           on_marks, on_marks_lost}};
+    struct relay relay = {{readings, on_source, on_samples, on_start, sink_ignore_time,
+                           on_region_name, on_marks, on_marks_lost}};
     int rc = replay(readings, &relay, own, host, err);
     /* The report has warned of an annex that cannot be read. */
     for (size_t i = 1; rc == 0 && i <= annex_count; i++)

@@ -123,12 +123,6 @@ static void on_start(void *self, int64_t time_ns)
         print_values(survey);
 }
 
-static void on_stop(void *self, int64_t time_ns)
-{
-    (void)self;
-    (void)time_ns;
-}
-
 /* The sampler is never destroyed, so its callers end with _exit: a source may hang. */
 static struct survey *prepare(const struct perun_call *call)
 {
@@ -145,7 +139,8 @@ static void start(struct survey *survey)
 {
     struct error err;
     setup_raise_file_limit();
-    survey->sampling.config.sink = (struct sink){survey, on_source, on_samples, on_start, on_stop};
+    survey->sampling.config.sink =
+        (struct sink){survey, on_source, on_samples, on_start, sink_ignore_time};
     if (sampler_create(&survey->sampling.config, &survey->sampler, &err) < 0)
         _exit(complain(EXIT_FAILURE, "%s", err.text));
     sampler_start(survey->sampler, OPEN_PATIENCE_NS);
