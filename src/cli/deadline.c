@@ -1,7 +1,6 @@
 #include "cli/deadline.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 
@@ -14,22 +13,15 @@
 void deadline_record(struct run_info *info)
 {
     const char *text = getenv("SLURM_JOB_END_TIME");
-    if (!text || info->setting_count == MAX_RECORDED_SETTINGS)
-        return;
-    struct recorded_setting *setting = &info->settings[info->setting_count++];
-    *setting = (struct recorded_setting){DEADLINE_KEY};
-    TEXT_COPY(setting->value, text);
+    if (text)
+        run_info_add_setting(info, DEADLINE_KEY, text, 0);
 }
 
 bool deadline_was_hit(const struct run_info *info, int64_t end_unix_ns)
 {
     uint64_t deadline_s;
-    for (size_t i = 0; i < info->setting_count; i++) {
-        if (strcmp(info->settings[i].key, DEADLINE_KEY) != 0 ||
-            !text_to_u64(info->settings[i].value, &deadline_s))
-            continue;
-        double late_s = clock_seconds(end_unix_ns) - (double)deadline_s;
-        return late_s > -CLOCK_SKEW_S && late_s < GRACE_S;
-    }
-    return false;
+    if (!text_to_u64(run_info_setting(info, DEADLINE_KEY), &deadline_s))
+        return false;
+    double late_s = clock_seconds(end_unix_ns) - (double)deadline_s;
+    return late_s > -CLOCK_SKEW_S && late_s < GRACE_S;
 }

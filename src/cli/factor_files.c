@@ -79,10 +79,10 @@ int factor_files_record(const struct reckoning *reckoning, struct run_info *info
     if (rc < 0 || !*path || (rc = check_path(path, err)) < 0 ||
         (rc = wall_model_read(path, &model, err)) < 0)
         return rc;
-    struct recorded_setting *setting = &info->settings[info->setting_count++];
-    _Static_assert(sizeof setting->value >= WALL_MODEL_LINE_BYTES, "a model fits in a setting");
-    TEXT_COPY(setting->key, MODEL_KEY);
-    wall_model_to_line(&model, setting->value);
+    char line[WALL_MODEL_LINE_BYTES];
+    _Static_assert(sizeof info->settings->value >= sizeof line, "a model fits in a setting");
+    wall_model_to_line(&model, line);
+    run_info_add_setting(info, MODEL_KEY, line, 0);
     return 0;
 }
 
@@ -223,15 +223,6 @@ int factor_files_read_series(const struct factor_reading *reading, struct factor
     return 0;
 }
 
-static const char *recorded_model(const struct run_info *info)
-{
-    for (size_t i = 0; i < info->setting_count; i++) {
-        if (strcmp(info->settings[i].key, MODEL_KEY) == 0)
-            return info->settings[i].value;
-    }
-    return "";
-}
-
 int factor_files_read_model(const struct factor_reading *reading, struct factors *factors,
                             struct error *err)
 {
@@ -239,7 +230,7 @@ int factor_files_read_model(const struct factor_reading *reading, struct factors
     TEXT_COPY(factors->model_path, source->path);
     if (!source->as_recorded)
         return source->path[0] ? wall_model_read(source->path, &factors->model, err) : 0;
-    const char *kept = recorded_model(reading->info);
+    const char *kept = run_info_setting(reading->info, MODEL_KEY);
     if (wall_model_from_line(kept, &factors->model, err) < 0) {
         text_list_addf(reading->warnings, "No wall model is applied: %s.", err->text);
         factors->model_path[0] = '\0';

@@ -20,6 +20,12 @@
 /* No launcher starts one job's hosts further apart. */
 #define CLAIM_LIFE_S 600
 
+bool folder_is_recording_name(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    return suffix && strcmp(suffix, RECORDING_SUFFIX) == 0;
+}
+
 bool folder_join(char path[PATH_MAX], const char *folder, const char *name)
 {
     size_t length = strlen(folder), name_length = strlen(name);
@@ -123,7 +129,7 @@ void folder_recording_name(const struct run_info *info, char name[NAME_MAX + 1])
     snprintf(name, NAME_MAX + 1, "%s%s%s" RECORDING_SUFFIX, host, round, annex);
 }
 
-static bool recording_path(const char *folder, const struct run_info *info, char path[PATH_MAX])
+bool folder_recording_path(const char *folder, const struct run_info *info, char path[PATH_MAX])
 {
     char name[NAME_MAX + 1];
     folder_recording_name(info, name);
@@ -132,9 +138,8 @@ static bool recording_path(const char *folder, const struct run_info *info, char
 
 bool folder_beside_recording(const char *recording, const char *ending, char path[PATH_MAX])
 {
-    const char *suffix = strrchr(recording, '.');
-    size_t length = suffix && strcmp(suffix, RECORDING_SUFFIX) == 0 ? (size_t)(suffix - recording)
-                                                                    : strlen(recording);
+    size_t length = strlen(recording);
+    length -= folder_is_recording_name(recording) ? strlen(RECORDING_SUFFIX) : 0;
     return snprintf(path, PATH_MAX, "%.*s%s", (int)length, recording, ending) < PATH_MAX;
 }
 
@@ -142,7 +147,7 @@ int folder_create_recording(const char *folder, const struct run_info *info, str
 {
     char path[PATH_MAX];
     errno = ENAMETOOLONG;
-    int fd = recording_path(folder, info, path)
+    int fd = folder_recording_path(folder, info, path)
                  ? open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
                  : -1;
     return fd >= 0 ? fd : error_set(err, -errno, "cannot write to %s: %s", folder, strerror(errno));
@@ -151,7 +156,7 @@ int folder_create_recording(const char *folder, const struct run_info *info, str
 void folder_remove_run(const char *folder, const struct run_info *info)
 {
     char path[PATH_MAX];
-    if (recording_path(folder, info, path))
+    if (folder_recording_path(folder, info, path))
         unlink(path);
     struct text_list others;
     folder_list_recordings(folder, &others);
@@ -169,8 +174,7 @@ int folder_list_recordings(const char *folder, struct text_list *names)
     int rc = sysroot_list(&sysroot_own, &all, "", "%s", folder);
     *names = (struct text_list){0};
     for (size_t i = 0; rc == 0 && i < all.count; i++) {
-        const char *suffix = strrchr(all.items[i], '.');
-        if (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0)
+        if (folder_is_recording_name(all.items[i]))
             rc = text_list_add(names, all.items[i]);
     }
     text_list_clear(&all);

@@ -7,6 +7,8 @@
 
 #define RECORDING_SUFFIX ".jwr"
 
+bool folder_is_recording_name(const char *path);
+
 /* Joins two parts of a path. False if that is too long. path may be the first part. */
 bool folder_join(char path[PATH_MAX], const char *folder, const char *name);
 
@@ -27,6 +29,8 @@ int folder_create_run(const char *out, const struct folder_claim *claim, struct 
 int folder_create_recording(const char *folder, const struct run_info *info, struct error *err);
 
 void folder_recording_name(const struct run_info *info, char name[NAME_MAX + 1]);
+/* False if that is too long. */
+bool folder_recording_path(const char *folder, const struct run_info *info, char path[PATH_MAX]);
 
 /* Takes back both, for a run that never began. */
 void folder_remove_run(const char *folder, const struct run_info *info);

@@ -105,7 +105,6 @@ void naming_file(const char *name, char file[NAMING_FILE_BYTES])
             *at = '_';
     }
     /* A folder must not pass for a recording. */
-    char *suffix = strrchr(file, '.');
-    if (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0)
-        *suffix = '_';
+    if (folder_is_recording_name(file))
+        *strrchr(file, '.') = '_';
 }

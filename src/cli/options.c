@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "base/timeparse.h"
 #include "channel/profiler.h"
 #include "format/stacks_file.h"
 #include "report/report.h"
@@ -192,22 +191,3 @@ const struct option_spec option_specs[OPT_COUNT] = {
     [OPT_HOURS] = WHEN_OPTIONS(FOR_WHEN),
     [OPT_ADVICE] = ADVICE_OPTIONS(RUN_OR_REPORT),
 };
-
-static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)
-{
-    int rc = setting->text ? time_parse(setting->text, unix_ns, err) : 0;
-    return rc < 0 ? error_set(err, rc, "%s: %s", setting->place, err->text) : 0;
-}
-
-int options_window(const struct config *config, int64_t *from_unix_ns, int64_t *to_unix_ns,
-                   struct error *err)
-{
-    *from_unix_ns = INT64_MIN;
-    *to_unix_ns = INT64_MAX;
-    int rc = parse_time(&config->settings[OPT_FROM], from_unix_ns, err);
-    if (rc == 0)
-        rc = parse_time(&config->settings[OPT_TO], to_unix_ns, err);
-    if (rc == 0 && *from_unix_ns >= *to_unix_ns)
-        rc = error_set(err, -EINVAL, "--from must come before --to");
-    return rc;
-}

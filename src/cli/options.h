@@ -117,7 +117,3 @@ static inline bool option_is_on(const struct config *config, enum option_id id)
 {
     return config->settings[id].number == 1;
 }
-
-/* --from and --to; INT64_MIN and INT64_MAX where they are unset. */
-int options_window(const struct config *config, int64_t *from_unix_ns, int64_t *to_unix_ns,
-                   struct error *err);

@@ -13,23 +13,6 @@
 #include "cli/remote.h"
 #include "report/stacks.h"
 
-static struct {
-    void (*call)(const struct report *report, void *context);
-    void *context;
-} sequel_to_publish;
-
-void publish_set_sequel(void (*sequel)(const struct report *report, void *context), void *context)
-{
-    sequel_to_publish.call = sequel;
-    sequel_to_publish.context = context;
-}
-
-static void follow_up(const struct report *report)
-{
-    if (sequel_to_publish.call)
-        sequel_to_publish.call(report, sequel_to_publish.context);
-}
-
 static void publish_hdf5(struct session *session, const char *name, const struct report *report)
 {
     char path[PATH_MAX], *folder = session->folder;
@@ -78,58 +61,75 @@ static int load(const struct session *session, enum detail detail, struct report
     return load_run_with(session->folder, &input, name, &request, report, err);
 }
 
+static void publish_chosen(struct session *session, const struct report_format *format,
+                           struct report *report)
+{
+    struct error err;
+    stacks_parse_weight(option_text(session->config, OPT_WEIGHT), &report->folds_by_energy, NULL);
+    if (format->check && format->check(report, &err) < 0)
+        complain(0, "warning: %s", err.text);
+    else if (format->write)
+        publish(session, format, report, false);
+    else
+        publish_hdf5(session, format->file_name, report);
+}
+
+static void warn_of_unsaved(const struct session *session, struct report *report, bool print)
+{
+    struct error err;
+    error_format(&err,
+                 "The recording could not be saved whole in %s: %s. Keep this report, since a "
+                 "later one will lack what is missing",
+                 option_text(session->config, OPT_OUT), strerror(-session->save_failure));
+    text_list_addf(&report->warnings, "%s.", err.text);
+    if (!print && !session->sequel)
+        complain(0, "warning: %s", err.text);
+}
+
+static void publish_all(struct session *session, const struct report_format *chosen,
+                        struct report *report, bool print, bool on_terminal)
+{
+    const struct report_format *text = report_format_find("text");
+    if (session->save_failure)
+        warn_of_unsaved(session, report, print);
+    if (session->folder[0] && factor_files_keep(session->folder, report) < 0)
+        text_list_addf(&report->warnings, "No copy of the carbon or price file could be saved, so "
+                                          "a later report may differ from this one.");
+    if (session->folder[0] && !session->save_failure)
+        history_add_run(session->folder, report, &session->earlier_runs);
+    else if (session->folder[0])
+        history_total(session->folder, report, true);
+    publish(session, text, report, print && !on_terminal);
+    if (on_terminal) {
+        report->on_terminal = true;
+        fputc('\n', stderr);
+        report_write_text(report, stderr);
+    }
+    if (chosen != text)
+        publish_chosen(session, chosen, report);
+    if (session->folder[0] && !session->save_failure)
+        history_remember(session->folder, report);
+}
+
 void publish_run(struct session *session, bool print)
 {
     struct report report;
     struct error err;
-    const struct report_format *text = report_format_find("text");
     const struct report_format *chosen =
         report_format_find(option_text(session->config, OPT_FORMAT));
     print &= !option_is_on(session->config, OPT_QUIET);
     bool on_terminal = print && can_draw(STDERR_FILENO);
-    enum detail detail = chosen && chosen->detail ? chosen->detail
-                         : on_terminal            ? DETAIL_OUTLINE
-                                                  : DETAIL_NONE;
-    if (load(session, detail, &report, &err) < 0) {
+    enum detail detail = chosen->detail ? chosen->detail
+                         : on_terminal  ? DETAIL_OUTLINE
+                                        : DETAIL_NONE;
+    bool loaded = load(session, detail, &report, &err) >= 0;
+    if (loaded)
+        publish_all(session, chosen, &report, print, on_terminal);
+    else
         complain(0, "no report: %s", err.text);
-        follow_up(NULL);
-        report_clear(&report);
-        return;
-    }
-
-    if (session->save_failure) {
-        error_format(&err,
-                     "The recording could not be saved whole in %s: %s. Keep this report, since a "
-                     "later one will lack what is missing",
-                     option_text(session->config, OPT_OUT), strerror(-session->save_failure));
-        text_list_addf(&report.warnings, "%s.", err.text);
-        if (!print && !sequel_to_publish.call) /* a sequel gives the report's warnings itself */
-            complain(0, "warning: %s", err.text);
-    }
-    if (session->folder[0] && factor_files_keep(session->folder, &report) < 0)
-        text_list_addf(&report.warnings, "No copy of the carbon or price file could be saved, so "
-                                         "a later report may differ from this one.");
-    if (session->folder[0] && !session->save_failure)
-        history_add_run(session->folder, &report, &session->earlier_runs);
-    else if (session->folder[0])
-        history_total(session->folder, &report, true);
-    publish(session, text, &report, print && !on_terminal);
-    if (on_terminal) {
-        report.on_terminal = true;
-        fputc('\n', stderr);
-        report_write_text(&report, stderr);
-    }
-    stacks_parse_weight(option_text(session->config, OPT_WEIGHT), &report.folds_by_energy, NULL);
-    if (chosen && chosen->write == report_write_folded &&
-        stacks_check_folded(report.stacks, report.folds_by_energy, &err) < 0)
-        complain(0, "warning: %s", err.text);
-    else if (chosen && chosen->write && chosen != text)
-        publish(session, chosen, &report, false);
-    else if (chosen && !chosen->write)
-        publish_hdf5(session, chosen->file_name, &report);
-    if (session->folder[0] && !session->save_failure)
-        history_remember(session->folder, &report);
-    follow_up(&report);
-    remote_upload(session->config, &report, print);
+    if (session->sequel)
+        session->sequel(loaded ? &report : NULL, session->sequel_context);
+    if (loaded)
+        remote_upload(session->config, &report, print);
     report_clear(&report);
 }

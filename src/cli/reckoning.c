@@ -223,18 +223,16 @@ int reckoning_from_recording(const struct run_info *info, const struct config *n
     return 0;
 }
 
-void options_record(const struct config *config, struct run_info *info)
+void reckoning_record(const struct config *config, struct run_info *info)
 {
     for (size_t i = 0; i < OPT_COUNT; i++) {
         const struct setting *setting = &config->settings[i];
         if (!option_specs[i].recorded || setting->origin == ORIGIN_DEFAULT)
             continue;
-        struct recorded_setting *recorded = &info->settings[info->setting_count++];
-        TEXT_COPY(recorded->key, option_specs[i].key);
+        char path[FACTOR_PATH_BYTES];
         if (option_specs[i].is_input)
-            reckoning_absolute_path(setting->text, recorded->value);
-        else
-            TEXT_COPY(recorded->value, setting->text);
-        recorded->origin = (int)setting->origin;
+            reckoning_absolute_path(setting->text, path);
+        run_info_add_setting(info, option_specs[i].key,
+                             option_specs[i].is_input ? path : setting->text, (int)setting->origin);
     }
 }

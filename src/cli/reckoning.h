@@ -45,4 +45,5 @@ bool reckoning_overrides(const struct config *config, size_t index);
 /* The path of an input as a recording keeps it. False if it cannot. */
 bool reckoning_absolute_path(const char *path, char absolute[FACTOR_PATH_BYTES]);
 
-void options_record(const struct config *config, struct run_info *info);
+/* Gives the recording the settings that reckoning_from_recording needs. */
+void reckoning_record(const struct config *config, struct run_info *info);

@@ -107,6 +107,13 @@ int sampling_prepare(const struct config *config, struct sampling *sampling, str
     return choose_nics(&config->settings[OPT_NET], sampling, err);
 }
 
+int sampling_prepare_run(const struct config *config, struct sampling *sampling,
+                         struct host_info *host, struct reckoning *reckoning, struct error *err)
+{
+    int rc = reckoning_from_config(config, reckoning, err);
+    return rc < 0 ? rc : sampling_prepare(config, sampling, host, err);
+}
+
 /* One that the site forbids is listed as left out, so that every report can say so. */
 void sampling_add_profilers(struct sampling *sampling)
 {

@@ -20,5 +20,9 @@ struct sampling {
 int sampling_prepare(const struct config *config, struct sampling *sampling, struct host_info *host,
                      struct error *err);
 
+/* The same, after the options that a report depends on. */
+int sampling_prepare_run(const struct config *config, struct sampling *sampling,
+                         struct host_info *host, struct reckoning *reckoning, struct error *err);
+
 /* For a sampler that has a command: adds the profilers that were asked for. */
 void sampling_add_profilers(struct sampling *sampling);

@@ -24,11 +24,9 @@ int session_describe(struct session *session, const struct config *config, char 
     struct reckoning reckoning;
     session->config = config;
     session->fd = -1;
-    int rc = reckoning_from_config(config, &reckoning, err);
     bool by_energy;
-    if (rc < 0 ||
-        (rc = stacks_parse_weight(option_text(config, OPT_WEIGHT), &by_energy, err)) < 0 ||
-        (rc = sampling_prepare(config, &session->sampling, &info->host, err)) < 0)
+    int rc = sampling_prepare_run(config, &session->sampling, &info->host, &reckoning, err);
+    if (rc < 0 || (rc = stacks_parse_weight(option_text(config, OPT_WEIGHT), &by_energy, err)) < 0)
         return rc;
     if (option_text(config, OPT_NAME))
         TEXT_COPY(info->app, option_text(config, OPT_NAME));
@@ -39,7 +37,7 @@ int session_describe(struct session *session, const struct config *config, char 
     else
         naming_run_id(&session->sampling.context, info->run_id, sizeof info->run_id);
     naming_command(argv, info->command, sizeof info->command);
-    options_record(config, info);
+    reckoning_record(config, info);
     deadline_record(info);
     sampling_add_profilers(&session->sampling);
     return factor_files_record(&reckoning, info, err);
@@ -128,18 +126,17 @@ int session_open(struct session *session, struct error *err)
     return sampler_create(&session->sampling.config, &session->sampler, err);
 }
 
+/* False without a folder. */
 static bool recording_path(const struct session *session, char path[PATH_MAX])
 {
-    char name[NAME_MAX + 1];
-    folder_recording_name(&session->info, name);
-    return folder_join(path, session->folder, name);
+    return session->folder[0] && folder_recording_path(session->folder, &session->info, path);
 }
 
 /* The snapshots lie outside the time that is measured, so taking them is charged to no job. */
 static int save_snapshot(const struct session *session, enum net_moment moment, struct error *err)
 {
     char path[PATH_MAX];
-    if (!session->folder[0] || !recording_path(session, path))
+    if (!recording_path(session, path))
         return error_set(err, -ENOSPC, "there is no folder for it");
     return net_save_snapshot(&session->sampling.context, session->info.host.name, path, moment,
                              err);
@@ -161,7 +158,7 @@ static void start_stacks(struct session *session)
 {
     char path[PATH_MAX];
     struct job_processes *job = &session->sampling.context.job;
-    if (!session->folder[0] || !recording_path(session, path))
+    if (!recording_path(session, path))
         return;
     stack_sampling_start(&session->stacks, path,
                          (unsigned)option_number(session->config, OPT_STACK_RATE), job);
@@ -238,7 +235,7 @@ void session_discard(struct session *session)
         if (recording_path(session, recording) && net_snapshot_path(recording, moment, path))
             unlink(path);
     }
-    if (session->folder[0] && recording_path(session, recording) && stacks_exist(recording) &&
+    if (recording_path(session, recording) && stacks_exist(recording) &&
         stacks_path(recording, path))
         unlink(path);
     if (session->folder[0] && session->fd >= 0)

@@ -27,6 +27,12 @@ struct session {
     struct history_sum earlier_runs;
     struct stack_sampling stacks;
     bool has_snapshot; /* of the NICs, from this round's start */
+    /*
+     * Optional: ends publish_run, in whichever process comes to make the report, and tells of its
+     * warnings. The report is NULL if none could be made.
+     */
+    void (*sequel)(const struct report *report, void *context);
+    void *sequel_context;
 };
 
 /* Checks the options and fills info, naming the run after argv. Fails with a usage error. */

@@ -39,6 +39,11 @@ struct run_info {
     size_t setting_count;
 };
 
+void run_info_add_setting(struct run_info *info, const char *key, const char *value, int origin);
+
+/* Empty if there is none. */
+const char *run_info_setting(const struct run_info *info, const char *key);
+
 /* A rank that ran on this host. */
 struct rank_info {
     unsigned rank;

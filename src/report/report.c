@@ -10,14 +10,24 @@
 #include "report/stacks.h"
 #include "report/warnings.h"
 
+static int check_folded(const struct report *report, struct error *err)
+{
+    return stacks_check_folded(report->stacks, report->folds_by_energy, err);
+}
+
+static void write_folded(const struct report *report, FILE *out)
+{
+    stacks_write_folded(report->stacks, report->folds_by_energy, out);
+}
+
 static const struct report_format formats[] = {
-    {"text", "report.txt", report_write_text},
-    {"json", "report.json", report_write_json},
+    {"text", "report.txt", report_write_text, .holds_warnings = true},
+    {"json", "report.json", report_write_json, .holds_warnings = true},
     {"csv", "report.csv", report_write_csv},
     {"html", "report.html", report_write_html, DETAIL_FULL},
     {"hdf5", "report.hdf5", NULL},
     {"bench", "bench.json", report_write_bench},
-    {"folded", "stacks.folded", report_write_folded},
+    {"folded", "stacks.folded", write_folded, .check = check_folded},
 };
 
 const struct report_format *report_format_find(const char *name)
@@ -27,12 +37,6 @@ const struct report_format *report_format_find(const char *name)
             return &formats[i];
     }
     return NULL;
-}
-
-void report_write_folded(const struct report *report, FILE *out)
-{
-    if (report->stacks)
-        stacks_write_folded(report->stacks, report->folds_by_energy, out);
 }
 
 static int compare_hosts(const void *left, const void *right)

@@ -90,6 +90,9 @@ struct report_format {
     const char *name, *file_name;
     void (*write)(const struct report *report, FILE *out); /* NULL for HDF5, which needs a path */
     enum detail detail;
+    bool holds_warnings; /* else they are for the caller to tell */
+    /* Optional: fails, saying why, if the report lacks what this format shows. */
+    int (*check)(const struct report *report, struct error *err);
 };
 
 /* NULL if there is none of that name. */
@@ -101,5 +104,4 @@ void report_write_json(const struct report *report, FILE *out);
 void report_write_json_line(const struct report *report, FILE *out);
 void report_write_csv(const struct report *report, FILE *out);
 void report_write_html(const struct report *report, FILE *out);
-void report_write_folded(const struct report *report, FILE *out);
 void report_write_bench(const struct report *report, FILE *out);

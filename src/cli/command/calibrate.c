@@ -9,6 +9,7 @@
 #include "cli/calibration.h"
 #include "cli/commands.h"
 #include "cli/folder.h"
+#include "cli/output.h"
 #include "format/wall_model_file.h"
 #include "report/columns.h"
 
@@ -39,10 +40,9 @@ static int parse_span(char *text, struct time_span *span, struct error *err)
 
 static int read_choices(const struct config *config, struct choices *choices, struct error *err)
 {
-    struct reckoning reckoning;
-    int rc = reckoning_from_config(config, &reckoning, err);
-    if (rc == 0)
-        rc = options_window(config, &choices->span.from_ns, &choices->span.to_ns, err);
+    struct load_request request;
+    int rc = load_request_from_config(config, &request, err);
+    choices->span = (struct time_span){request.from_unix_ns, request.to_unix_ns};
     const char *text = option_text(config, OPT_EXCLUDE_TIME);
     if (rc < 0 || !text)
         return rc;
@@ -53,13 +53,6 @@ static int read_choices(const struct config *config, struct choices *choices, st
     }
     free(copy);
     return rc;
-}
-
-static bool is_input(const char *output, const char *input)
-{
-    struct stat a, b;
-    return input && stat(output, &a) == 0 && S_ISREG(a.st_mode) && stat(input, &b) == 0 &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static struct time_span span_of(const struct power_track *track)
@@ -168,8 +161,9 @@ static int save(const struct config *config, const struct calibration *calibrati
     FILE *out = fopen(path, "we");
     if (out)
         wall_model_write(&fit->model, origin, out);
-    if (!out || fclose(out) != 0)
-        return complain(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
+    int rc = output_close(out);
+    if (rc < 0)
+        return complain(EXIT_FAILURE, "cannot write %s: %s", path, strerror(-rc));
     print_summary(calibration, fit, stdout);
     TEXT_COPY(origin, path);
     paragraph_print(stdout, 2, "Saved. Apply it with --model %s, or with the key \"model\".",
@@ -205,9 +199,8 @@ int command_calibrate(const struct config *config, char **operands)
                         "calibrate needs a run or a power log; see jobwatt calibrate --help");
     if (!output)
         return complain(EXIT_USAGE, "calibrate needs -o MODEL, or -o - to print the model");
-    const char *suffix = strrchr(output, '.');
-    if (is_input(output, operands[0]) || is_input(output, option_text(config, OPT_METER)) ||
-        (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0))
+    if (output_is_input(output, operands[0]) ||
+        output_is_input(output, option_text(config, OPT_METER)) || folder_is_recording_name(output))
         return complain(EXIT_USAGE, "-o %s would overwrite measurements", output);
 
     struct choices choices = {0};

@@ -84,8 +84,7 @@ int command_config(const struct config *config, char **operands)
     struct error err;
     if (!chosen_format_is_json(config, &json))
         return EXIT_USAGE;
-    if (reckoning_from_config(config, &reckoning, &err) < 0 ||
-        sampling_prepare(config, &sampling, &host, &err) < 0)
+    if (sampling_prepare_run(config, &sampling, &host, &reckoning, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
     (json ? print_json : print_text)(config);
     mention_unknown_variables(config);

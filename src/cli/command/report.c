@@ -7,45 +7,35 @@
 #include "base/sysroot.h"
 #include "cli/commands.h"
 #include "cli/load/load.h"
+#include "cli/output.h"
 #include "cli/perun/store.h"
 #include "cli/watch.h"
 #include "format/perun/kind.h"
 #include "report/stacks.h"
 
-static int check_options(const struct config *config, struct load_request *request,
-                         struct error *err)
-{
-    struct reckoning reckoning;
-    *request = (struct load_request){config, INT64_MIN, INT64_MAX};
-    int rc = reckoning_from_config(config, &reckoning, err);
-    return rc < 0 ? rc : options_window(config, &request->from_unix_ns, &request->to_unix_ns, err);
-}
-
 /* The HDF5 writer sees to the runs in a file of perun's itself. */
 static bool would_destroy_input(const char *output, const char *input, bool as_hdf5)
 {
-    struct stat a, b;
-    if (stat(output, &a) < 0 || !S_ISREG(a.st_mode))
+    struct stat status;
+    if (stat(output, &status) < 0 || !S_ISREG(status.st_mode))
         return false;
     int fd = sysroot_open_path(output);
     bool is_recording = fd >= 0 && recording_is_one(fd);
     if (fd >= 0)
         close(fd);
     return is_recording || (!as_hdf5 && perun_is_whole(perun_kind_of(output))) ||
-           (stat(input, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+           output_is_input(output, input);
 }
 
 static int write_file(const char *path, const struct report_format *format,
                       const struct report *report)
 {
     FILE *out = fopen(path, "we");
-    if (out) {
+    if (out)
         format->write(report, out);
-        bool failed = ferror(out);
-        if (fclose(out) == 0 && !failed)
-            return EXIT_SUCCESS;
-    }
-    return complain(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
+    int rc = output_close(out);
+    return rc < 0 ? complain(EXIT_FAILURE, "cannot write %s: %s", path, strerror(-rc))
+                  : EXIT_SUCCESS;
 }
 
 struct display {
@@ -81,11 +71,6 @@ static int write_hdf5(const struct display *display, const struct report *report
     return rc < 0 ? complain(EXIT_FAILURE, "%s", err.text) : EXIT_SUCCESS;
 }
 
-static bool holds_warnings(const struct report_format *format)
-{
-    return format->write == report_write_text || format->write == report_write_json;
-}
-
 static int show(const struct report *loaded, void *context)
 {
     struct display *display = context;
@@ -94,9 +79,8 @@ static int show(const struct report *loaded, void *context)
     shown.folds_by_energy = display->by_energy;
     int status = EXIT_SUCCESS;
     struct error err;
-    bool lacks_stacks = display->format->write == report_write_folded &&
-                        stacks_check_folded(report->stacks, display->by_energy, &err) < 0;
-    if (lacks_stacks) /* the warnings may say why */
+    bool is_lacking = display->format->check && display->format->check(report, &err) < 0;
+    if (is_lacking) /* the warnings may say why */
         status = complain(EXIT_FAILURE, "%s", err.text);
     else if (!display->format->write)
         status = write_hdf5(display, report);
@@ -109,8 +93,8 @@ static int show(const struct report *loaded, void *context)
     display->shown++;
     if (fflush(stdout) != 0)
         return EXIT_FAILURE; /* finish_output says why */
-    for (size_t i = 0; (status == EXIT_SUCCESS || lacks_stacks) &&
-                       !holds_warnings(display->format) && i < report->warnings.count;
+    for (size_t i = 0; (status == EXIT_SUCCESS || is_lacking) && !display->format->holds_warnings &&
+                       i < report->warnings.count;
          i++)
         complain(status, "warning: %s", report->warnings.items[i]);
     return status;
@@ -130,7 +114,7 @@ int command_report(const struct config *config, char **operands)
     struct error err;
     if (!display.format)
         return EXIT_USAGE;
-    if (check_options(config, &request, &err) < 0 ||
+    if (load_request_from_config(config, &request, &err) < 0 ||
         stacks_parse_weight(option_text(config, OPT_WEIGHT), &display.by_energy, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
     display.on_terminal =
@@ -145,7 +129,7 @@ int command_report(const struct config *config, char **operands)
     display.input_count = count;
     if (!display.format->write && !display.path && isatty(STDOUT_FILENO))
         return complain(EXIT_USAGE, "HDF5 is not for a terminal; name a file with -o");
-    if (display.watching && !holds_warnings(display.format))
+    if (display.watching && !display.format->holds_warnings)
         return complain(EXIT_USAGE, "--watch has text and json only");
     if (display.watching)
         return watch_run(paths, count, &request, show, &display);

@@ -177,8 +177,7 @@ int command_sensors(const struct config *config, char **operands)
     struct error err;
     if (!chosen_format_is_json(config, &json))
         return EXIT_USAGE;
-    if (reckoning_from_config(config, &reckoning, &err) < 0 ||
-        sampling_prepare(config, &sampling, &host, &err) < 0)
+    if (sampling_prepare_run(config, &sampling, &host, &reckoning, &err) < 0)
         return complain(EXIT_USAGE, "%s", err.text);
     setup_raise_file_limit();
 

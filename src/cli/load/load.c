@@ -178,9 +178,7 @@ static int load_listed(struct gathering *gathering, int rc, struct error *err)
     if (rc == 0 && loading->reckoned &&
         report_advise(loading->report, &loading->first.advice, loading->hit_time_limit) < 0)
         rc = error_no_memory(err);
-    for (size_t i = 0; i < loading->plan_count; i++)
-        free(loading->plans[i].hosts);
-    free(loading->plans);
+    loading_clear(loading);
     recording_list_clear(&gathering->list);
     return rc;
 }

@@ -15,6 +15,10 @@ struct load_request {
 
 #define LOAD_AS_RECORDED (&(const struct load_request){NULL, INT64_MIN, INT64_MAX})
 
+/* Checks the factors, and takes --from and --to. Fails with a usage error. */
+int load_request_from_config(const struct config *config, struct load_request *request,
+                             struct error *err);
+
 /* Each fills a report that the caller clears, even after a failure. */
 int load_run(const char *folder, const struct load_request *request, struct report *report,
              struct error *err);

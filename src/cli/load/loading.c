@@ -1,6 +1,7 @@
 #include "cli/load/loading.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "base/array.h"
 #include "report/columns.h"
@@ -68,4 +69,11 @@ int loading_conclude(const struct loading *loading, struct error *err)
     report->all_hosts = request->config && option_is_on(request->config, OPT_ALL_HOSTS);
     return report_conclude(report, loading->plans, loading->plan_count) < 0 ? error_no_memory(err)
                                                                             : 0;
+}
+
+void loading_clear(struct loading *loading)
+{
+    for (size_t i = 0; i < loading->plan_count; i++)
+        free(loading->plans[i].hosts);
+    free(loading->plans);
 }

@@ -51,3 +51,4 @@ int loading_add_host(struct loading *loading, const struct listed_recording *own
                      size_t annex_count, struct error *err);
 
 int loading_conclude(const struct loading *loading, struct error *err);
+void loading_clear(struct loading *loading);

@@ -1,14 +1,36 @@
-/* From the paths that a user names to a report. */
+/* From the paths and times that a user names to a report. */
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/sysroot.h"
+#include "base/timeparse.h"
 #include "cli/folder.h"
 #include "cli/history.h"
 #include "cli/load/load.h"
 #include "cli/perun/load.h"
+
+static int parse_time(const struct setting *setting, int64_t *unix_ns, struct error *err)
+{
+    int rc = setting->text ? time_parse(setting->text, unix_ns, err) : 0;
+    return rc < 0 ? error_set(err, rc, "%s: %s", setting->place, err->text) : 0;
+}
+
+int load_request_from_config(const struct config *config, struct load_request *request,
+                             struct error *err)
+{
+    struct reckoning reckoning;
+    *request = (struct load_request){config, INT64_MIN, INT64_MAX};
+    int rc = reckoning_from_config(config, &reckoning, err);
+    if (rc == 0)
+        rc = parse_time(&config->settings[OPT_FROM], &request->from_unix_ns, err);
+    if (rc == 0)
+        rc = parse_time(&config->settings[OPT_TO], &request->to_unix_ns, err);
+    if (rc == 0 && request->from_unix_ns >= request->to_unix_ns)
+        rc = error_set(err, -EINVAL, "--from must come before --to");
+    return rc;
+}
 
 static int load_file(const char *path, const struct load_request *request, struct report *report,
                      struct error *err)
@@ -16,9 +38,8 @@ static int load_file(const char *path, const struct load_request *request, struc
     int fd = sysroot_open_path(path);
     if (fd < 0)
         return error_set(err, fd, "cannot read %s: %s", path, strerror(-fd));
-    const char *suffix = strrchr(path, '.');
     int rc;
-    if (recording_is_one(fd) || (suffix && strcmp(suffix, RECORDING_SUFFIX) == 0))
+    if (recording_is_one(fd) || folder_is_recording_name(path))
         rc = load_recording(&(struct recording_input){.fd = fd}, path, request, report, err);
     else if (perun_kind_of(path))
         rc = load_perun_file(path, request, report, err);

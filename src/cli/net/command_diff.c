@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "cli/commands.h"
 #include "cli/net/files.h"
+#include "cli/output.h"
 #include "report/net/diff.h"
 
 static const struct format {
@@ -39,13 +40,6 @@ static const struct format *find_format(const struct setting *setting)
             return &formats[i];
     }
     return setting->origin == ORIGIN_FLAG ? NULL : formats;
-}
-
-static bool same_file(const char *a, const char *b)
-{
-    struct stat one, other;
-    return a && stat(a, &one) == 0 && S_ISREG(one.st_mode) && stat(b, &other) == 0 &&
-           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 /* A dump that was cut between two NICs looks whole by itself. */
@@ -87,7 +81,7 @@ int command_net_diff(const struct config *config, char **operands)
         return complain(EXIT_USAGE, "--format: this command has text, json, csv and html only");
     if (!operands[0] || !operands[1])
         return complain(EXIT_USAGE, "net diff needs two snapshots; see jobwatt net diff --help");
-    if (same_file(output, operands[0]) || same_file(output, operands[1]))
+    if (output_is_input(output, operands[0]) || output_is_input(output, operands[1]))
         return complain(EXIT_USAGE, "-o %s would overwrite measurements", output);
 
     int status = EXIT_SUCCESS;

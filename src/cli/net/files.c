@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/textfile.h"
 #include "cli/folder.h"
+#include "cli/output.h"
 #include "format/net/read.h"
 #include "report/net/diff.h"
 #include "source/net/cards.h"
@@ -126,11 +127,9 @@ static int replace(const char *path, void (*write)(const void *, FILE *), const 
 static int write_through(const char *path, void (*write)(const void *, FILE *), const void *subject)
 {
     FILE *out = fopen(path, "we");
-    if (!out)
-        return -errno;
-    write(subject, out);
-    bool failed = ferror(out);
-    return fclose(out) == 0 && !failed ? 0 : errno ? -errno : -EIO;
+    if (out)
+        write(subject, out);
+    return output_close(out);
 }
 
 int net_write_file(const char *path, void (*write)(const void *subject, FILE *out),

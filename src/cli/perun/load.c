@@ -108,15 +108,6 @@ int perun_choose_run(const struct perun_item *app, const char *id, const char *p
     return error_set(err, -ENOENT, "%s has no run \"%.200s\"; it has %s", path, id ? id : "", ids);
 }
 
-static void record_setting(struct run_info *info, enum option_id id, const char *value,
-                           enum origin origin)
-{
-    struct recorded_setting *setting = &info->settings[info->setting_count++];
-    TEXT_COPY(setting->key, option_specs[id].key);
-    TEXT_COPY(setting->value, value);
-    setting->origin = (int)origin;
-}
-
 /* The run keeps its factors as one of ours does: unless they are given again. */
 static void record_factors(struct import *import)
 {
@@ -137,10 +128,11 @@ static void record_factors(struct import *import)
             config_set(&trial, factors[i].id, value, ORIGIN_FLAG, import->path, &err) < 0)
             text_list_addf(&import->loading.report->warnings, "%s; it is passed over.", err.text);
         else if (value[0])
-            record_setting(&import->info, factors[i].id, value, ORIGIN_LOCAL_FILE);
+            run_info_add_setting(&import->info, option_specs[factors[i].id].key, value,
+                                 ORIGIN_LOCAL_FILE);
     }
     config_clear(&trial);
-    record_setting(&import->info, OPT_NO_MODEL, "yes", ORIGIN_FLAG);
+    run_info_add_setting(&import->info, option_specs[OPT_NO_MODEL].key, "yes", ORIGIN_FLAG);
 }
 
 /* They are text such as "[0, 1]", or before 0.9 an array. */
@@ -320,9 +312,7 @@ static int import_run(struct import *import, bool was_chosen, struct error *err)
     rc = rc < 0 ? rc : loading_conclude(&import->loading, err);
     report->has_dates &= has_date;
     report->has_exit = !import->loading.exit_unknown;
-    for (size_t i = 0; i < import->loading.plan_count; i++)
-        free(import->loading.plans[i].hosts);
-    free(import->loading.plans);
+    loading_clear(&import->loading);
     return rc;
 }
 

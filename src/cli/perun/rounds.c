@@ -145,7 +145,8 @@ int perun_rounds_describe(struct perun_rounds *rounds, struct perun_call *call, 
     rounds->parallel = !is_own && rank_find_launcher(session, &rounds->launcher);
     if (rounds->parallel && is_attached)
         join_as_function(rounds);
-    publish_set_sequel(save, rounds);
+    session->sequel = save;
+    session->sequel_context = rounds;
     return 0;
 }
 

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/folder.h"
 #include "cli/naming.h"
+#include "cli/output.h"
 #include "cli/perun/convert.h"
 #include "cli/perun/load.h"
 #include "cli/perun/turn.h"
@@ -75,8 +76,8 @@ static int write_draft(const struct document *document, const char *format, cons
     else
         (is(format, "bench") ? perun_bench_write : perun_text_write)(document->app, document->run,
                                                                      out);
-    bool failed = ferror(out);
-    int rc = fclose(out) != 0 || failed ? errno ? -errno : -EIO : document->tree->failure;
+    int rc = output_close(out);
+    rc = rc < 0 ? rc : document->tree->failure;
     return rc < 0 ? cannot_write(path, rc, err) : 0;
 }
 
