@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import readme
 from roots import NOBODY, Root
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -154,7 +155,15 @@ def test_run_on_a_fresh_machine(fresh_root):
 
 
 @pytest.mark.full
-def test_the_tests_pass_on_a_fresh_machine(fresh_root):
-    done = fresh_root("./dev test")
+@pytest.mark.parametrize("line", readme.ON_A_FRESH_MACHINE)
+def test_the_readmes_commands_on_a_fresh_machine(fresh_root, line):
+    if line == "./dev demo":
+        done = fresh_root(f"{line} >/tmp/said & until grep Ctrl-C /tmp/said; do kill -0 $!;"
+                          "sleep 1; done; grep -o 'http://.*#' /tmp/said")
+    else:
+        done = fresh_root(line)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert re.fullmatch(r"[1-9]\d* passed, 0 failed, \d+ skipped", done.stdout.splitlines()[-1])
+    if line == "./dev test":
+        assert re.search(r"\n[1-9]\d* passed, 0 failed, \d+ skipped\n$", done.stdout)
+    if line.startswith("cmake --install"):
+        assert "kWh" in fresh_root("~/.local/bin/jobwatt run -- true").stderr
