@@ -1,7 +1,7 @@
 /*
- * The reference for ingest: each row that docs/protocol.md merges by a key is one upsert, into a
- * table with that key. It parses nothing, keeps no sums, no sensors and no second index, and starts
- * empty. Commits are as large and as durable as the server's.
+ * The reference for ingest: each row that docs/reference/protocol.md merges by a key is one upsert,
+ * into a table with that key. It parses nothing, keeps no sums, no sensors and no second index, and
+ * starts empty. Commits are as large and as durable as the server's.
  */
 #include <stdlib.h>
 #include <string.h>

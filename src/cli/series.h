@@ -1,4 +1,4 @@
-/* A run's readings over time, as CSV with one value to a row. See docs/python.md. */
+/* A run's readings over time, as CSV with one value to a row. See docs/reference/python.md. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* What an agent tells the server. docs/protocol.md gives the JSON and the rules for merging. */
+/* What an agent tells the server. docs/reference/protocol.md gives the JSON and the rules for
+ * merging. */
 #pragma once
 
 #include "analysis/result.h"

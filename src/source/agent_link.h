@@ -1,6 +1,6 @@
 /*
- * The agent's local socket, as docs/protocol.md describes it: one packet each way on a connection.
- * A packet is a first line, then lines of KEY=VALUE. This needs only libc.
+ * The agent's local socket, as docs/reference/protocol.md describes it: one packet each way on a
+ * connection. A packet is a first line, then lines of KEY=VALUE. This needs only libc.
  */
 #pragma once
 

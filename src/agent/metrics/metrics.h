@@ -1,4 +1,5 @@
-/* The books as they were at the last tick, for Prometheus. docs/agent.md lists the metrics. */
+/* The books as they were at the last tick, for Prometheus. docs/reference/agent.md lists the
+ * metrics. */
 #pragma once
 
 #include "agent/books/books.h"

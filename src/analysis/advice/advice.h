@@ -1,4 +1,5 @@
-/* What a job wasted, and what to change. docs/advice.md gives the rules and the stakes. */
+/* What a job wasted, and what to change. docs/reference/advice.md gives the rules and the stakes.
+ */
 #pragma once
 
 #include "analysis/advice/evidence.h"

@@ -4,8 +4,8 @@
 #include "server/store/usage.h"
 
 /*
- * Merges a message by the rules of docs/protocol.md. `cluster` is for what names none, and
- * heard_ms is the server's own time.
+ * Merges a message by the rules of docs/reference/protocol.md. `cluster` is for what names none,
+ * and heard_ms is the server's own time.
  */
 void store_ingest(struct store *store, const struct ledger_message *message, const char *cluster,
                   int64_t heard_ms);
