@@ -10,6 +10,9 @@
 #include "base/array.h"
 #include "base/utf8.h"
 
+/* Each of 10,000 hosts may have a warning of its own, so a line is not compared with them all. */
+#define RECENT_LINES 256
+
 static const char blanks[] = " \t\r\n";
 
 void text_copy(char *to, size_t size, const char *from)
@@ -156,7 +159,8 @@ int text_list_addf(struct text_list *list, const char *format, ...)
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
     TEXT_COPY(line, line);
-    for (size_t i = 0; i < list->count; i++) {
+    for (size_t i = list->count > RECENT_LINES ? list->count - RECENT_LINES : 0; i < list->count;
+         i++) {
         if (strcmp(list->items[i], line) == 0)
             return 0;
     }

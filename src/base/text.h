@@ -39,7 +39,7 @@ struct text_list {
 };
 
 int text_list_add(struct text_list *list, const char *text);
-/* Adds one line, cleaned as by text_copy, unless the list has it already. */
+/* Adds one line, cleaned as by text_copy, unless it repeats one of the last 256. */
 int text_list_addf(struct text_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Sorts with numbers by value: cpu2 before cpu10. */
 void text_list_sort(struct text_list *list);

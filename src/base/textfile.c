@@ -11,6 +11,8 @@
 
 #include "base/utf8.h"
 
+#define START_BYTES 8192
+
 /* There is always room for a NUL after the data. */
 struct bytes {
     unsigned char *data;
@@ -22,35 +24,6 @@ enum encoding {
     UTF16_LITTLE,
     UTF16_BIG
 };
-
-static int read_all(int fd, size_t max_bytes, struct bytes *file)
-{
-    struct stat status;
-    if (fstat(fd, &status) < 0)
-        return -errno;
-    size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    if (expected > max_bytes)
-        return -EFBIG;
-    for (size_t capacity = 0;;) {
-        if (file->length == capacity) {
-            capacity = capacity ? capacity * 2 : expected + 4096;
-            if (capacity > max_bytes)
-                capacity = max_bytes + 1;
-            unsigned char *larger = realloc(file->data, capacity + 1);
-            if (!larger)
-                return -ENOMEM;
-            file->data = larger;
-        }
-        ssize_t got = read(fd, file->data + file->length, capacity - file->length);
-        if (got == 0)
-            return 0;
-        if (got < 0 && errno != EINTR)
-            return -errno;
-        file->length += got < 0 ? 0 : (size_t)got;
-        if (file->length > max_bytes)
-            return -EFBIG;
-    }
-}
 
 /* With no byte-order mark, UTF-16 shows by the zero half of each ASCII character. */
 static enum encoding find_encoding(const struct bytes *file)
@@ -68,6 +41,73 @@ static enum encoding find_encoding(const struct bytes *file)
         big += !data[2 * i] && data[2 * i + 1];
     }
     return little * 4 > pairs * 3 ? UTF16_LITTLE : big * 4 > pairs * 3 ? UTF16_BIG : UTF8;
+}
+
+/* Whether the start already shows what tidy would find, as that of an archive or /dev/zero does. */
+static bool begins_as_binary(const struct bytes *file)
+{
+    const unsigned char *zero = memchr(file->data, '\0', START_BYTES);
+    if (!zero || find_encoding(file) != UTF8)
+        return false;
+    const unsigned char *at = zero, *end = file->data + START_BYTES;
+    while (at < end && (!*at || *at == 0x1a))
+        at++;
+    return at < end || zero == file->data;
+}
+
+/* Follows the last line's length over a piece that was just read. False if a line is too long. */
+static bool measure_lines(const unsigned char *piece, size_t length, size_t *line_bytes)
+{
+    size_t head = 0, tail = length;
+    while (head < length && piece[head] != '\n' && piece[head] != '\r')
+        head++;
+    while (tail > head && piece[tail - 1] != '\n' && piece[tail - 1] != '\r')
+        tail--;
+    /* The zeros that a crash leaves at the end are no line. */
+    bool is_padding = length > 1 && !piece[length - 1] && !piece[length - 2];
+    bool fits = *line_bytes + head <= TEXTFILE_MAX_LINE_BYTES || is_padding;
+    *line_bytes = head == length ? *line_bytes + length : length - tail;
+    return fits;
+}
+
+static bool grow(struct bytes *file, size_t capacity)
+{
+    unsigned char *larger = realloc(file->data, capacity + 1);
+    file->data = larger ? larger : file->data;
+    return larger != NULL;
+}
+
+/* In pieces no longer than a line may be, so that the wrong kind of file is soon refused. */
+static int read_all(int fd, size_t max_bytes, bool has_lines, struct bytes *file)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    if (expected > max_bytes)
+        return -EFBIG;
+    for (size_t capacity = 0, line_bytes = 0;;) {
+        if (file->length == capacity) {
+            capacity = capacity ? capacity * 2 : expected + 4096;
+            capacity = capacity > max_bytes ? max_bytes + 1 : capacity;
+            if (!grow(file, capacity))
+                return -ENOMEM;
+        }
+        size_t before = file->length, room = capacity - before;
+        ssize_t got = read(fd, file->data + before,
+                           room < TEXTFILE_MAX_LINE_BYTES ? room : TEXTFILE_MAX_LINE_BYTES);
+        if (got == 0)
+            return 0;
+        if (got < 0 && errno != EINTR)
+            return -errno;
+        file->length += got < 0 ? 0 : (size_t)got;
+        if (file->length > max_bytes)
+            return -EFBIG;
+        if (before < START_BYTES && file->length >= START_BYTES && begins_as_binary(file))
+            return -EILSEQ;
+        if (has_lines && !measure_lines(file->data + before, file->length - before, &line_bytes))
+            return -E2BIG;
+    }
 }
 
 static void put_utf8(struct bytes *to, uint32_t code)
@@ -197,6 +237,9 @@ static int explain(int code, const char *path, size_t max_bytes, struct error *e
 {
     if (code == -EILSEQ)
         return error_set(err, code, "%s is not a text file; unpack it, or save it as text", path);
+    if (code == -E2BIG)
+        return error_set(err, code, "%s has a line longer than the limit of %zu MiB", path,
+                         TEXTFILE_MAX_LINE_BYTES >> 20);
     if (code == -EFBIG && max_bytes >= 1 << 20)
         return error_set(err, code, "%s is larger than the limit of %zu MiB", path,
                          max_bytes >> 20);
@@ -205,8 +248,8 @@ static int explain(int code, const char *path, size_t max_bytes, struct error *e
     return error_set(err, code, "cannot read %s: %s", path, strerror(-code));
 }
 
-int textfile_read(const char *path, size_t max_bytes, char **text, size_t *length,
-                  struct error *err)
+static int read_text(const char *path, size_t max_bytes, bool has_lines, char **text,
+                     size_t *length, struct error *err)
 {
     *text = NULL;
     *length = 0;
@@ -214,7 +257,7 @@ int textfile_read(const char *path, size_t max_bytes, char **text, size_t *lengt
     if (fd < 0)
         return explain(-errno, path, max_bytes, err);
     struct bytes file = {0};
-    int rc = read_all(fd, max_bytes, &file);
+    int rc = read_all(fd, max_bytes, has_lines, &file);
     close(fd);
     if (rc == 0)
         rc = file.data ? convert_to_utf8(&file) : -EIO;
@@ -227,4 +270,16 @@ int textfile_read(const char *path, size_t max_bytes, char **text, size_t *lengt
     *text = (char *)file.data;
     *length = file.length;
     return 0;
+}
+
+int textfile_read(const char *path, size_t max_bytes, char **text, size_t *length,
+                  struct error *err)
+{
+    return read_text(path, max_bytes, false, text, length, err);
+}
+
+int textfile_read_lines(const char *path, size_t max_bytes, char **text, size_t *length,
+                        struct error *err)
+{
+    return read_text(path, max_bytes, true, text, length, err);
 }

@@ -12,3 +12,9 @@
  */
 int textfile_read(const char *path, size_t max_bytes, char **text, size_t *length,
                   struct error *err);
+
+#define TEXTFILE_MAX_LINE_BYTES ((size_t)1 << 20)
+
+/* The same, but fails with -E2BIG as soon as a line is longer than that. */
+int textfile_read_lines(const char *path, size_t max_bytes, char **text, size_t *length,
+                        struct error *err);

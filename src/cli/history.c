@@ -22,6 +22,7 @@
 
 #define CACHE_NAME ".totals"
 #define CACHE_VERSION 1
+#define MAX_CACHE_BYTES (256 << 20) /* over 4 million runs */
 #define STALE_ENTRIES_TOLERATED 256
 /* A run checks so many folders for changes inside them, to stay quick. A report checks them all. */
 #define FOLDERS_CHECKED_BY_A_RUN 32
@@ -177,7 +178,7 @@ static bool read_cache(struct history *history, int fd)
 {
     struct entry entries[128];
     off_t end = lseek(fd, 0, SEEK_END);
-    if (end < 0 || end % (off_t)sizeof *entries)
+    if (end < 0 || end > MAX_CACHE_BYTES || end % (off_t)sizeof *entries)
         return false;
     while (end > 0) {
         size_t bytes = (size_t)end < sizeof entries ? (size_t)end : sizeof entries;

@@ -26,11 +26,12 @@ static herr_t on_failure(hid_t stack, void *cause)
     return *(char *)cause ? 0 : H5Ewalk2(stack, H5E_WALK_UPWARD, note_cause, cause);
 }
 
-static bool send_file(struct perun_tree *tree, const char *path, const char *only_run)
+static bool send_file(struct perun_tree *tree, const char *path, const char *only_run,
+                      struct error *refusal)
 {
     struct perun_item *root = perun_add(tree, NULL, PERUN_GROUP, "/");
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    if (file < 0 || !convert_from_file(file, only_run, tree, root) || tree->failure)
+    if (file < 0 || !convert_from_file(file, only_run, tree, root, refusal) || tree->failure)
         return false;
     FILE *out = fdopen(STDIN_FILENO, "w");
     if (out)
@@ -60,14 +61,16 @@ int main(int argc, char **argv)
     char cause[CAUSE_BYTES] = "";
     H5Eset_auto2(H5E_DEFAULT, on_failure, cause);
     struct perun_tree tree = {.scratch_fd = STDOUT_FILENO};
+    struct error refusal = {""};
     bool done = strcmp(argv[1], "read") == 0
-                    ? send_file(&tree, argv[2], argv[3])
+                    ? send_file(&tree, argv[2], argv[3], &refusal)
                     : receive_file(&tree, argv[2], strcmp(argv[1], "merge") == 0);
     if (!done)
         fprintf(stderr, "%s\n",
-                tree.failure ? strerror(-tree.failure)
-                : cause[0]   ? cause
-                             : "the conversion was cut short");
+                refusal.text[0] ? refusal.text
+                : tree.failure  ? strerror(-tree.failure)
+                : cause[0]      ? cause
+                                : "the conversion was cut short");
     /* libhdf5's exit handler can crash on a file that it failed to close. */
     _exit(done ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -5,8 +5,18 @@
 #include "convert.h"
 #include "format/perun/wire.h"
 
-/* Links can lead in circles. */
 #define MOST_OBJECTS 10000000
+#define MOST_VALUES (UINT64_C(1) << 28) /* of one array */
+/* Links can lead to one group again and again, and a small file can claim a huge array. */
+#define LEAST_OBJECT_BYTES 16
+#define MOST_VALUES_PER_BYTE 16
+#define FREE_VALUES (UINT64_C(1) << 24)
+
+/* What may still be read. */
+struct allowance {
+    uint64_t objects, values;
+    struct error *refusal;
+};
 
 /* How many steps below the root these groups lie: /APP/nodes/RUN/nodes/ROUND. */
 enum {
@@ -21,8 +31,13 @@ struct place {
     const char *only_run;
     bool in_outline;
     int depth;
-    size_t *objects;
+    struct allowance *left;
 };
+
+static void refuse(const struct place *place, const char *limit)
+{
+    place->tree->failure = error_set(place->left->refusal, -EFBIG, "it is too large: %s", limit);
+}
 
 static enum perun_type classify(hid_t type)
 {
@@ -60,10 +75,14 @@ static struct perun_item *read_array(const struct place *place, hid_t object, co
                                      enum perun_type type, hid_t space)
 {
     hssize_t count = H5Sget_simple_extent_npoints(space);
-    if (count < 0 || (uint64_t)count > PERUN_MOST_VALUES) {
-        place->tree->failure = -EFBIG;
+    if (count < 0 || (uint64_t)count > MOST_VALUES)
+        refuse(place, "an array has more values than the limit of 268 million");
+    else if ((uint64_t)count > place->left->values)
+        refuse(place,
+               "it unpacks to more values than the limit of 16 million and 16 for each byte");
+    if (place->tree->failure)
         return NULL;
-    }
+    place->left->values -= (uint64_t)count;
     union perun_value *values = calloc((size_t)count + 1, sizeof *values);
     bool is_dataset = H5Iget_type(object) == H5I_DATASET;
     struct perun_item *item = NULL;
@@ -155,8 +174,11 @@ static bool read_group(struct place place, hid_t group, const char *name)
 static herr_t on_link(hid_t group, const char *name, const H5L_info_t *info, void *context)
 {
     const struct place *place = context;
-    if (place->depth + 2 > PERUN_MOST_DEPTH || ++*place->objects > MOST_OBJECTS)
-        place->tree->failure = -EFBIG;
+    if (place->depth + 2 > PERUN_MOST_DEPTH)
+        refuse(place, "its groups lie deeper than the limit of 23, or in a circle");
+    else if (!place->left->objects--)
+        refuse(place, "it has more groups and arrays than the limit of 10 million, or of one for "
+                      "each 16 bytes");
     if (place->tree->failure)
         return -1;
     /* Other kinds lead to other files. */
@@ -173,9 +195,13 @@ static herr_t on_link(hid_t group, const char *name, const H5L_info_t *info, voi
 }
 
 bool convert_from_file(hid_t file, const char *only_run, struct perun_tree *tree,
-                       struct perun_item *root)
+                       struct perun_item *root, struct error *refusal)
 {
-    size_t objects = 0;
-    struct place place = {tree, root, only_run, .objects = &objects};
+    hsize_t bytes = 0;
+    H5Fget_filesize(file, &bytes);
+    uint64_t objects = bytes / LEAST_OBJECT_BYTES;
+    struct allowance left = {objects < MOST_OBJECTS ? objects : MOST_OBJECTS,
+                             FREE_VALUES + MOST_VALUES_PER_BYTE * bytes, refusal};
+    struct place place = {tree, root, only_run, .left = &left};
     return H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, on_link, &place) >= 0;
 }

@@ -130,9 +130,10 @@ static enum next next_record(struct recording_reader *reader, struct record *rec
     return NEXT_RECORD;
 }
 
-static bool skip_to_sync(struct recording_reader *reader)
+static bool skip_to_sync(struct recording_reader *reader, bool *gave_up)
 {
-    while (have(reader, SYNC_MARK_BYTES)) {
+    uint64_t last = reader->consumed + reader->at + ((uint64_t)RECORDING_MAX_DAMAGE_MIB << 20);
+    while (have(reader, SYNC_MARK_BYTES) && !(*gave_up = reader->consumed + reader->at > last)) {
         const uint8_t *mark = memmem(reader->buffer + reader->at, reader->filled - reader->at,
                                      SYNC_MARK, SYNC_MARK_BYTES);
         if (mark) {
@@ -267,7 +268,7 @@ int recording_reader_replay(struct recording_reader *reader, const struct sink *
                                                     : play_samples(reader, &record, sink)))
             continue;
         /* A record that runs past the end is a torn tail, unless something follows it after all. */
-        bool resumes = skip_to_sync(reader);
+        bool resumes = skip_to_sync(reader, &outcome->gave_up);
         if ((resumes || next != NEXT_NOTHING) && !outcome->damaged_places++)
             outcome->first_damage_at = position;
         if (!resumes)

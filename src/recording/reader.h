@@ -4,6 +4,8 @@
 #include "channel/sink.h"
 #include "recording/run_info.h"
 
+#define RECORDING_MAX_DAMAGE_MIB 256
+
 /* A file, and any bytes that follow it in memory. Both stay the caller's; fd may be -1. */
 struct recording_input {
     int fd;
@@ -16,6 +18,7 @@ struct recording_outcome {
     struct run_end end;
     unsigned damaged_places; /* a torn tail is not one */
     uint64_t first_damage_at;
+    bool gave_up; /* on damage longer than RECORDING_MAX_DAMAGE_MIB, and all after it */
     const struct rank_info *ranks; /* the reader's, until it is destroyed */
     size_t rank_count;
 };

@@ -46,16 +46,15 @@ void report_write_bench(const struct report *report, FILE *out)
     add_entry(array, report, (struct entry){NULL, "runtime", "s", &means.runtime_s});
     add_entry(array, report, (struct entry){NULL, "energy", "J", &means.energy_j, means.modelled});
 
-    struct region_means *regions;
-    size_t count;
-    region_means_of(report, &regions, &count);
-    for (size_t i = 0; i < count; i++) {
-        const struct region_means *region = &regions[i];
+    struct region_means_list regions;
+    region_means_of(report, &regions);
+    for (size_t i = 0; i < regions.count; i++) {
+        const struct region_means *region = &regions.items[i];
         add_entry(array, report, (struct entry){region->name, "runtime", "s", &region->runtime_s});
         add_entry(array, report,
                   (struct entry){region->name, "energy", "J", &region->energy_j, region->modelled,
                                  region->interpolated});
     }
-    free(regions);
+    region_means_clear(&regions);
     json_print(array, out);
 }

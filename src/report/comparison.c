@@ -69,16 +69,6 @@ static struct change marked(struct change change, bool before_modelled, bool aft
     return change;
 }
 
-static const struct region_means *find_region(const struct region_means *regions, size_t count,
-                                              const char *name)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(regions[i].name, name) == 0)
-            return &regions[i];
-    }
-    return NULL;
-}
-
 static int add_region(struct comparison *comparison, const struct region_means *before,
                       const struct region_means *after)
 {
@@ -98,19 +88,19 @@ static int add_region(struct comparison *comparison, const struct region_means *
 
 static int compare_regions(struct comparison *comparison)
 {
-    struct region_means *before, *after = NULL;
-    size_t before_count, after_count = 0;
-    int rc = region_means_of(comparison->before, &before, &before_count);
+    struct region_means_list before, after = {0};
+    int rc = region_means_of(comparison->before, &before);
     if (rc == 0)
-        rc = region_means_of(comparison->after, &after, &after_count);
-    for (size_t i = 0; rc == 0 && i < before_count; i++)
-        rc = add_region(comparison, &before[i], find_region(after, after_count, before[i].name));
-    for (size_t i = 0; rc == 0 && i < after_count; i++) {
-        if (!find_region(before, before_count, after[i].name))
-            rc = add_region(comparison, NULL, &after[i]);
+        rc = region_means_of(comparison->after, &after);
+    for (size_t i = 0; rc == 0 && i < before.count; i++)
+        rc = add_region(comparison, &before.items[i],
+                        region_means_find(&after, before.items[i].name));
+    for (size_t i = 0; rc == 0 && i < after.count; i++) {
+        if (!region_means_find(&before, after.items[i].name))
+            rc = add_region(comparison, NULL, &after.items[i]);
     }
-    free(before);
-    free(after);
+    region_means_clear(&before);
+    region_means_clear(&after);
     return rc;
 }
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/array.h"
 
@@ -23,7 +22,7 @@ struct round_means round_means_of(const struct report *report)
     return means;
 }
 
-static int add_round(const struct report_round *round, struct region_means **regions, size_t *count)
+static int add_round(const struct report_round *round, struct region_means_list *regions)
 {
     struct region_result *found = NULL;
     size_t found_count = 0;
@@ -31,16 +30,13 @@ static int add_round(const struct report_round *round, struct region_means **reg
     if (rc < 0)
         return rc;
     for (size_t i = 0; i < found_count; i++) {
-        struct region_means *means = NULL;
-        /* Rounds mostly have the same regions in the same order. */
-        for (size_t k = 0; !means && k < *count; k++) {
-            struct region_means *candidate = &(*regions)[(i + k) % *count];
-            means = strcmp(candidate->name, found[i].name) == 0 ? candidate : NULL;
-        }
-        if (!means && !(means = ARRAY_ADD(*regions, *count))) {
+        size_t place = text_index_add(&regions->names, found[i].name);
+        if (place == LOOKUP_NONE ||
+            (place == regions->count && !ARRAY_ADD(regions->items, regions->count))) {
             rc = -ENOMEM;
             break;
         }
+        struct region_means *means = &regions->items[place];
         TEXT_COPY(means->name, found[i].name);
         spread_add(&means->runtime_s, found[i].runtime_s);
         spread_add(&means->energy_j, energy_joules(found[i].energy));
@@ -52,28 +48,39 @@ static int add_round(const struct report_round *round, struct region_means **reg
     return rc;
 }
 
-int region_means_of(const struct report *report, struct region_means **regions, size_t *count)
+int region_means_of(const struct report *report, struct region_means_list *regions)
 {
     uint64_t rounds = 0;
-    *regions = NULL;
-    *count = 0;
+    *regions = (struct region_means_list){0};
     for (size_t i = 0; i < report->round_count; i++) {
         if (!report->rounds[i].counted)
             continue;
         rounds++;
-        if (add_round(&report->rounds[i], regions, count) < 0) {
-            free(*regions);
-            *regions = NULL;
-            *count = 0;
+        if (add_round(&report->rounds[i], regions) < 0) {
+            region_means_clear(regions);
             return -ENOMEM;
         }
     }
-    for (size_t i = 0; i < *count; i++) {
-        struct region_means *means = &(*regions)[i];
+    for (size_t i = 0; i < regions->count; i++) {
+        struct region_means *means = &regions->items[i];
         struct spread zeros = {.count = rounds - means->runtime_s.count};
         spread_merge(&means->runtime_s, &zeros);
         if (!means->lacks_energy)
             spread_merge(&means->energy_j, &zeros);
     }
     return 0;
+}
+
+const struct region_means *region_means_find(const struct region_means_list *regions,
+                                             const char *name)
+{
+    size_t place = text_index_find(&regions->names, name);
+    return place == LOOKUP_NONE ? NULL : &regions->items[place];
+}
+
+void region_means_clear(struct region_means_list *regions)
+{
+    free(regions->items);
+    text_index_clear(&regions->names);
+    *regions = (struct region_means_list){0};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/regions.h"
+#include "analysis/text_index.h"
 #include "report/report.h"
 
 struct round_means {
@@ -19,8 +20,19 @@ struct region_means {
     bool lacks_energy; /* in some round that entered it */
 };
 
-/* In order of first appearance; the caller frees them. Fails only for want of memory. */
-int region_means_of(const struct report *report, struct region_means **regions, size_t *count);
+/* In order of first appearance. */
+struct region_means_list {
+    struct region_means *items;
+    size_t count;
+    struct text_index names;
+};
+
+/* Fails only for want of memory, and then leaves the list empty. */
+int region_means_of(const struct report *report, struct region_means_list *regions);
+/* NULL if no round has it. */
+const struct region_means *region_means_find(const struct region_means_list *regions,
+                                             const char *name);
+void region_means_clear(struct region_means_list *regions);
 
 static inline double mean_or_unknown(const struct spread *spread)
 {

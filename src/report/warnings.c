@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/text_index.h"
 #include "base/array.h"
 
 struct group {
@@ -41,17 +42,17 @@ int warnings_gather(struct report *report)
 {
     struct group *groups = NULL;
     size_t count = 0;
+    struct text_index texts = {0};
     bool several_hosts = report->gaps.absent_hosts.count || report->gaps.absent_ranks.count;
     int rc = 0;
     for (const struct host_result *host = report->hosts; host < report->hosts + report->host_count;
          host++) {
         several_hosts |= strcmp(host->info.name, report->hosts[0].info.name) != 0;
         for (size_t i = 0; rc == 0 && i < host->warnings.count; i++) {
-            struct group *group = NULL;
-            for (size_t k = 0; !group && k < count; k++)
-                group = strcmp(groups[k].text, host->warnings.items[i]) == 0 ? &groups[k] : NULL;
-            if (!group && (group = ARRAY_ADD(groups, count)))
-                group->text = host->warnings.items[i];
+            size_t place = text_index_add(&texts, host->warnings.items[i]);
+            if (place == count && ARRAY_ADD(groups, count))
+                groups[place].text = host->warnings.items[i];
+            struct group *group = place < count ? &groups[place] : NULL;
             if (!group || text_list_add(&group->hosts, host->info.name) < 0 ||
                 number_list_add(&group->rounds, host->round + 1) < 0)
                 rc = -ENOMEM;
@@ -63,5 +64,6 @@ int warnings_gather(struct report *report)
         number_list_clear(&groups[i].rounds);
     }
     free(groups);
+    text_index_clear(&texts);
     return rc;
 }

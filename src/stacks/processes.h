@@ -32,7 +32,7 @@ struct process {
 struct processes {
     struct process *buckets[PROCESS_BUCKETS];
     size_t count;
-    struct name_table paths;
+    struct text_index paths;
     uid_t owner; /* if others' processes may be among them; else 0 */
 };
 

@@ -1,19 +1,15 @@
-/* Texts that are kept once each, and known by a number. */
+/* The names of frames, of which only so many are kept. */
 #pragma once
 
-#include "analysis/lookup.h"
-#include "base/text.h"
+#include "analysis/text_index.h"
 
 #define NAME_NONE UINT32_MAX
 #define MOST_NAMES 65536
 
-/* All zero when empty. */
-struct name_table {
-    struct text_list list;
-    struct lookup places;
-};
-
 /* NAME_NONE if the text is new, and the table is full or memory is lacking. */
-uint32_t name_table_add(struct name_table *table, const char *text);
-
-void name_table_clear(struct name_table *table);
+static inline uint32_t name_table_add(struct text_index *table, const char *text)
+{
+    size_t place =
+        table->list.count < MOST_NAMES ? text_index_add(table, text) : text_index_find(table, text);
+    return place == LOOKUP_NONE ? NAME_NONE : (uint32_t)place;
+}

@@ -38,7 +38,7 @@ void stack_tree_destroy(struct stack_tree *tree)
     if (!tree)
         return;
     free(tree->frames);
-    name_table_clear(&tree->names);
+    text_index_clear(&tree->names);
     lookup_clear(&tree->places);
     free(tree);
 }

@@ -52,7 +52,7 @@ struct stack_tree {
     struct stack_facts facts;
     struct stack_frame *frames;
     size_t count;
-    struct name_table names;
+    struct text_index names;
     struct lookup places;
 };
 

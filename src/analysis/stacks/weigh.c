@@ -94,6 +94,7 @@ void weigher_add(struct weigher *weigher, const struct stack_slice *slice)
             give(weigher, STACK_UNSAMPLED, weight);
         at_us = next_us;
     }
+    weigher->given_us += kept_us;
     weigher->tree->facts.samples += divide_portion(samples, 0, kept_ns, span_ns);
 }
 

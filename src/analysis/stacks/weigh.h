@@ -29,7 +29,7 @@ struct weigher {
     /* The energy is a share by CPU time alone, so none of it belongs to a short wait. */
     bool is_by_use;
     size_t point; /* the last in the track that has been passed */
-    uint64_t given_uj;
+    uint64_t given_uj, given_us;
 };
 
 /* Gives the energy up to then to one of the frames that are no functions. */

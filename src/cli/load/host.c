@@ -25,7 +25,12 @@ static int note_outcome(struct host_reading *reading, const struct recording_out
                         const char *name)
 {
     reading->complete &= outcome->complete;
-    if (outcome->damaged_places)
+    if (outcome->gave_up)
+        text_list_addf(&reading->warnings,
+                       "%s is damaged for more than the limit of %d MiB; only what comes before "
+                       "that is reported.",
+                       name, RECORDING_MAX_DAMAGE_MIB);
+    else if (outcome->damaged_places)
         text_list_addf(&reading->warnings,
                        "%s is damaged at byte %llu; what could be read is reported.", name,
                        (unsigned long long)outcome->first_damage_at);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analysis/net/diff.h"
@@ -56,6 +57,13 @@ static int add_counters(const char *start, const char *end, struct host_result *
     return rc;
 }
 
+/* Opening a pipe would hold the report up for ever. */
+static bool is_plain_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 int net_load_snapshots(const char *recording_path, const struct load_request *request,
                        struct host_result *host)
 {
@@ -75,6 +83,8 @@ int net_load_snapshots(const char *recording_path, const struct load_request *re
         error_format(&err, "they are of the whole run, and not of a part");
     else if (access(end, F_OK) < 0)
         error_format(&err, "none was saved at the end");
+    else if (!is_plain_file(start) || !is_plain_file(end))
+        error_format(&err, "one is not a plain file");
     else
         rc = add_counters(start, end, host, &err);
     if (rc < 0 && rc != -ENOMEM)

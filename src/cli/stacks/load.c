@@ -86,7 +86,6 @@ int stacks_load(const char *recording_path, const struct load_request *request, 
          request->from_unix_ns >= first_ns ? first_ns - offset_ns : INT64_MIN,
          request->to_unix_ns <= last_ns ? last_ns - offset_ns : INT64_MAX,
          host->sharing == SHARING_OTHERS}};
-    uint64_t before_us = stack_tree_total(report->stacks).cpu_us;
     size_t line_count = 0;
     FILE *file = fopen(path, "re");
     int rc = file ? read_lines(file, &reader, &line_count) : -errno;
@@ -95,8 +94,7 @@ int stacks_load(const char *recording_path, const struct load_request *request, 
     if (reader.period_us)
         conclude_host(&reader, host);
     if (reader.period_us && reader.has_ended)
-        stacks_reader_compare(&reader, stack_tree_total(report->stacks).cpu_us - before_us,
-                              host->usage.job_cpu_s);
+        stacks_reader_compare(&reader, reader.weigher.given_us, host->usage.job_cpu_s);
     note_outcome(&reader, rc, path, line_count, host);
     stacks_reader_clear(&reader);
     power_track_clear(track);

@@ -60,8 +60,6 @@ struct perun_tree {
     struct perun_item spare;
 };
 
-#define PERUN_MOST_VALUES (UINT64_C(1) << 28)
-
 /* The scratch file is made in the folder, or if that is NULL or fails, among temporary files. */
 void perun_tree_init(struct perun_tree *tree, const char *folder);
 void perun_tree_clear(struct perun_tree *tree);

@@ -166,7 +166,7 @@ int table_read(const char *path, struct table *table, struct error *err)
 {
     *table = (struct table){.path = path};
     size_t length;
-    int rc = textfile_read(path, TABLE_MAX_BYTES, &table->text, &length, err);
+    int rc = textfile_read_lines(path, TABLE_MAX_BYTES, &table->text, &length, err);
     if (rc < 0)
         return rc;
     struct reader *reader = calloc(1, sizeof *reader);
