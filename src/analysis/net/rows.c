@@ -6,6 +6,7 @@
 
 #include "analysis/net/glossary.h"
 #include "analysis/net/view.h"
+#include "analysis/text_index.h"
 #include "base/array.h"
 
 const char *const net_size_labels[NIC_SIZE_BINS] = {
@@ -34,29 +35,18 @@ bool net_view_sizes(const struct net_view *view, double packets[NIC_SIZE_BINS][D
     return total > 0;
 }
 
-/* Keeps the rows in order, so that their number stays that of the names, however many NICs. */
-static struct net_row *row_for(struct net_row **rows, size_t *count, const char *name)
+static struct net_row *row_for(struct net_row **rows, size_t *count, struct text_index *names,
+                               const char *name)
 {
-    size_t low = 0, high = *count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        int order = strverscmp(name, (*rows)[middle].name);
-        if (order == 0)
-            return &(*rows)[middle];
-        *(order < 0 ? &high : &low) = middle + (order > 0);
-    }
-    if (!ARRAY_ADD(*rows, *count))
-        return NULL;
-    struct net_row *row = *rows + low;
-    memmove(row + 1, row, (*count - 1 - low) * sizeof *row);
-    *row = (struct net_row){.name = name};
-    return row;
+    size_t place = text_index_add(names, name);
+    if (place == *count && ARRAY_ADD(*rows, *count))
+        (*rows)[place].name = name;
+    return place < *count ? &(*rows)[place] : NULL;
 }
 
-int net_view_rows(const struct net_view *view, struct net_row **rows, size_t *count)
+static int gather_rows(const struct net_view *view, struct net_row **rows, size_t *count,
+                       struct text_index *names)
 {
-    *rows = NULL;
-    *count = 0;
     for (const struct net_member *member = view->members; member < view->members + view->count;
          member++) {
         for (size_t i = 0; i < member->nic->counter_count; i++) {
@@ -64,7 +54,7 @@ int net_view_rows(const struct net_view *view, struct net_row **rows, size_t *co
             bool is_gauge = change->kind == CHANGE_GAUGE;
             if (is_gauge ? change->before == change->after : !change->growth)
                 continue;
-            struct net_row *row = row_for(rows, count, change->name);
+            struct net_row *row = row_for(rows, count, names, change->name);
             if (!row)
                 return -ENOMEM;
             row->is_gauge = is_gauge;
@@ -76,6 +66,23 @@ int net_view_rows(const struct net_view *view, struct net_row **rows, size_t *co
         }
     }
     return 0;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    return strverscmp(((const struct net_row *)left)->name, ((const struct net_row *)right)->name);
+}
+
+int net_view_rows(const struct net_view *view, struct net_row **rows, size_t *count)
+{
+    struct text_index names = {0};
+    *rows = NULL;
+    *count = 0;
+    int rc = gather_rows(view, rows, count, &names);
+    if (*count)
+        qsort(*rows, *count, sizeof **rows, compare_rows);
+    text_index_clear(&names);
+    return rc;
 }
 
 size_t net_rows_movers(const struct net_row *rows, size_t count, struct net_row *movers,

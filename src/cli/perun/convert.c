@@ -43,14 +43,28 @@ static void note(struct perun_tree *tree, struct perun_item *node, const char *n
     perun_set_text(tree, node, name, text);
 }
 
+/* As a settled list is sorted. */
+static int order_of(const struct listed_recording *listed, const struct host_result *host)
+{
+    if (listed->round != host->round)
+        return listed->round < host->round ? -1 : 1;
+    return strverscmp(listed->host, host->info.name);
+}
+
 /* Should the host have several, it is the last to have begun. */
 static size_t find_recording(const struct recording_list *list, const struct host_result *host)
 {
-    size_t found = list->count;
-    for (size_t i = 0; i < list->count; i++) {
+    size_t found = list->count, first = 0;
+    for (size_t end = list->count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (order_of(&list->items[middle], host) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t i = first; i < list->count && order_of(&list->items[i], host) == 0; i++) {
         const struct listed_recording *listed = &list->items[i];
-        if (!listed->annex && listed->round == host->round &&
-            strcmp(listed->host, host->info.name) == 0 &&
+        if (!listed->annex &&
             (found == list->count || listed->anchor_unix_ns <= host->from_unix_ns))
             found = i;
     }

@@ -1,6 +1,7 @@
 /* From our recordings to perun's tree. The figures are those of our own report. */
 #pragma once
 
+#include "analysis/text_index.h"
 #include "cli/perun/readings.h"
 #include "cli/perun/settings.h"
 #include "format/perun/layout.h"
@@ -51,6 +52,7 @@ void perun_convert_sensors(struct perun_tree *tree, struct perun_item *node,
 struct round_regions {
     struct round_region *items;
     size_t count;
+    struct text_index names;
 };
 
 void perun_convert_regions(struct perun_tree *tree, struct perun_item *round,

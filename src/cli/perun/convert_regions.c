@@ -1,7 +1,6 @@
 /* Regions as perun has them: each rank's calls, and statistics over all calls of all ranks. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -9,7 +8,7 @@
 
 struct round_region {
     struct perun_item *group;
-    const char *name;
+    struct lookup ranks; /* those that have their calls in the group */
     struct spread calls, runtime_s, energy_j, means[COURSE_KINDS];
 };
 
@@ -18,15 +17,12 @@ static const char *const mean_names[COURSE_KINDS] = {"POWER", "CPU_UTIL", "DRAM_
 static struct round_region *find_region(struct perun_tree *tree, struct perun_item *round,
                                         struct round_regions *regions, const char *name)
 {
-    for (size_t i = 0; i < regions->count; i++) {
-        if (strcmp(regions->items[i].name, name) == 0)
-            return &regions->items[i];
-    }
+    size_t place = text_index_add(&regions->names, name);
+    if (place != regions->count)
+        return place < regions->count ? &regions->items[place] : NULL;
     struct round_region *region = ARRAY_ADD(regions->items, regions->count);
-    if (region) {
+    if (region)
         region->group = perun_add_region(tree, perun_group(round, "regions"), name);
-        region->name = perun_keep_text(tree, name);
-    }
     return region;
 }
 
@@ -102,6 +98,16 @@ static size_t take_calls(struct round_region *region, const struct readings *rea
     return count;
 }
 
+static void add_rank(struct perun_tree *tree, struct round_region *region, uint32_t rank,
+                     struct perun_array calls)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%u", rank);
+    perun_add_dataset(tree, perun_group(region->group, "raw_data"), name, PERUN_FLOAT32, calls);
+    if (lookup_add(&region->ranks, rank, 0) < 0)
+        tree->failure = -ENOMEM;
+}
+
 static int compare_tracks(const void *left, const void *right)
 {
     const struct track *a = left, *b = right;
@@ -136,11 +142,8 @@ void perun_convert_regions(struct perun_tree *tree, struct perun_item *round,
             count += take_calls(region, readings, course, track, pairs + 2 * count);
         if (end - first > 1)
             qsort(pairs, count, 2 * sizeof *pairs, compare_pairs);
-        char rank[16];
-        struct perun_item *raw = perun_group(region->group, "raw_data");
-        snprintf(rank, sizeof rank, "%u", first->rank);
-        if (!perun_find(raw, PERUN_DATASET, rank))
-            perun_add_dataset(tree, raw, rank, PERUN_FLOAT32, perun_store(tree, pairs, 2 * count));
+        if (lookup_find(&region->ranks, first->rank) == LOOKUP_NONE)
+            add_rank(tree, region, first->rank, perun_store(tree, pairs, 2 * count));
         spread_add(&region->calls, (double)count);
         free(pairs);
     }
@@ -149,7 +152,8 @@ void perun_convert_regions(struct perun_tree *tree, struct perun_item *round,
 void perun_conclude_regions(struct perun_tree *tree, struct round_regions *regions)
 {
     for (size_t i = 0; i < regions->count; i++) {
-        const struct round_region *region = &regions->items[i];
+        struct round_region *region = &regions->items[i];
+        lookup_clear(&region->ranks);
         struct perun_item *metrics = perun_group(region->group, "metrics");
         perun_set_statistics(tree, region->group, "N_RUNS", &region->calls);
         perun_set_statistics(tree, metrics, "RUNTIME", &region->runtime_s);
@@ -158,5 +162,6 @@ void perun_conclude_regions(struct perun_tree *tree, struct round_regions *regio
             perun_set_statistics(tree, metrics, mean_names[kind], &region->means[kind]);
     }
     free(regions->items);
+    text_index_clear(&regions->names);
     *regions = (struct round_regions){0};
 }

@@ -136,24 +136,27 @@ static void record_factors(struct import *import)
 }
 
 /* They are text such as "[0, 1]", or before 0.9 an array. */
-static void find_ranks(struct replay_host *host, unsigned position)
+static int find_ranks(struct replay_host *host, unsigned position)
 {
     const struct perun_item *list = perun_find(host->host, PERUN_ATTRIBUTE, "mpi_ranks");
     union perun_value *values = list && list->is_array ? perun_fetch(host->tree, list) : NULL;
     const char *at = perun_text(host->host, "mpi_ranks", "");
     uint64_t rank;
-    host->rank_count = 0;
-    while (host->rank_count < REPLAY_MOST_RANKS) {
+    int rc = 0;
+    number_list_clear(&host->ranks);
+    while (rc == 0) {
         at += strcspn(at, "0123456789");
-        if (values && host->rank_count < list->array.count)
-            rank = values[host->rank_count].whole;
+        if (values && host->ranks.count < list->array.count)
+            rank = values[host->ranks.count].whole;
         else if (!text_scan_u64(&at, &rank))
             break;
-        host->ranks[host->rank_count++] = (unsigned)rank;
+        rc = number_list_add(&host->ranks, (unsigned)rank);
     }
-    if (!host->rank_count)
-        host->ranks[host->rank_count++] = position;
+    if (!host->ranks.count)
+        rc = number_list_add(&host->ranks, position);
+    number_list_settle(&host->ranks);
     free(values);
+    return rc;
 }
 
 static uint64_t whole_text(const struct perun_item *node, const char *name, uint64_t fallback)
@@ -238,6 +241,25 @@ static int add_host(struct import *import, struct error *err)
     return rc;
 }
 
+static int add_round(struct import *import, const struct perun_item *round, unsigned number,
+                     struct error *err)
+{
+    struct replay_host *host = &import->host;
+    unsigned position = 0;
+    host->round = round;
+    int rc = perun_replay_list_calls(host) < 0 ? error_no_memory(err) : 0;
+    PERUN_EACH_NODE (node, round) {
+        if (rc < 0)
+            break;
+        host->host = node;
+        describe_host(import, number);
+        rc = find_ranks(host, position++) < 0 ? error_no_memory(err) : add_host(import, err);
+    }
+    free(host->calls);
+    number_list_clear(&host->ranks);
+    return rc;
+}
+
 static int compare_rounds(const void *left, const void *right)
 {
     return strverscmp(((const struct perun_item *)left)->name,
@@ -260,15 +282,8 @@ static int add_rounds(struct import *import, struct error *err)
     if (count)
         qsort(rounds, count, sizeof *rounds, compare_rounds);
     for (size_t i = 0; rc == 0 && i < count; i++) {
-        unsigned position = 0;
         rounds[i].next = i + 1 < count ? &rounds[i + 1] : NULL;
-        import->host.round = &rounds[i];
-        PERUN_EACH_NODE (host, &rounds[i]) {
-            import->host.host = host;
-            find_ranks(&import->host, position++);
-            describe_host(import, (unsigned)i);
-            rc = rc < 0 ? rc : add_host(import, err);
-        }
+        rc = add_round(import, &rounds[i], (unsigned)i, err);
         if (import->loading.span.known)
             import->round_unix_ns = import->loading.span.last_unix_ns;
     }

@@ -1,10 +1,18 @@
 /* A rank's entries and exits become marks again. */
+#include <errno.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "cli/perun/replay.h"
 
 /* Calls that overlap, as in recursion or threads, each go to a thread that is free by then. */
 #define MOST_LANES 1024
+
+struct rank_calls {
+    uint64_t rank;
+    uint32_t region;
+    const struct perun_item *times;
+};
 
 static void replay_rank(const struct replay_host *host, const struct perun_item *times,
                         struct mark mark, uint32_t *threads, const struct sink *sink)
@@ -24,7 +32,7 @@ static void replay_rank(const struct replay_host *host, const struct perun_item 
         while (lane < lanes && free_from_ns[lane] > pair[0].time_ns)
             lane++;
         if (lane == MOST_LANES) {
-            sink->marks_lost(sink->self, 2, "too many calls overlap");
+            sink->marks_lost(sink->self, 2, "over 1,024 calls of a rank overlap");
             continue;
         }
         lanes += lane == lanes;
@@ -39,26 +47,59 @@ static void replay_rank(const struct replay_host *host, const struct perun_item 
     free(values);
 }
 
-static bool is_here(const struct replay_host *host, uint64_t rank)
+static int compare_calls(const void *left, const void *right)
 {
-    for (size_t i = 0; i < host->rank_count; i++) {
-        if (host->ranks[i] == rank)
-            return true;
+    const struct rank_calls *a = left, *b = right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->region > b->region) - (a->region < b->region);
+}
+
+int perun_replay_list_calls(struct replay_host *host)
+{
+    uint32_t number = 0;
+    host->calls = NULL;
+    host->call_count = 0;
+    PERUN_EACH (region, perun_group(host->round, "regions"), PERUN_GROUP) {
+        PERUN_EACH (times, perun_group(region, "raw_data"), PERUN_DATASET) {
+            uint64_t rank;
+            if (!text_to_u64(times->name, &rank))
+                continue;
+            struct rank_calls *calls = ARRAY_ADD(host->calls, host->call_count);
+            if (!calls)
+                return -ENOMEM;
+            *calls = (struct rank_calls){rank, number, times};
+        }
+        number++;
     }
-    return false;
+    if (host->call_count)
+        qsort(host->calls, host->call_count, sizeof *host->calls, compare_calls);
+    return 0;
+}
+
+static size_t find_rank(const struct replay_host *host, unsigned rank)
+{
+    size_t first = 0;
+    for (size_t end = host->call_count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (host->calls[middle].rank < rank)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
 }
 
 void perun_replay_regions(const struct replay_host *host, const struct sink *sink)
 {
-    uint32_t name = 0, threads = 0;
-    PERUN_EACH (region, perun_group(host->round, "regions"), PERUN_GROUP) {
-        sink->region_name(sink->self, name, perun_text(region, "id", region->name));
-        PERUN_EACH (times, perun_group(region, "raw_data"), PERUN_DATASET) {
-            uint64_t rank;
-            if (text_to_u64(times->name, &rank) && is_here(host, rank))
-                replay_rank(host, times, (struct mark){.name = name, .rank = (uint32_t)rank},
-                            &threads, sink);
-        }
-        name++;
+    uint32_t number = 0, threads = 0;
+    PERUN_EACH (region, perun_group(host->round, "regions"), PERUN_GROUP)
+        sink->region_name(sink->self, number++, perun_text(region, "id", region->name));
+    for (size_t i = 0; i < host->ranks.count; i++) {
+        unsigned rank = host->ranks.items[i];
+        for (size_t k = find_rank(host, rank); k < host->call_count && host->calls[k].rank == rank;
+             k++)
+            replay_rank(host, host->calls[k].times,
+                        (struct mark){.name = host->calls[k].region, .rank = rank}, &threads, sink);
     }
 }

@@ -295,6 +295,11 @@ static int list_chosen(const struct choice *choice, struct power_columns *column
             (struct power_column){i, name->kind, name->unit_w,
                                   name->kind != DEVICE_NODE && (numbered || columns->nvidia_smi)};
     }
+    /* nvidia-smi lists every kind of power, whichever the card has. */
+    if (columns->count && empty != NO_COLUMN && !choice->candidates[empty].counts &&
+        !columns->nvidia_smi)
+        return table_warn(choice->warnings, choice->err, "Column '%.60s' of %s has no readings.",
+                          table->columns[empty].name, table->path);
     if (columns->count)
         return 0;
     if (empty != NO_COLUMN)

@@ -20,6 +20,7 @@ struct outline {
     uint64_t values; /* a bit for each cell that is a number or a time */
     uint64_t time_names;
     bool names, surely_header, comment;
+    bool indented; /* by two empty cells, as units are under columns that have none */
 };
 
 struct sample {
@@ -50,6 +51,7 @@ static struct outline outline_row(const struct csv_row *row)
     struct outline outline = {
         .line = row->line, .count = row->count, .filled = row->filled, .comment = row->comment};
     outline.names = row->filled >= 2 && table_row_is_text(row);
+    outline.indented = row->filled > 2 && !*row->cells[0] && !*row->cells[1];
     for (size_t i = 0; i < row->filled && i < KEY_COLUMNS; i++) {
         const char *cell = row->cells[i];
         if (!outline.names) {
@@ -75,7 +77,8 @@ static uint64_t keys_under(const struct sample *sample, size_t header, bool name
         const struct outline *row = &sample->outlines[i];
         if (named_time ? row->values & names->time_names : row->values & (row->values - 1))
             return named_time ? row->values & names->time_names : row->values;
-        if (row->surely_header || (!named_time && row->names && !row->comment))
+        bool is_units = i == header + 1 && row->indented && row->filled <= names->filled;
+        if (row->surely_header || (!named_time && row->names && !row->comment && !is_units))
             return 0;
     }
     return 0;
