@@ -7,7 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* cmocka 2 deprecates what cmocka 1 has no other name for, and takes the name of a sink's stop. */
+#define CMOCKA_DISABLE_DEPRECTATION_WARNINGS
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
+#undef stop
 
 /* cmocka's own compares in single precision. */
 #define assert_near(actual, expected, tolerance)                             \
