@@ -1,9 +1,9 @@
 /* A whole day of a few nodes goes straight into a store, with the upkeep that a server would do. */
 #include <stdlib.h>
 
-#include "server/store/curves.h"
+#include "server/store/curves/curves.h"
+#include "server/store/ingest/quarters.h"
 #include "server/store/nodes.h"
-#include "server/store/quarters.h"
 #include "server_parts.h"
 
 #define FOLDER "growth"

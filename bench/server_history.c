@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "server/store/jobs.h"
+#include "server/store/jobs/jobs.h"
 #include "server_parts.h"
 
 #define PROJECT_JOBS_A_DAY 667

@@ -91,6 +91,11 @@ static inline double client_number(const struct client *client, enum client_opti
     return client->config->settings[option].number;
 }
 
+static inline bool client_is_on(const struct client *client, enum client_option option)
+{
+    return client_number(client, option) == 1;
+}
+
 /* Each returns a negated errno, with the cause in the client; -EINVAL is a usage error. */
 int command_jobs(struct client *client, char **operands);
 int command_job(struct client *client, char **operands);

@@ -11,7 +11,8 @@
 #include "client/link.h"
 #include "client/screen.h"
 #include "client/sheet.h"
-#include "client/values.h"
+#include "format/json_value.h"
+#include "report/json_build.h"
 
 #define SERIES_POINTS 10000
 #define CSV_FIELDS                                                                                \
@@ -27,7 +28,7 @@ static int ask_curves(struct client *client, const char *id, json_object *job, d
     snprintf(query.path, sizeof query.path, "/jobs/%s/curves", id);
     query_add_number(&query, "attempt", value_number(job, "attempt"));
     query_add_option(&query, "node", client, OPT_NODES);
-    query_add(&query, "profile", client_number(client, OPT_PROFILE_CURVES) == 1 ? "true" : NULL);
+    query_add(&query, "profile", client_is_on(client, OPT_PROFILE_CURVES) ? "true" : NULL);
     struct query probe = query;
     query_add_number(&probe, "points", points);
     query_add_number(&probe, "step",
@@ -92,8 +93,8 @@ static int show(struct client *client, const void *id, bool first)
 {
     struct query query = {""};
     json_object *job, *curves = NULL;
-    bool of_series = client_number(client, OPT_SERIES) == 1 || client->format == FORMAT_HDF5;
-    bool watches = client_number(client, OPT_WATCH) == 1;
+    bool of_series = client_is_on(client, OPT_SERIES) || client->format == FORMAT_HDF5;
+    bool watches = client_is_on(client, OPT_WATCH);
     snprintf(query.path, sizeof query.path, "/jobs/%s", (const char *)id);
     query_add(&query, "provider", client_text(client, OPT_PROVIDER));
     query_add(&query, "all_providers", client->format == FORMAT_JSON ? "true" : NULL);
@@ -109,7 +110,7 @@ static int show(struct client *client, const void *id, bool first)
     if (rc == 0 && client->format == FORMAT_HDF5)
         rc = job_write_hdf5(client, job, curves);
     else if (rc == 0 && client->format == FORMAT_JSON)
-        value_print(of_series ? curves : job);
+        json_print(json_object_get(of_series ? curves : job), stdout);
     else if (rc == 0 && client->format == FORMAT_FOLDED)
         rc = job_fold_stacks(client, id, job);
     else if (rc == 0 && of_series)
@@ -117,7 +118,7 @@ static int show(struct client *client, const void *id, bool first)
     else if (rc == 0 && client->format == FORMAT_CSV)
         print_row(job, first);
     else if (rc == 0)
-        job_print(job, curves, client_number(client, OPT_ALL) == 1);
+        job_print(job, curves, client_is_on(client, OPT_ALL));
     bool goes_on =
         watches && !value_text(job, "end")[0] && strcmp(value_text(job, "state"), "UNKNOWN") != 0;
     json_object_put(job);
@@ -129,18 +130,17 @@ int command_job(struct client *client, char **operands)
 {
     if (strlen(operands[0]) > 200)
         return error_set(&client->err, -EINVAL, "a job's id has at most 200 bytes");
-    if (client_number(client, OPT_SERIES) == 1 && client_number(client, OPT_WATCH) == 1)
+    if (client_is_on(client, OPT_SERIES) && client_is_on(client, OPT_WATCH))
         return error_set(&client->err, -EINVAL, "--series and --watch do not go together");
     bool is_hdf5 = client->format == FORMAT_HDF5, has_path = client_text(client, OPT_OUTPUT);
-    if (is_hdf5 ? client_number(client, OPT_WATCH) == 1 : has_path)
+    if (is_hdf5 ? client_is_on(client, OPT_WATCH) : has_path)
         return error_set(&client->err, -EINVAL, "-o is for --format hdf5, and --watch is not");
-    if (client_number(client, OPT_PROFILE_CURVES) == 1 &&
-        (is_hdf5 || client_number(client, OPT_SERIES) != 1))
+    if (client_is_on(client, OPT_PROFILE_CURVES) && (is_hdf5 || !client_is_on(client, OPT_SERIES)))
         return error_set(&client->err, -EINVAL, "--profile-curves needs --series, as CSV or JSON");
     if (is_hdf5 && !has_path && isatty(STDOUT_FILENO))
         return error_set(&client->err, -EINVAL, "HDF5 is not for a terminal; name a file with -o");
     if (client->format == FORMAT_FOLDED &&
-        (client_number(client, OPT_SERIES) == 1 || client_number(client, OPT_WATCH) == 1))
+        (client_is_on(client, OPT_SERIES) || client_is_on(client, OPT_WATCH)))
         return error_set(&client->err, -EINVAL,
                          "--format folded goes with neither --series nor --watch");
     return screen_follow(client, show, operands[0]);

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "client/link.h"
 #include "client/sheet.h"
-#include "client/values.h"
+#include "format/json_value.h"
 
 #define USUAL "name,account,state,elapsed,energy,co2e,cost,cpuutil,gpuutil,gpumempeak"
 #define EVERYTHING                                                                             \
@@ -100,9 +100,9 @@ int command_jobs(struct client *client, char **operands)
     struct query query = {"/jobs"};
     struct listing listing = {client, .total = {NAN, NAN, NAN, NAN}};
     const char *sort = client_text(client, OPT_SORT);
-    bool any_time = client_number(client, OPT_ALL) == 1 || client_text(client, OPT_JOBS);
+    bool any_time = client_is_on(client, OPT_ALL) || client_text(client, OPT_JOBS);
     bool anybody = query_add_filters(&query, client);
-    bool is_long = client_number(client, OPT_LONG) == 1 || client->format == FORMAT_CSV;
+    bool is_long = client_is_on(client, OPT_LONG) || client->format == FORMAT_CSV;
     query_add(&query, "mine", anybody ? NULL : "true");
     query_add(&query, "hosts", client->format == FORMAT_JSON ? "true" : NULL);
     query_add(&query, "sort", sort + (sort[0] == '-'));

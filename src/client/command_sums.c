@@ -3,7 +3,8 @@
 
 #include "client/link.h"
 #include "client/sheet.h"
-#include "client/values.h"
+#include "format/json_value.h"
+#include "report/json_build.h"
 
 #define USUAL "jobs,cpuhours,gpuhours,energy,co2e,cost,cpuutil,gpuutil"
 #define EVERYTHING                                                                              \
@@ -15,26 +16,13 @@ static bool print_rows(const struct client *client, struct sheet *sheet, json_ob
                        const char *list)
 {
     if (client->format == FORMAT_JSON) {
-        value_print(reply);
+        json_print(json_object_get(reply), stdout);
         return false;
     }
     for (size_t i = 0; i < value_count(reply, list); i++)
         sheet_add(sheet, value_item(reply, list, i));
     sheet_print(sheet);
     return client->format == FORMAT_TEXT && sheet->has_header;
-}
-
-/* A span of time is shown by its start; the server names any group that it does not know. */
-static void name_columns(const char *groups, const char *figures, char *columns, size_t size)
-{
-    columns[0] = '\0';
-    for (const char *at = groups; *(at += strspn(at, ",")); at += strcspn(at, ",")) {
-        int length = (int)strcspn(at, ",");
-        bool is_field = field_find(FOR_USAGE, at, (size_t)length);
-        snprintf(strchr(columns, '\0'), size - strlen(columns), "%.*s,", is_field ? length : 4,
-                 is_field ? at : "from");
-    }
-    snprintf(strchr(columns, '\0'), size - strlen(columns), "%s", figures);
 }
 
 static void print_usage_total(const struct sheet *sheet, json_object *reply)
@@ -67,20 +55,21 @@ static void print_usage_total(const struct sheet *sheet, json_object *reply)
 int command_usage(struct client *client, char **operands)
 {
     (void)operands;
-    char columns[1024];
+    char columns[COLUMNS_BYTES];
     struct sheet sheet;
     struct query query = {"/usage"};
     json_object *reply = NULL;
     const char *groups = client_text(client, OPT_BY) ? client_text(client, OPT_BY) : "account,user";
-    bool is_long = client_number(client, OPT_LONG) == 1 || client->format == FORMAT_CSV;
-    name_columns(groups, is_long ? EVERYTHING : USUAL, columns, sizeof columns);
+    bool is_long = client_is_on(client, OPT_LONG) || client->format == FORMAT_CSV;
+    /* A span of time is shown by its start. */
+    sheet_name_columns(FOR_USAGE, groups, "from", is_long ? EVERYTHING : USUAL, columns);
     query_add(&query, "group", groups);
     query_add(&query, "limit", "5000");
     if (!query_add_filters(&query, client))
         query_add(&query, "mine", "true");
     int rc = sheet_start(&sheet, client, FOR_USAGE, columns);
     if (rc == 0)
-        rc = query_add_period(&query, client, client_number(client, OPT_ALL) == 1 ? "0" : NULL);
+        rc = query_add_period(&query, client, client_is_on(client, OPT_ALL) ? "0" : NULL);
     if (rc == 0)
         rc = link_gather(client, &query, "rows", &reply);
     if (rc == 0 && print_rows(client, &sheet, reply, "rows"))

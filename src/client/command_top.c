@@ -5,7 +5,8 @@
 #include "client/link.h"
 #include "client/screen.h"
 #include "client/sheet.h"
-#include "client/values.h"
+#include "format/json_value.h"
+#include "report/json_build.h"
 
 #define OTHER_LINES 5
 
@@ -36,8 +37,8 @@ static int show(struct client *client, const void *self, bool first)
     struct query query = {"/jobs", "?running=true&recent=true&limit=1000"};
     struct winsize window = {0};
     json_object *reply;
-    bool is_live = client->format == FORMAT_TEXT && screen_is_terminal() &&
-                   client_number(client, OPT_ONCE) != 1;
+    bool is_live =
+        client->format == FORMAT_TEXT && screen_is_terminal() && !client_is_on(client, OPT_ONCE);
     query_add_filters(&query, client);
     int rc = link_gather(client, &query, "jobs", &reply);
     if (rc < 0)
@@ -54,7 +55,7 @@ static int show(struct client *client, const void *self, bool first)
     for (size_t i = 0; client->format != FORMAT_JSON && i < value_count(jobs, "") && i < most; i++)
         sheet_add(&sheet, value_item(jobs, "", i));
     if (client->format == FORMAT_JSON)
-        value_print(jobs);
+        json_print(json_object_get(jobs), stdout);
     else
         sheet_print(&sheet);
     json_object_put(reply);

@@ -3,7 +3,7 @@
 #include "base/textfile.h"
 #include "client/link.h"
 #include "client/sheet.h"
-#include "client/values.h"
+#include "format/json_value.h"
 
 #define MOST_REPORT_BYTES ((size_t)1 << 30)
 

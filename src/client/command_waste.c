@@ -4,7 +4,8 @@
 
 #include "client/link.h"
 #include "client/sheet.h"
-#include "client/values.h"
+#include "format/json_value.h"
+#include "report/json_build.h"
 
 #define USUAL "jobs,energy,co2e,cost"
 #define EVERYTHING "jobs,energy,modelled,facility,co2e,cost"
@@ -66,31 +67,18 @@ static void print_text(struct sheet *sheet, json_object *reply, bool of_jobs)
     print_total(sheet, reply);
 }
 
-/* The server names a group that it does not know, which is no column either. */
-static void name_columns(const struct client *client, const char *groups, char *columns,
-                         size_t size)
-{
-    columns[0] = '\0';
-    for (const char *at = groups; *(at += strspn(at, ",")); at += strcspn(at, ",")) {
-        if (field_find(FOR_WASTE, at, strcspn(at, ",")))
-            snprintf(strchr(columns, '\0'), size - strlen(columns), "%.*s,", (int)strcspn(at, ","),
-                     at);
-    }
-    snprintf(strchr(columns, '\0'), size - strlen(columns), "%s",
-             client->format == FORMAT_CSV ? EVERYTHING : USUAL);
-}
-
 int command_waste(struct client *client, char **operands)
 {
     (void)operands;
-    char columns[1024];
+    char columns[COLUMNS_BYTES];
     struct sheet sheet;
     struct query query = {"/waste"};
     json_object *reply = NULL;
     const char *groups =
         client_text(client, OPT_RANK_BY) ? client_text(client, OPT_RANK_BY) : "kind";
     bool of_jobs = strcmp(groups, "job") == 0;
-    name_columns(client, groups, columns, sizeof columns);
+    sheet_name_columns(FOR_WASTE, groups, "", client->format == FORMAT_CSV ? EVERYTHING : USUAL,
+                       columns);
     query_add(&query, "group", of_jobs ? NULL : groups);
     query_add(&query, "limit", "5000");
     query_add_number(&query, "worst", client_number(client, OPT_WORST));
@@ -100,11 +88,11 @@ int command_waste(struct client *client, char **operands)
     int rc = sheet_start(&sheet, client, of_jobs ? OF_WASTEFUL_JOBS : FOR_WASTE,
                          of_jobs ? WORST : columns);
     if (rc == 0)
-        rc = query_add_period(&query, client, client_number(client, OPT_ALL) == 1 ? "0" : NULL);
+        rc = query_add_period(&query, client, client_is_on(client, OPT_ALL) ? "0" : NULL);
     if (rc == 0)
         rc = link_gather(client, &query, "rows", &reply);
     if (rc == 0 && client->format == FORMAT_JSON)
-        value_print(reply);
+        json_print(json_object_get(reply), stdout);
     else if (rc == 0)
         print_text(&sheet, reply, of_jobs);
     json_object_put(reply);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "client/link.h"
-#include "client/values.h"
+#include "format/json_value.h"
 
 /* The secret follows a #, which browsers send to no server: so it is in no log and no Referer. */
 static void print_link(const char *base, const struct query *page, const char *secret)

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "client/link.h"
 #include "client/sheet.h"
-#include "client/values.h"
+#include "format/json_value.h"
 #include "report/when.h"
 
 #define LAST_S 7258118400.0 /* the year 2200 */

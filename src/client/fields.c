@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/timeparse.h"
 #include "base/units.h"
-#include "client/values.h"
+#include "format/json_value.h"
 
 #define JOB (FOR_JOBS | FOR_TOP)
 #define PRICED (JOB | FOR_USAGE)

@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "client/fields.h"
 #include "client/job_text.h"
-#include "client/values.h"
+#include "format/json_value.h"
 
 #define LEVELS 8
 #define MOST_POINTS (JOB_CURVE_POINTS + 2)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "client/values.h"
+#include "format/json_value.h"
 #include "format/perun/hdf5.h"
 
 static const struct quantity {

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "client/link.h"
-#include "client/values.h"
+#include "format/json_value.h"
 #include "report/json_build.h"
 #include "report/profiling/print.h"
 

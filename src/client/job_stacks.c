@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "client/link.h"
-#include "client/values.h"
+#include "format/json_value.h"
 #include "report/stacks.h"
 
 #define MOST_FUNCTIONS 50

@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "client/job_profile.h"
 #include "client/job_stacks.h"
 #include "client/sheet.h"
-#include "client/values.h"
+#include "format/json_value.h"
 
 #define USUAL_ROWS 16
 
@@ -39,7 +40,7 @@ static void print_energy(json_object *job)
     }
     print_clean("Energy           %s, %s kWh (%s, from the %s)", SHOW("energy"), SHOW("kwh"),
                 SHOW("basis"), value_text(job, "source"));
-    for (size_t i = 0; i < 4; i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
         if (value_text(job, parts[i][2])[0])
             print_clean("  %-14s %s (%s)", parts[i][0], SHOW(parts[i][1]),
                         value_text(job, parts[i][2]));
@@ -55,7 +56,7 @@ static void print_energy(json_object *job)
 
 static void print_use(json_object *job)
 {
-    static const char *const lines[][4] = {
+    static const char *const lines[][3] = {
         {"CPU utilisation", "cpuutil", " of the allocated CPUs"},
         {"Peak memory", "mempeak", " on any one node"},
         {"GPU utilisation", "gpuutil", ""},
@@ -63,7 +64,7 @@ static void print_use(json_object *job)
         {"Read from disks", "read", ""},
         {"Written to disks", "write", ""},
     };
-    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(lines); i++) {
         const char *cell = SHOW(lines[i][1]);
         if (strcmp(cell, "-") != 0)
             print_clean("%-16s %s%s", lines[i][0], cell, lines[i][2]);

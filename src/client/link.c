@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/textfile.h"
-#include "client/values.h"
+#include "format/json_value.h"
 
 #define PREFIX "/api/v1"
 #define MOST_TOKEN_BYTES 4096

@@ -112,6 +112,6 @@ bool query_add_filters(struct query *query, const struct client *client)
     query_add_option(query, "partition", client, OPT_PARTITIONS);
     query_add_option(query, "cluster", client, OPT_CLUSTERS);
     query_add_option(query, "job", client, OPT_JOBS);
-    return client_number(client, OPT_ALL) == 1 || client_text(client, OPT_USERS) ||
+    return client_is_on(client, OPT_ALL) || client_text(client, OPT_USERS) ||
            client_text(client, OPT_ACCOUNTS) || client_text(client, OPT_JOBS);
 }

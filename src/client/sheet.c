@@ -6,7 +6,7 @@
 #include "base/csv_cell.h"
 #include "base/table.h"
 #include "client/screen.h"
-#include "client/values.h"
+#include "format/json_value.h"
 
 #define GAP 2
 #define SHORTEST_NAME 10
@@ -25,6 +25,19 @@ static int add_columns(struct sheet *sheet, unsigned table, const char *names, s
     return 0;
 }
 
+void sheet_name_columns(unsigned table, const char *groups, const char *other, const char *figures,
+                        char columns[COLUMNS_BYTES])
+{
+    columns[0] = '\0';
+    for (const char *at = groups; *(at += strspn(at, ",")); at += strcspn(at, ",")) {
+        size_t length = strcspn(at, ",");
+        bool is_field = field_find(table, at, length);
+        snprintf(strchr(columns, '\0'), COLUMNS_BYTES - strlen(columns), "%.*s,",
+                 (int)(is_field ? length : strlen(other)), is_field ? at : other);
+    }
+    snprintf(strchr(columns, '\0'), COLUMNS_BYTES - strlen(columns), "%s", figures);
+}
+
 void sheet_start_fixed(struct sheet *sheet, unsigned table, const char *columns)
 {
     *sheet = (struct sheet){.has_header = true, .cuts_names = true};
@@ -36,9 +49,9 @@ int sheet_start(struct sheet *sheet, struct client *client, unsigned table, cons
     const char *names = client->config->settings[OPT_FIELDS].text;
     sheet_start_fixed(sheet, table, !names || names[0] == '+' ? usual : "");
     sheet->is_csv = client->format == FORMAT_CSV;
-    sheet->has_header = client_number(client, OPT_NOHEADER) != 1;
+    sheet->has_header = !client_is_on(client, OPT_NOHEADER);
     sheet->cuts_names = !names;
-    sheet->table = names || client_number(client, OPT_LONG) == 1 ? 0 : table;
+    sheet->table = names || client_is_on(client, OPT_LONG) ? 0 : table;
     if (names && strcmp(names, "help") == 0) {
         field_print_list(table);
         return 1;

@@ -17,6 +17,11 @@ struct sheet {
     struct text_list cells; /* a table's, until it is printed */
 };
 
+/* One for each group, or `other` for a group that is no field; and then the figures. */
+#define COLUMNS_BYTES 1024
+void sheet_name_columns(unsigned table, const char *groups, const char *other, const char *figures,
+                        char columns[COLUMNS_BYTES]);
+
 /* With the columns that --fields names, or else the usual ones. 1 if it only listed them. */
 int sheet_start(struct sheet *sheet, struct client *client, unsigned table, const char *usual);
 /* A table with these columns, whatever the options. */

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+#define BASIS_LETTERS "-cim" /* one for each of enum basis */
+
 enum field_type {
     FIELD_NUMBER,  /* uint64_t; absent is LEDGER_UNKNOWN */
     FIELD_AMOUNT,  /* uint64_t; absent is 0 */

@@ -79,7 +79,7 @@ static int read_choice(struct reader *reader, json_object *value, const struct f
 static int read_energy(struct reader *reader, json_object *object, json_object *value,
                        struct energy *to, size_t count)
 {
-    static const char known[] = "-cim";
+    static const char known[] = BASIS_LETTERS;
     uint64_t uj[COMPONENT_COUNT] = {0};
     int rc = count == 1 ? read_number(reader, value, LEDGER_UNKNOWN, uj)
                         : read_numbers(reader, value, LEDGER_UNKNOWN, uj, count);

@@ -57,7 +57,7 @@ static void put_energy(struct writer *writer, json_object *object, const struct 
     char letters[COMPONENT_COUNT + 1] = "";
     for (size_t i = 0; i < count; i++) {
         uj[i] = energy[i].basis ? energy[i].uj : LEDGER_UNKNOWN;
-        letters[i] = "-cim"[energy[i].basis];
+        letters[i] = BASIS_LETTERS[energy[i].basis];
     }
     json_object *value =
         count == 1 ? number(writer, uj[0]) : numbers(writer, uj, count, LEDGER_UNKNOWN, false);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "server/options.h"
 #include "server/site.h"
-#include "server/store/waste.h"
+#include "server/store/waste/waste.h"
 
 /* A backlog takes at most a third of a core, and of the writers' time less. */
 #define REST_PER_WORK 2

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "server/commands.h"
 #include "server/log.h"
-#include "server/store/move.h"
-#include "server/store/sqlite.h"
+#include "server/store/db/move.h"
+#include "server/store/db/sqlite.h"
 
 #define LONGEST_SILENCE_NS (10 * NS_PER_S)
 

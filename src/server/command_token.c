@@ -9,7 +9,7 @@
 #include "server/auth/auth.h"
 #include "server/commands.h"
 #include "server/log.h"
-#include "server/store/db.h"
+#include "server/store/db/db.h"
 
 static int add(const struct config *config, struct store *store, const char *name,
                struct error *err)

@@ -15,6 +15,8 @@ enum server_command {
     FOR_MOVE = 16,
 };
 
+#define INPUT_FILE .is_path = true, .is_input = true /* in an option_spec */
+
 #define EXIT_USAGE 2
 
 /* What a task has during one run. */
@@ -66,8 +68,7 @@ struct module_setup {
 struct module {
     const struct option_spec *options;
     size_t option_count;
-    /* Before the server listens, with libcurl initialised. -EINVAL is a usage error. May be NULL.
-     */
+    /* Before the server listens, with libcurl initialised. -EINVAL is a usage error. */
     int (*start)(const struct module_setup *setup, struct site *site, void **state,
                  struct error *err);
     /* After its tasks have ended, or after a failed start that left a state. */

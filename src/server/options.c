@@ -7,7 +7,6 @@
 #include "server/remote/remote.h"
 
 #define FOR_ALL (FOR_SERVE | FOR_IMPORT | FOR_TOKEN | FOR_BACKUP | FOR_MOVE)
-#define INPUT_FILE .is_path = true, .is_input = true
 
 const struct module *const server_modules[SERVER_MODULE_COUNT] = {&grid_module, &slurm_module,
                                                                   &advice_module, &remote_module};

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "server/store/sqlite.h"
+#include "server/store/db/sqlite.h"
 
 static bool has_password(const char *url)
 {

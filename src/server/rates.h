@@ -29,6 +29,11 @@ struct impact {
     } carbon[SITE_MOST_PROVIDERS];
 };
 
+static inline double impact_co2e_g(const struct impact *impact, size_t provider)
+{
+    return impact->carbon[provider].host_g + impact->carbon[provider].gpu_g;
+}
+
 void rates_apply(struct rates *rates, const struct profile *profile, struct impact *sum);
 void impact_add(struct impact *sum, const struct impact *term);
 void rates_clear(struct rates *rates);

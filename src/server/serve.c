@@ -12,8 +12,7 @@ static int start_modules(struct site *site, void **states, struct error *err)
     int rc = 0;
     for (size_t i = 0; rc == 0 && i < SERVER_MODULE_COUNT; i++) {
         struct module_setup setup = server_module_setup(site->config, server_modules[i]);
-        if (server_modules[i]->start)
-            rc = server_modules[i]->start(&setup, site, &states[i], err);
+        rc = server_modules[i]->start(&setup, site, &states[i], err);
     }
     if (rc == 0 && !site_provider(site, NULL))
         rc = error_set(err, -EINVAL, "%s: no provider \"%s\" is set up",

@@ -8,9 +8,9 @@
 #include "server/log.h"
 #include "server/options.h"
 #include "server/rates.h"
-#include "server/store/curves.h"
+#include "server/store/curves/curves.h"
 #include "server/store/factors.h"
-#include "server/store/quarters.h"
+#include "server/store/ingest/quarters.h"
 #include "server/watched.h"
 
 #define CURVES_PERIOD_S 300

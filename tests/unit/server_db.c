@@ -65,7 +65,7 @@ static void sums_are_exact_and_nothing_is_null(void **state)
     assert_int_equal(DB_NUMBER(db, -5, "SELECT sum(i) FROM t WHERE i > ?", INT(0)), -5);
     DB_RUN(db, "INSERT INTO t (i, r) VALUES (?1, ?3), (?2, ?3), (-20000, 1)", INT(INT64_MAX - 1),
            INT(1), REAL(NAN));
-    assert_int_equal(DB_NUMBER(db, 0, "SELECT sum(i) FROM t WHERE +i > ?", INT(0)), INT64_MAX);
+    assert_int_equal(DB_NUMBER(db, 0, "SELECT sum(i) FROM t WHERE i > ?", INT(0)), INT64_MAX);
     assert_int_equal(DB_NUMBER(db, 0, "SELECT sum(i) FROM t WHERE i < ?", INT(0)), -20000);
     assert_int_equal(DB_NUMBER(db, 0, "SELECT count(r) FROM t WHERE '?' != ?", TEXT("")), 1);
     struct rows *rows = DB_QUERY(db, "SELECT avg(i) FROM t WHERE i < ?", INT(2));

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "server/store/factors.h"
-#include "server/store/posting.h"
+#include "server/store/jobs/posting.h"
 #include "store_place.h"
 #include "unit.h"
 

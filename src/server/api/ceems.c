@@ -14,7 +14,6 @@
 
 #define MOST_UNITS 10000
 #define MANAGER "slurm"
-#define DAY_MS (DAY_S * INT64_C(1000))
 #define PAIR_BYTES (2 * STORE_NAME_BYTES)
 
 static bool is_for_all(const struct request *request)
@@ -60,14 +59,11 @@ static void put_metrics(json_object *object, const struct rates *rates, const st
     put_metric(object, times, "alloc_cpumemtime", figures_real(figures, SUM_MEM_HELD_KIB_S) / 1024);
     put_metric(object, times, "alloc_gputime", gpu_s);
     put_metric(object, times, "alloc_gpumemtime", fmin(wall_s, gpu_s));
-    put_metric(object, "avg_cpu_usage", "global",
-               100 * figures_ratio(figures, SUM_CPU_USED_NS, SUM_CPU_OF_NS));
-    put_metric(object, "avg_cpu_mem_usage", "global",
-               100 * figures_ratio(figures, SUM_MEM_USED_KIB_S, SUM_MEM_OF_KIB_S));
-    put_metric(object, "avg_gpu_usage", "global",
-               100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
+    put_metric(object, "avg_cpu_usage", "global", figures_use_pct(figures, SUM_CPU_USED_NS));
+    put_metric(object, "avg_cpu_mem_usage", "global", figures_use_pct(figures, SUM_MEM_USED_KIB_S));
+    put_metric(object, "avg_gpu_usage", "global", figures_use_pct(figures, SUM_GPU_USED_NS));
     put_metric(object, "avg_gpu_mem_usage", "global",
-               100 * figures_ratio(figures, SUM_GPU_MEM_USED_KIB_S, SUM_GPU_MEM_OF_KIB_S));
+               figures_use_pct(figures, SUM_GPU_MEM_USED_KIB_S));
     /* CEEMS's energies include the PUE. */
     put_metric(object, "total_cpu_energy_usage_kwh", "total", pue * host_j / JOULES_PER_KWH);
     put_metric(object, "total_gpu_energy_usage_kwh", "total", pue * gpu_j / JOULES_PER_KWH);
@@ -204,7 +200,7 @@ void ceems_units(struct request *request, json_object *reply)
     request_list(request, "uuid", true, &search.ids);
     request_list(request, "field", true, &listing.fields);
     if (!is_for_all(request) && text_list_add(&search.filter.names, request->caller.name) < 0)
-        request_refuse(request, 503, "out of memory");
+        request_no_memory(request);
     listing.with_running = request_flag(request, "running");
     /* An end that is left out lies a day from the other. */
     search.from_ms = request_time_ms(request, "from", STORE_UNKNOWN);

@@ -12,7 +12,7 @@
 
 bool delivery_is_sealed(const struct request *request)
 {
-    return request->route->kind == ROUTE_INGEST &&
+    return request->route->kind == ROUTE_INGEST && request->content_type &&
            text_after(request->content_type, LEDGER_MUNGE_TYPE);
 }
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "server/api/routes.h"
 #include "server/api/shapes.h"
-#include "server/api/waste.h"
 #include "server/grid/file.h"
 #include "server/grid/forecast.h"
 #include "server/store/factors.h"

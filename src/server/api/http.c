@@ -236,7 +236,7 @@ static mhd_result hand_on(struct http *http, struct exchange *exchange)
     struct request *request = &exchange->delivery.request;
     bytes_put_text(&request->body, "");
     if (request->body.failed)
-        request_refuse(request, 503, "out of memory");
+        request_no_memory(request);
     else
         request->body.size--;
     exchange->is_whole = true;

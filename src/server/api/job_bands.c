@@ -46,7 +46,7 @@ static void read_bands(const struct job_hosts *hosts, struct plot *plot, struct 
         bands->node_wide |= job_hosts_read(hosts, host, plot);
         for (size_t i = 0; i < plot->line_count; i++) {
             if (!add_line(bands, job_hosts_place(hosts, host)->host, &plot->lines[i], plot->count))
-                request_refuse(request, 503, "out of memory");
+                request_no_memory(request);
         }
         plot_clear(plot);
         if (bands->values > MOST_VALUES)
@@ -89,7 +89,7 @@ static void put_bands(struct request *request, json_object *list, struct bands *
         bool of_gpu = i / QUANTITY_COUNT;
         struct band *band = &bands->of[of_gpu][quantity];
         if (band->member_count && !request->status && !band_conclude(band))
-            request_refuse(request, 503, "out of memory");
+            request_no_memory(request);
         if (band->summary) {
             json_object *object = json_add_object(list);
             json_put_text(object, "kind",

@@ -27,7 +27,7 @@ bool job_hosts_open(struct job_hosts *hosts, struct request *request)
         if (first)
             *first = i;
         else
-            request_refuse(request, 503, "out of memory");
+            request_no_memory(request);
     }
     text_list_clear(&names);
     return !request->status;
@@ -38,6 +38,14 @@ void job_hosts_clear(struct job_hosts *hosts)
     free(hosts->places);
     free(hosts->firsts);
     text_list_clear(&hosts->gpus);
+}
+
+const struct job_place *job_hosts_next_place(const struct job_hosts *hosts,
+                                             const struct job_place *place)
+{
+    const struct job_place *next = place + 1;
+    return next < hosts->places + hosts->place_count && strcmp(next->host, place->host) == 0 ? next
+                                                                                             : NULL;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -53,22 +61,6 @@ void plot_sort_lines(struct plot *plot)
         qsort(plot->lines, plot->line_count, sizeof *plot->lines, compare_lines);
 }
 
-static struct plot_line *line_like(struct plot *plot, const struct plot_line *model)
-{
-    for (size_t i = 0; i < plot->line_count; i++) {
-        if (compare_lines(&plot->lines[i], model) == 0)
-            return &plot->lines[i];
-    }
-    struct plot_line made = *model;
-    made.points = calloc(plot->count, sizeof *made.points);
-    struct plot_line *line = made.points ? ARRAY_ADD(plot->lines, plot->line_count) : NULL;
-    if (line)
-        *line = made;
-    else
-        free(made.points);
-    return line;
-}
-
 /* The piece's steps are the plot's, or it is a part of one of them. */
 static void add_traffic(struct request *request, int64_t node, struct plot piece, struct plot *plot)
 {
@@ -78,11 +70,11 @@ static void add_traffic(struct request *request, int64_t node, struct plot piece
         const struct plot_line *from = &piece.lines[i];
         if (!is_traffic(from->quantity))
             continue;
-        struct plot_line *line = line_like(plot, from);
+        struct plot_line *line = plot_find_line(plot, from->quantity, from->device);
         if (line)
             memcpy(line->points + first, from->points, piece.count * sizeof *from->points);
         else
-            request_refuse(request, 503, "out of memory");
+            request_no_memory(request);
     }
     if (!plot->finest_step_s)
         plot->finest_step_s = piece.finest_step_s;
@@ -109,10 +101,8 @@ struct stay job_hosts_read_traffic(const struct job_hosts *hosts, size_t host, s
 
 bool job_hosts_read(const struct job_hosts *hosts, size_t host, struct plot *plot)
 {
-    const struct job_place *first = job_hosts_place(hosts, host);
-    for (const struct job_place *place = first;
-         place < hosts->places + hosts->place_count && strcmp(place->host, first->host) == 0;
-         place++)
+    for (const struct job_place *place = job_hosts_place(hosts, host); place;
+         place = job_hosts_next_place(hosts, place))
         remote_read_curves(hosts->request->site->remote, hosts->request->store, place->node,
                            place->part, plot);
     size_t kept = 0;

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "server/api/request.h"
-#include "server/store/curves.h"
-#include "server/store/job_search.h"
-#include "server/store/stay.h"
+#include "server/store/curves/curves.h"
+#include "server/store/jobs/job_search.h"
 
 struct job_hosts {
     struct request *request;
@@ -25,6 +24,10 @@ static inline const struct job_place *job_hosts_place(const struct job_hosts *ho
 {
     return &hosts->places[hosts->firsts[host]];
 }
+
+/* The host's next place, or NULL after its last. */
+const struct job_place *job_hosts_next_place(const struct job_hosts *hosts,
+                                             const struct job_place *place);
 
 /* Fills an empty plot, with its lines in order. Returns whether its traffic may be others' too. */
 bool job_hosts_read(const struct job_hosts *hosts, size_t host, struct plot *plot);

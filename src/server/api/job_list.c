@@ -41,7 +41,7 @@ static double figure_of(struct request *request, const struct job *job, enum job
     if (!figures_basis(&job->figures, PART_COUNT))
         return NAN;
     struct impact impact = job_impact(request, job);
-    return impact.carbon[0].host_g + impact.carbon[0].gpu_g;
+    return impact_co2e_g(&impact, 0);
 }
 
 /* The unknown come last either way, or jobs with no GPU would hide those that left theirs idle. */
@@ -57,7 +57,7 @@ static void rank_job(void *self, const struct job *job)
     if (slot)
         *slot = rank;
     else
-        request_refuse(ranking->request, 503, "out of memory");
+        request_no_memory(ranking->request);
 }
 
 static struct ranking rank_all(struct request *request, const struct job_search *search)

@@ -4,7 +4,6 @@
 #include "server/api/jobs_csv.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
-#include "server/api/waste.h"
 
 #define USUAL_JOBS 100
 #define MOST_JOBS 1000

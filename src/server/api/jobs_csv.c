@@ -118,7 +118,7 @@ static void write_job(void *self, const struct job *job)
         shape_job(self, object, job);
         write_row(self, object);
     } else {
-        request_refuse(self, 503, "out of memory");
+        request_no_memory(self);
     }
     json_object_put(object);
 }

@@ -5,7 +5,6 @@
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/summary.h"
-#include "server/store/trouble.h"
 
 #define USUAL_NODES 1000
 #define MOST_NODES 10000

@@ -1,6 +1,4 @@
 /* What the profilers found of a job: over all its hosts, and on a page of them. */
-#include <string.h>
-
 #include "report/profiling/json.h"
 #include "server/api/job_hosts.h"
 #include "server/api/routes.h"
@@ -11,10 +9,8 @@
 
 static void read_host(const struct job_hosts *hosts, size_t host, struct profiling *profiling)
 {
-    const struct job_place *first = job_hosts_place(hosts, host);
-    for (const struct job_place *place = first;
-         place < hosts->places + hosts->place_count && strcmp(place->host, first->host) == 0;
-         place++)
+    for (const struct job_place *place = job_hosts_place(hosts, host); place;
+         place = job_hosts_next_place(hosts, place))
         store_read_profiling(hosts->request->store, place->part, profiling);
 }
 

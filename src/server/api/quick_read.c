@@ -253,7 +253,7 @@ static int on_array_end(void *self)
 
 static bool put_basis(const struct member *member, const char *letters)
 {
-    static const char known[] = "-cim";
+    static const char known[] = BASIS_LETTERS;
     struct energy *energy = place_of(member);
     size_t count = member->field->size / sizeof *energy;
     if (strlen(letters) != count)

@@ -13,7 +13,7 @@ void handle_rates(struct request *request, json_object *reply)
     struct impact impact = {0};
     rates_apply(&rates, &one_kwh, &impact);
     if (rates.failed)
-        request_refuse(request, 503, "out of memory");
+        request_no_memory(request);
     double pue = impact.facility_j / JOULES_PER_KWH;
     provider = impact.carbon[0].known_j > 0 ? provider : site_fallback_provider(site);
     json_put_number(reply, "pue", pue);

@@ -101,7 +101,7 @@ void request_list(struct request *request, const char *name, bool whole, struct 
                 request_refuse(request, 400, "%s has more than %d values", name,
                                FILTER_MOST_VALUES);
             else if (value[0] && text_list_add(list, value) < 0)
-                request_refuse(request, 503, "out of memory");
+                request_no_memory(request);
         }
     }
 }
@@ -115,7 +115,7 @@ void request_filter(struct request *request, struct filter *filter)
     request_list(request, "partition", false, &filter->partitions);
     request_list(request, "user", false, &filter->names);
     if (request_flag(request, "mine") && text_list_add(&filter->names, request->caller.name) < 0)
-        request_refuse(request, 503, "out of memory");
+        request_no_memory(request);
 }
 
 void filter_clear(struct filter *filter)
@@ -137,7 +137,7 @@ struct rates *request_rates(struct request *request, bool all)
     if (!chosen)
         request_refuse(request, 400, "no provider \"%.60s\"; this server has %s", name, known);
     if (!request->status && !(request->rates = calloc(1, sizeof *request->rates)))
-        request_refuse(request, 503, "out of memory");
+        request_no_memory(request);
     struct rates *rates = request->rates;
     if (!rates)
         return NULL;
@@ -153,7 +153,7 @@ json_object *request_json(struct request *request)
 {
     struct json_tokener *tokener = json_tokener_new_ex(MOST_JSON_DEPTH);
     if (!tokener) {
-        request_refuse(request, 503, "out of memory");
+        request_no_memory(request);
         return NULL;
     }
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);

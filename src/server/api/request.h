@@ -9,7 +9,6 @@
 #define API_PREFIX "/api/v1"
 #define MOST_PARAMETERS 256
 #define MOST_PARAMETER_BYTES 4096
-#define LAST_TIME_S INT64_C(7258118400)
 
 /* What the server has done since it started. */
 struct counters {
@@ -56,6 +55,11 @@ struct request {
 /* The first refusal stands. A handler reads all its parameters, and then looks at the status. */
 void request_refuse(struct request *request, unsigned status, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+static inline void request_no_memory(struct request *request)
+{
+    request_refuse(request, 503, "out of memory");
+}
 
 /* NULL if it is absent or empty. */
 const char *request_text(const struct request *request, const char *name);

@@ -44,7 +44,7 @@ handler_fn handle_health, handle_metrics, handle_openapi, handle_me, handle_prov
 handler_fn handle_jobs, handle_job, handle_job_curves, handle_job_profile, handle_job_stacks,
     handle_usage, handle_upload, handle_members;
 handler_fn handle_sign_in_link, handle_sign_in, handle_sign_out;
-handler_fn handle_rates;
+handler_fn handle_rates, handle_waste, handle_forecast;
 handler_fn handle_jobs_csv, handle_job_bands, handle_job_network, handle_books;
 handler_fn handle_nodes, handle_node_curves, handle_power, handle_audit;
 handler_fn ceems_units, ceems_verify, ceems_usage, ceems_users, ceems_projects, ceems_clusters;

@@ -3,17 +3,12 @@
 #include <string.h>
 
 #include "server/api/shapes.h"
-#include "server/store/curves.h"
+#include "server/store/curves/curves.h"
 
 #define SILENT_MS INT64_C(3600000)
 #define LATE_MS INT64_C(60000) /* by how much agents and the scheduler may disagree unremarked */
 #define RECENT_S 120
 #define MIB_BYTES 1048576.0
-
-const char *job_public_id(const struct job *job)
-{
-    return job->facts.alias[0] ? job->facts.alias : job->facts.id;
-}
 
 static bool is_lost(const struct job *job)
 {
@@ -148,8 +143,7 @@ static void put_gpu(json_object *object, const struct item *gpu)
     json_put_text(object, "basis", basis_names[figures_basis(figures, COMPONENT_GPU)]);
     json_put_number(object, "power_w",
                     1e3 * figures_ratio(figures, SUM_ENERGY_UJ + COMPONENT_GPU, SUM_GPU_HELD_NS));
-    json_put_number(object, "util_pct",
-                    100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
+    json_put_number(object, "util_pct", figures_use_pct(figures, SUM_GPU_USED_NS));
     json_put_whole(object, "mem_peak_bytes", figures_real(figures, PEAK_GPU_MEM_BYTES));
     shape_count(object, "mem_total_bytes", gpu->mem_total_bytes);
     json_put_number(object, "throttled_s", figures_real(figures, SUM_GPU_THROTTLED_NS) / 1e9);

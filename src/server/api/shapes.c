@@ -56,14 +56,10 @@ void shape_figures(json_object *object, const struct figures *figures)
     json_put_number(object, "cpu_s", figures_real(figures, SUM_CPU_NS) / 1e9);
     json_put_number(object, "allocated_cpu_s", figures_real(figures, SUM_CPU_HELD_NS) / 1e9);
     json_put_number(object, "allocated_gpu_s", figures_real(figures, SUM_GPU_HELD_NS) / 1e9);
-    json_put_number(object, "cpu_util_pct",
-                    100 * figures_ratio(figures, SUM_CPU_USED_NS, SUM_CPU_OF_NS));
-    json_put_number(object, "mem_used_pct",
-                    100 * figures_ratio(figures, SUM_MEM_USED_KIB_S, SUM_MEM_OF_KIB_S));
-    json_put_number(object, "gpu_util_pct",
-                    100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS));
-    json_put_number(object, "gpu_mem_used_pct",
-                    100 * figures_ratio(figures, SUM_GPU_MEM_USED_KIB_S, SUM_GPU_MEM_OF_KIB_S));
+    json_put_number(object, "cpu_util_pct", figures_use_pct(figures, SUM_CPU_USED_NS));
+    json_put_number(object, "mem_used_pct", figures_use_pct(figures, SUM_MEM_USED_KIB_S));
+    json_put_number(object, "gpu_util_pct", figures_use_pct(figures, SUM_GPU_USED_NS));
+    json_put_number(object, "gpu_mem_used_pct", figures_use_pct(figures, SUM_GPU_MEM_USED_KIB_S));
     json_put_whole(object, "read_bytes", figures_real(figures, SUM_READ_BYTES));
     json_put_whole(object, "write_bytes", figures_real(figures, SUM_WRITE_BYTES));
     for (unsigned i = 0; i < PRESSURE_COUNT; i++)
@@ -77,7 +73,7 @@ void shape_impact(json_object *object, const struct rates *rates, const struct f
     double host_known = isnan(figures_host_joules(figures)) ? NAN : 1;
     double gpu_known = figures_basis(figures, COMPONENT_GPU) ? 1 : NAN;
     json_put_number(object, "facility_energy_j", known * impact->facility_j);
-    json_put_number(object, "co2e_g", known * (impact->carbon[0].host_g + impact->carbon[0].gpu_g));
+    json_put_number(object, "co2e_g", known * impact_co2e_g(impact, 0));
     json_put_number(object, "host_co2e_g", host_known * impact->carbon[0].host_g);
     json_put_number(object, "gpu_co2e_g", gpu_known * impact->carbon[0].gpu_g);
     json_put_number(object, "cost", known * impact->cost);
@@ -88,8 +84,7 @@ void shape_impact(json_object *object, const struct rates *rates, const struct f
                     impact->energy_j > 0 ? impact->carbon[0].known_j / impact->energy_j : NAN);
     json_object *each = json_put_object(object, "co2e_g_by_provider");
     for (size_t i = 0; i < rates->provider_count; i++)
-        json_put_number(each, rates->providers[i]->name,
-                        known * (impact->carbon[i].host_g + impact->carbon[i].gpu_g));
+        json_put_number(each, rates->providers[i]->name, known * impact_co2e_g(impact, i));
     if (rates->provider_count == 1)
         return;
     json_object *host = json_put_object(object, "host_co2e_g_by_provider");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/api/request.h"
-#include "server/store/job_search.h"
+#include "server/store/jobs/job_search.h"
 
 /* STORE_UNKNOWN becomes null. */
 void shape_time(json_object *object, const char *key, int64_t unix_ms);
@@ -15,7 +15,6 @@ void shape_figures(json_object *object, const struct figures *figures);
 void shape_impact(json_object *object, const struct rates *rates, const struct figures *figures,
                   const struct impact *impact);
 
-const char *job_public_id(const struct job *job);
 const char *job_state(const struct job *job);
 struct impact job_impact(struct request *request, const struct job *job);
 
@@ -27,6 +26,7 @@ double job_seen_part(const struct job *job);
 void shape_job(struct request *request, json_object *object, const struct job *job);
 void shape_job_parts(struct request *request, json_object *object, const struct job *job);
 void shape_job_recent(struct request *request, json_object *object, const struct job *job);
+void shape_job_advice(struct request *request, json_object *object, const struct job *job);
 
 /* The attempt that the path and parameters name. False after a refusal. `attempts` may be NULL. */
 bool find_attempt(struct request *request, struct job *job, json_object *attempts);

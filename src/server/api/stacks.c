@@ -44,7 +44,7 @@ void handle_job_stacks(struct request *request, json_object *reply)
             store_read_stacks(request->store, job.key, &nodes, tree);
         if (!tree || !stacks_put_json(tree, reply) ||
             (frames && !stacks_put_frames(tree, (size_t)frames, reply)))
-            request_refuse(request, 503, "out of memory");
+            request_no_memory(request);
         if (frames || (tree && tree->facts.hosts))
             put_problems(request->store, job.key, reply);
         stack_tree_destroy(tree);

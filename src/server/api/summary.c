@@ -15,7 +15,7 @@ static int compare_subjects(const void *left, const void *right)
 static void keep_grouping(struct subject *subject, unsigned grouping)
 {
     char *const texts[] = {subject->cluster, subject->account, subject->name, subject->partition};
-    for (unsigned i = 0; i < 4; i++) {
+    for (unsigned i = 0; i < SUBJECT_GROUPS; i++) {
         if (!(grouping >> i & 1))
             texts[i][0] = '\0';
     }
@@ -32,6 +32,16 @@ void summary_group(struct subject *subjects, size_t count, unsigned grouping)
 bool summary_same_group(const struct subject *a, const struct subject *b)
 {
     return compare_subjects(a, b) == 0;
+}
+
+void summary_put_group(json_object *row, const struct subject *group, unsigned grouping)
+{
+    static const char *const keys[] = {SUBJECT_GROUP_NAMES};
+    const char *const texts[] = {group->cluster, group->account, group->name, group->partition};
+    for (unsigned i = 0; i < SUBJECT_GROUPS; i++) {
+        if (grouping >> i & 1)
+            json_put_text(row, keys[i], texts[i]);
+    }
 }
 
 struct adding {
@@ -77,7 +87,7 @@ void summary_read(struct request *request, const struct summary *summary)
                                        summary->filter, &subjects);
     struct adding adding = {request->rates, calloc(summary->span_count, sizeof(struct sum))};
     if (!adding.sums)
-        request_refuse(request, 503, "out of memory");
+        request_no_memory(request);
     summary_group(subjects, count, summary->grouping);
     for (size_t i = 0; adding.sums && i < count; i++) {
         store_read_usage(request->store, subjects[i].key, summary->edges_s, summary->span_count,

@@ -10,6 +10,9 @@ enum grouping {
     BY_PARTITION = 8
 };
 
+#define SUBJECT_GROUPS 4
+#define SUBJECT_GROUP_NAMES "cluster", "account", "user", "partition" /* of those bits */
+
 struct sum {
     struct figures figures;
     struct impact impact;
@@ -33,6 +36,7 @@ void summary_read(struct request *request, const struct summary *summary);
 /* Leaves each subject only the names that it is grouped by, and puts the groups in order. */
 void summary_group(struct subject *subjects, size_t count, unsigned grouping);
 bool summary_same_group(const struct subject *a, const struct subject *b);
+void summary_put_group(json_object *row, const struct subject *group, unsigned grouping);
 
 /* The parameters from and to, widened to whole quarter hours. */
 void summary_period(struct request *request, int64_t usual_span_s, int64_t edges_s[2]);

@@ -1,26 +1,18 @@
-/* What people send: reports of their own runs, and an admin's list of members. */
+/* The reports of their own runs that people send. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/timeparse.h"
+#include "server/api/body.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/options.h"
-#include "server/store/members.h"
 
 #define MOST_HOSTS 10000
 #define MOST_DEVICES 64
 #define MOST_ITEMS 20000
 #define MOST_NUMBER 9e18
-
-static const char *text_of(struct request *request, json_object *object, const char *key)
-{
-    json_object *value = json_object_object_get(object, key);
-    if (value && !json_object_is_type(value, json_type_string))
-        request_refuse(request, 400, "%s must be a text", key);
-    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
-}
 
 /* Times the scale; LEDGER_UNKNOWN if it is absent. */
 static uint64_t number_of(struct request *request, json_object *object, const char *key,
@@ -35,17 +27,6 @@ static uint64_t number_of(struct request *request, json_object *object, const ch
     if (value)
         request_refuse(request, 400, "%s must be a number from 0 to %g", key, MOST_NUMBER / scale);
     return LEDGER_UNKNOWN;
-}
-
-static size_t list_of(struct request *request, json_object *object, const char *key, size_t most,
-                      json_object **list)
-{
-    *list = json_object_object_get(object, key);
-    if (json_object_is_type(*list, json_type_array) && json_object_array_length(*list) <= most)
-        return json_object_array_length(*list);
-    if (*list)
-        request_refuse(request, 400, "%s must be a list of at most %zu items", key, most);
-    return 0;
 }
 
 /* Energy that does not say that it was measured is not taken to be. */
@@ -70,7 +51,7 @@ static void read_whole(struct request *request, json_object *host, struct figure
     for (int i = 0; i < COMPONENT_COUNT; i++) {
         struct energy energy = energy_of(
             number_of(request, json_object_object_get(host, "energy_j"), component_names[i], 1e6),
-            text_of(request, json_object_object_get(host, "basis"), component_names[i]));
+            body_text(request, json_object_object_get(host, "basis"), component_names[i]));
         energy_add(is_shared && i != COMPONENT_GPU ? &rest : &usage.energy[i], energy);
     }
     uint64_t gpu_uj = usage.energy[COMPONENT_GPU].uj;
@@ -95,11 +76,11 @@ static void read_gpu(struct request *request, json_object *object, uint64_t run_
     gpu.busy_ns =
         busy_ppm <= 1000000 ? (uint64_t)((wide)run_ns * busy_ppm / 1000000) : LEDGER_UNKNOWN;
     gpu.energy =
-        energy_of(number_of(request, object, "energy_j", 1e6), text_of(request, object, "basis"));
+        energy_of(number_of(request, object, "energy_j", 1e6), body_text(request, object, "basis"));
     gpu.mem_peak_bytes = number_of(request, object, "mem_peak_bytes", 1);
     gpu.temp_max_c = number_of(request, object, "temp_max_c", 1);
-    TEXT_COPY(item->label, text_of(request, object, "uuid"));
-    TEXT_COPY(item->note, text_of(request, object, "model"));
+    TEXT_COPY(item->label, body_text(request, object, "uuid"));
+    TEXT_COPY(item->note, body_text(request, object, "model"));
     item->mem_total_bytes = (int64_t)number_of(request, object, "mem_total_bytes", 1);
     figures_put_gpu(&item->figures, &gpu);
 }
@@ -111,39 +92,32 @@ static void read_host(struct request *request, json_object *host, struct items *
     struct figures *whole = &items_add(items, ITEM_WHOLE, "")->figures;
     read_whole(request, host, whole);
     uint64_t run_ns = (uint64_t)figures_exact(whole, SUM_RUN_NS);
-    for (size_t i = list_of(request, host, "gpus", MOST_DEVICES, &list); i-- > 0;) {
+    for (size_t i = body_list(request, host, "gpus", MOST_DEVICES, &list); i-- > 0;) {
         json_object *gpu = json_object_array_get_idx(list, i);
-        read_gpu(request, gpu, run_ns, items_add(items, ITEM_GPU, text_of(request, gpu, "name")));
+        read_gpu(request, gpu, run_ns, items_add(items, ITEM_GPU, body_text(request, gpu, "name")));
     }
-    for (size_t i = list_of(request, host, "nics", MOST_DEVICES, &list); i-- > 0;) {
+    for (size_t i = body_list(request, host, "nics", MOST_DEVICES, &list); i-- > 0;) {
         json_object *nic = json_object_array_get_idx(list, i);
         struct figures *figures =
-            &items_add(items, ITEM_NIC, text_of(request, nic, "name"))->figures;
+            &items_add(items, ITEM_NIC, body_text(request, nic, "name"))->figures;
         figures_put_known(figures, SUM_TX_BYTES, number_of(request, nic, "tx_bytes", 1));
         figures_put_known(figures, SUM_RX_BYTES, number_of(request, nic, "rx_bytes", 1));
     }
-    if (!text_of(request, host, "name")[0])
+    if (!body_text(request, host, "name")[0])
         request_refuse(request, 400, "a host has no name");
     if (items->count > MOST_ITEMS)
         request_refuse(request, 413, "there are more than %d hosts, GPUs and NICs", MOST_ITEMS);
     for (size_t i = first; i < items->count; i++)
-        TEXT_COPY(items->items[i].host, text_of(request, host, "name"));
+        TEXT_COPY(items->items[i].host, body_text(request, host, "name"));
 }
 
 static int64_t time_of(struct request *request, json_object *report, const char *key)
 {
     int64_t unix_ns = -1;
     struct error err;
-    if (time_parse(text_of(request, report, key), &unix_ns, &err) < 0 || unix_ns < 0)
+    if (time_parse(body_text(request, report, key), &unix_ns, &err) < 0 || unix_ns < 0)
         request_refuse(request, 400, "%s must be a time, as in a report of jobwatt run", key);
     return unix_ns / NS_PER_MS;
-}
-
-/* What had to be cut could be taken for another. */
-static void check_length(struct request *request, const char *key, const char *text, size_t size)
-{
-    if (text && strlen(text) >= size)
-        request_refuse(request, 400, "%s may have at most %zu bytes", key, size - 1);
 }
 
 static void read_facts(struct request *request, json_object *report, struct job_facts *facts)
@@ -152,10 +126,10 @@ static void read_facts(struct request *request, json_object *report, struct job_
     bool complete = json_object_get_boolean(json_object_object_get(report, "complete"));
     TEXT_COPY(facts->cluster, server_text(request->site->config, SERVER_CLUSTER));
     TEXT_COPY(facts->user, request->caller.name);
-    check_length(request, "run_id", text_of(request, report, "run_id"), sizeof facts->id);
-    check_length(request, "app", text_of(request, report, "app"), sizeof facts->name);
-    TEXT_COPY(facts->id, text_of(request, report, "run_id"));
-    TEXT_COPY(facts->name, text_of(request, report, "app"));
+    body_check_length(request, "run_id", body_text(request, report, "run_id"), sizeof facts->id);
+    body_check_length(request, "app", body_text(request, report, "app"), sizeof facts->name);
+    TEXT_COPY(facts->id, body_text(request, report, "run_id"));
+    TEXT_COPY(facts->name, body_text(request, report, "app"));
     TEXT_COPY(facts->state, !complete                  ? "INCOMPLETE"
                             : status == 0              ? "COMPLETED"
                             : status == LEDGER_UNKNOWN ? "ENDED"
@@ -167,15 +141,6 @@ static void read_facts(struct request *request, json_object *report, struct job_
     facts->elapsed_ms = (int64_t)number_of(request, report, "runtime_s", 1e3);
 }
 
-/* Ends the transaction that the handler began. */
-static void conclude(struct request *request, int rc, struct error *err, json_object *reply)
-{
-    if (rc < 0)
-        store_rollback(request->store);
-    route_refuse_for(request, rc < 0 ? rc : store_commit(request->store, err), err);
-    json_put_bool(reply, "stored", true);
-}
-
 void handle_upload(struct request *request, json_object *reply)
 {
     json_object *report = request_json(request), *hosts;
@@ -183,7 +148,7 @@ void handle_upload(struct request *request, json_object *reply)
     struct items items = {0};
     struct error err;
     read_facts(request, report, &facts);
-    size_t count = list_of(request, report, "hosts", MOST_HOSTS, &hosts);
+    size_t count = body_list(request, report, "hosts", MOST_HOSTS, &hosts);
     for (size_t i = 0; i < count && !request->status; i++)
         read_host(request, json_object_array_get_idx(hosts, i), &items);
     if (!request->status) {
@@ -194,49 +159,8 @@ void handle_upload(struct request *request, json_object *reply)
             facts.gpus += items.items[i].kind == ITEM_GPU;
         }
         store_begin(request->store);
-        conclude(request, store_put_upload(request->store, &facts, &items, &err), &err, reply);
+        body_conclude(request, store_put_upload(request->store, &facts, &items, &err), &err, reply);
     }
     items_clear(&items);
     json_object_put(report);
-}
-
-static void read_name(struct request *request, json_object *object, const char *key,
-                      char name[STORE_NAME_BYTES])
-{
-    const char *text = text_of(request, object, key);
-    text_copy(name, STORE_NAME_BYTES, text);
-    if (!name[0] || strcmp(name, text) != 0)
-        request_refuse(request, 400, "each member needs %s, in 1 to %d bytes of plain text", key,
-                       STORE_NAME_BYTES - 1);
-}
-
-void handle_members(struct request *request, json_object *reply)
-{
-    json_object *body = request_json(request), *list;
-    const char *cluster = request_text(request, "cluster");
-    check_length(request, "cluster", cluster, STORE_NAME_BYTES);
-    size_t count = list_of(request, body, "members", 200000, &list);
-    struct member *members = calloc(count + 1, sizeof *members);
-    struct error err;
-    if (!members || !list)
-        request_refuse(request, members ? 400 : 503,
-                       members ? "members is missing" : "out of memory");
-    for (size_t i = 0; members && i < count; i++) {
-        json_object *item = json_object_array_get_idx(list, i);
-        json_object *leads = json_object_object_get(item, "coordinator");
-        read_name(request, item, "account", members[i].account);
-        read_name(request, item, "user", members[i].user);
-        if (leads && !json_object_is_type(leads, json_type_boolean))
-            request_refuse(request, 400, "coordinator must be true or false");
-        members[i].coordinator = json_object_get_boolean(leads);
-    }
-    if (!request->status) {
-        store_begin(request->store);
-        store_replace_members(
-            request->store, cluster ? cluster : server_text(request->site->config, SERVER_CLUSTER),
-            members, count);
-        conclude(request, 0, &err, reply);
-    }
-    free(members);
-    json_object_put(body);
 }

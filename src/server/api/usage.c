@@ -25,10 +25,9 @@ enum span {
     SPAN_YEAR
 };
 
-/* The bits of enum grouping, and then the spans. */
-static const char *const group_names[] = {"cluster", "account", "user", "partition", "15min",
-                                          "hour",    "day",     "week", "month",     "year"};
-#define SUBJECT_GROUPS 4
+/* The subjects' groups, and then the spans. */
+static const char *const group_names[] = {
+    SUBJECT_GROUP_NAMES, "15min", "hour", "day", "week", "month", "year"};
 
 static enum span read_grouping(struct request *request, unsigned *grouping)
 {
@@ -141,9 +140,7 @@ static void put_sum(json_object *object, const struct gathering *gathering, cons
 
 static double grams_of(const struct sum *sum)
 {
-    return figures_basis(&sum->figures, PART_COUNT)
-               ? sum->impact.carbon[0].host_g + sum->impact.carbon[0].gpu_g
-               : NAN;
+    return figures_basis(&sum->figures, PART_COUNT) ? impact_co2e_g(&sum->impact, 0) : NAN;
 }
 
 static void put_rates(json_object *object, const struct sum *sum, const int64_t edges_s[2])
@@ -161,13 +158,9 @@ static void put_rates(json_object *object, const struct sum *sum, const int64_t 
 static void put_row(const struct gathering *gathering, const struct subject *group, size_t span,
                     const struct sum *sum)
 {
-    const char *const texts[] = {group->cluster, group->account, group->name, group->partition};
     const int64_t *edges_s = gathering->summary->edges_s + span;
     json_object *row = json_add_object(gathering->rows);
-    for (unsigned i = 0; i < SUBJECT_GROUPS; i++) {
-        if (gathering->summary->grouping >> i & 1)
-            json_put_text(row, group_names[i], texts[i]);
-    }
+    summary_put_group(row, group, gathering->summary->grouping);
     shape_time(row, "from", edges_s[0] * 1000);
     shape_time(row, "to", edges_s[1] * 1000);
     put_sum(row, gathering, sum);
@@ -225,7 +218,7 @@ static void read_ranking(struct request *request, struct gathering *gathering)
     if (gathering->end > MOST_ROWS)
         request_refuse(request, 400, "a sorted list ends after %d rows", MOST_ROWS);
     else if (!(gathering->best = calloc(2 * gathering->end, sizeof *gathering->best)))
-        request_refuse(request, 503, "out of memory");
+        request_no_memory(request);
 }
 
 static void answer_sums(struct request *request, json_object *reply, enum subject_kind kind)

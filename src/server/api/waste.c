@@ -1,16 +1,16 @@
-#include "server/api/waste.h"
-
+/* A job's advice, and the rankings of waste. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "report/advice.h"
 #include "server/advice.h"
+#include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/summary.h"
 #include "server/options.h"
-#include "server/store/evidence.h"
-#include "server/store/waste.h"
+#include "server/store/waste/evidence.h"
+#include "server/store/waste/waste.h"
 
 #define USUAL_SPAN_S (INT64_C(90) * DAY_S)
 #define USUAL_ROWS 1000
@@ -19,15 +19,13 @@
 #define MOST_WORST 100
 #define ALL_KINDS ((1U << ADVICE_KINDS) - 1)
 
-/* The bits of enum grouping, and one more. */
-static const char *const group_names[] = {"cluster", "account", "user", "partition", "kind"};
-#define SUBJECT_GROUPS 4
+/* The subjects' groups, and one more. */
+static const char *const group_names[] = {SUBJECT_GROUP_NAMES, "kind"};
 #define BY_KIND (1U << SUBJECT_GROUPS)
 
 static struct footprint footprint_of_impact(const struct impact *impact, double factor)
 {
-    return (struct footprint){factor * impact->facility_j,
-                              factor * (impact->carbon[0].host_g + impact->carbon[0].gpu_g),
+    return (struct footprint){factor * impact->facility_j, factor * impact_co2e_g(impact, 0),
                               factor * impact->cost};
 }
 
@@ -124,7 +122,7 @@ static void add_rows(struct request *request, struct ranking *ranking, const str
         if (row)
             *row = (struct row){group, kind, tally->stakes[kind]};
         else
-            request_refuse(request, 503, "out of memory");
+            request_no_memory(request);
     }
 }
 
@@ -159,12 +157,7 @@ static void rank(struct request *request, const struct waste_query *query, struc
 
 static void put_row(json_object *object, const struct row *row, unsigned grouping)
 {
-    const struct subject *group = row->group;
-    const char *const texts[] = {group->cluster, group->account, group->name, group->partition};
-    for (unsigned i = 0; i < SUBJECT_GROUPS; i++) {
-        if (grouping >> i & 1)
-            json_put_text(object, group_names[i], texts[i]);
-    }
+    summary_put_group(object, row->group, grouping);
     if (grouping & BY_KIND) {
         json_put_text(object, "kind", advice_kind_names[row->kind]);
         json_put_text(object, "title", advice_titles[row->kind]);

@@ -35,7 +35,7 @@ void answer_header(struct request *request, const char *name, const char *format
     }
     if (length >= 0)
         free(value);
-    request_refuse(request, 503, "out of memory");
+    request_no_memory(request);
 }
 
 static struct MHD_Response *take_body(struct request *request)

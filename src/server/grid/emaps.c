@@ -19,14 +19,14 @@ static int fetch_rows(struct feed *feed, const char *path, const char *list, str
     snprintf(header, sizeof header, "auth-token: %s", token);
     struct json_object *json;
     rc = web_get(&feed->web, path, (struct web_secrets){header}, &json, err);
-    const char *zone = reply_text(json, "zone");
+    const char *zone = value_text(json, "zone");
     if (zone[0] && strcasecmp(zone, feed->zone) != 0)
         rc = error_set(err, -EBADMSG, "the reply is for another zone than %s", feed->zone);
-    struct json_object *rows = reply_member(json, list);
-    for (size_t i = 0; rc == 0 && i < reply_length(rows); i++) {
+    struct json_object *rows = value_at(json, list);
+    for (size_t i = 0; rc == 0 && i < value_count(rows, ""); i++) {
         struct json_object *row = json_object_array_get_idx(rows, i);
-        feed_add(feed, reply_time(row, "datetime"), HOUR_S, reply_number(row, "carbonIntensity"),
-                 !json_object_get_boolean(reply_member(row, "isEstimated")));
+        feed_add(feed, web_read_time(row, "datetime"), HOUR_S, value_number(row, "carbonIntensity"),
+                 !value_is_true(row, "isEstimated"));
     }
     json_object_put(json);
     return rc;

@@ -1,10 +1,8 @@
 /* Keeps a provider's history whole: the latest values first, then whatever older ones it lacks. */
 #pragma once
 
-#include "server/grid/web.h"
 #include "server/module.h"
-
-#define HOUR_S 3600
+#include "server/web_client.h"
 
 struct feed;
 

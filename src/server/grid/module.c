@@ -10,7 +10,6 @@
 #include "server/grid/feed.h"
 #include "server/grid/file.h"
 
-#define INPUT_FILE .is_path = true, .is_input = true
 #define FILE_PERIOD_S 60
 
 enum grid_option {

@@ -25,12 +25,12 @@ static int fetch_set(struct feed *feed, const char *set, int64_t step_s, int64_t
                  PAGE_ROWS, offset);
         struct json_object *json;
         int rc = web_get(&feed->web, path, (struct web_secrets){0}, &json, err);
-        struct json_object *rows = reply_member(json, "results");
-        size_t count = reply_length(rows);
+        struct json_object *rows = value_at(json, "results");
+        size_t count = value_count(rows, "");
         for (size_t i = 0; i < count; i++) {
             struct json_object *row = json_object_array_get_idx(rows, i);
-            int64_t at_s = reply_time(row, "date_heure");
-            double value = reply_number(row, "taux_co2");
+            int64_t at_s = web_read_time(row, "date_heure");
+            double value = value_number(row, "taux_co2");
             /* The country never runs without emissions; 0 stands for a value not yet known. */
             if (!(value > 0) || at_s < 0)
                 continue;
@@ -38,7 +38,7 @@ static int fetch_set(struct feed *feed, const char *set, int64_t step_s, int64_t
             *first_s = at_s < *first_s ? at_s : *first_s;
         }
         offset += count;
-        bool is_last = !count || (double)offset >= reply_number(json, "total_count");
+        bool is_last = !count || (double)offset >= value_number(json, "total_count");
         json_object_put(json);
         if (rc < 0 || is_last)
             return rc;

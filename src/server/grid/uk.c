@@ -12,13 +12,13 @@
 
 static void add_slot(struct feed *feed, struct json_object *slot, bool is_national)
 {
-    struct json_object *intensity = reply_member(slot, "intensity");
-    int64_t from_s = reply_time(slot, "from"), to_s = reply_time(slot, "to");
-    double actual = reply_number(intensity, "actual");
+    struct json_object *intensity = value_at(slot, "intensity");
+    int64_t from_s = web_read_time(slot, "from"), to_s = web_read_time(slot, "to");
+    double actual = value_number(intensity, "actual");
     /* A region never gets an actual value. */
     bool final = !isnan(actual) || (!is_national && to_s < time(NULL) - SETTLED_S);
     feed_add(feed, from_s, to_s - from_s,
-             isnan(actual) ? reply_number(intensity, "forecast") : actual, final);
+             isnan(actual) ? value_number(intensity, "forecast") : actual, final);
 }
 
 /* `to` is a time, or fw48h. */
@@ -34,12 +34,12 @@ static int fetch_ends(struct feed *feed, int64_t first_s, const char *to, struct
                  isdigit((unsigned char)feed->zone[0]) ? "regionid" : "postcode", feed->zone);
     struct json_object *json;
     int rc = web_get(&feed->web, path, (struct web_secrets){0}, &json, err);
-    struct json_object *slots = reply_member(json, "data");
+    struct json_object *slots = value_at(json, "data");
     /* The documents have a list of one region, and the service the region alone. */
     if (!is_national)
         slots =
-            reply_member(reply_length(slots) ? json_object_array_get_idx(slots, 0) : slots, "data");
-    for (size_t i = 0; i < reply_length(slots); i++)
+            value_at(value_count(slots, "") ? json_object_array_get_idx(slots, 0) : slots, "data");
+    for (size_t i = 0; i < value_count(slots, ""); i++)
         add_slot(feed, json_object_array_get_idx(slots, i), is_national);
     json_object_put(json);
     return rc;

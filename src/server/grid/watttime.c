@@ -19,10 +19,10 @@ static int log_in(struct feed *feed, struct error *err)
         return error_set(err, -ENOKEY, "%s must hold USER:PASSWORD", feed->secret_file);
     struct json_object *json;
     rc = web_get(&feed->web, "/login", (struct web_secrets){.login = login}, &json, err);
-    if (rc == 0 && !web_is_token(reply_text(json, "token")))
+    if (rc == 0 && !web_is_token(value_text(json, "token")))
         rc = error_set(err, -EBADMSG, "the login gave no token");
     snprintf(feed->session, sizeof feed->session, "Authorization: Bearer %s",
-             reply_text(json, "token"));
+             value_text(json, "token"));
     feed->session_until_s = rc == 0 ? time(NULL) + SESSION_S : 0;
     json_object_put(json);
     return rc;
@@ -43,15 +43,15 @@ static int fetch_rows(struct feed *feed, const char *path, struct error *err)
 {
     struct json_object *json = NULL;
     int rc = get(feed, path, &json, err);
-    struct json_object *rows = reply_member(json, "data"), *meta = reply_member(json, "meta");
-    double period_s = reply_number(meta, "data_point_period_seconds");
-    if (reply_length(rows) && strcmp(reply_text(meta, "units"), "lbs_co2_per_mwh") != 0)
+    struct json_object *rows = value_at(json, "data"), *meta = value_at(json, "meta");
+    double period_s = value_number(meta, "data_point_period_seconds");
+    if (value_count(rows, "") && strcmp(value_text(meta, "units"), "lbs_co2_per_mwh") != 0)
         rc = error_set(err, -EBADMSG, "the reply's unit is not lbs_co2_per_mwh");
-    for (size_t i = 0; rc == 0 && i < reply_length(rows); i++) {
+    for (size_t i = 0; rc == 0 && i < value_count(rows, ""); i++) {
         struct json_object *row = json_object_array_get_idx(rows, i);
-        feed_add(feed, reply_time(row, "point_time"),
+        feed_add(feed, web_read_time(row, "point_time"),
                  period_s >= 1 && period_s <= DAY_S ? (int64_t)period_s : 300,
-                 reply_number(row, "value") * GRAMS_PER_POUND / 1000, true);
+                 value_number(row, "value") * GRAMS_PER_POUND / 1000, true);
     }
     json_object_put(json);
     return rc;

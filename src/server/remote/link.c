@@ -58,29 +58,29 @@ int link_write(struct remote *remote, const struct bytes *compressed, struct err
 
 static bool read_series(struct json_object *result, struct remote_series *series)
 {
-    struct json_object *labels = reply_member(result, "metric");
+    struct json_object *labels = value_at(result, "metric");
     uint64_t step_s = 0;
-    *series = (struct remote_series){reply_text(labels, "part"), reply_text(labels, "statistic"),
-                                     .points = reply_member(result, "values")};
+    *series = (struct remote_series){value_text(labels, "part"), value_text(labels, "statistic"),
+                                     .points = value_at(result, "values")};
     while (series->track.quantity < QUANTITY_COUNT &&
-           strcmp(ledger_quantity_names[series->track.quantity], reply_text(labels, "of")) != 0)
+           strcmp(ledger_quantity_names[series->track.quantity], value_text(labels, "of")) != 0)
         series->track.quantity++;
-    TEXT_COPY(series->track.device, reply_text(labels, "device"));
+    TEXT_COPY(series->track.device, value_text(labels, "device"));
     bool has_step =
-        text_to_u64(reply_text(labels, "step"), &step_s) && step_s && !(HOUR_S % step_s);
+        text_to_u64(value_text(labels, "step"), &step_s) && step_s && !(HOUR_S % step_s);
     series->track.step_s = (int64_t)step_s;
     return has_step && series->track.quantity < QUANTITY_COUNT;
 }
 
 static int visit_answer(struct json_object *json, series_fn *visit, void *self, struct error *err)
 {
-    struct json_object *results = reply_member(reply_member(json, "data"), "result");
-    if (strcmp(reply_text(json, "status"), "success") != 0 ||
+    struct json_object *results = value_at(json, "data.result");
+    if (strcmp(value_text(json, "status"), "success") != 0 ||
         !json_object_is_type(results, json_type_array))
         return error_set(err, -EPROTO, "the reply is not that of Prometheus's query API");
-    if (json_object_get_boolean(reply_member(json, "isPartial")))
+    if (value_is_true(json, "isPartial"))
         return error_set(err, -EAGAIN, "a part of the store does not answer");
-    for (size_t i = 0; i < reply_length(results); i++) {
+    for (size_t i = 0; i < value_count(results, ""); i++) {
         struct remote_series series;
         if (!read_series(json_object_array_get_idx(results, i), &series))
             return error_set(err, -EPROTO, "a series has lost its labels");
@@ -135,10 +135,8 @@ int link_read_steps(struct remote *remote, const char *site, const char *part,
 
 bool series_point(const struct remote_series *series, size_t index, int64_t *at_s, double *value)
 {
-    struct json_object *point = index < reply_length(series->points)
-                                    ? json_object_array_get_idx(series->points, index)
-                                    : NULL;
-    if (reply_length(point) != 2)
+    struct json_object *point = value_item(series->points, "", index);
+    if (value_count(point, "") != 2)
         return false;
     bool is_count = strcmp(series->statistic, "count") == 0;
     *at_s = json_object_get_int64(json_object_array_get_idx(point, 0));

@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "server/grid/web.h"
-#include "server/store/remote_hours.h"
+#include "server/store/curves/remote_hours.h"
+#include "server/web_client.h"
 
 #define REMOTE_METRIC "jobwatt_curve"
 #define SITE_CURSOR "curves/site" /* a random label, so that sites can share a store */

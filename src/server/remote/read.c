@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "server/remote/link.h"
 #include "server/remote/remote.h"
-#include "server/store/internal.h"
 
 #define STEPS_AT_ONCE 1000
 #define REST_NS (3 * NS_PER_S)
@@ -49,7 +48,7 @@ static bool may_ask(struct lookup *lookup)
             lookup->rc = error_set(&lookup->err, -EAGAIN, "it did not answer a moment ago");
     }
     lookup->has_asked |= lookup->rc == 0;
-    return lookup->rc == 0 && !db_failed(lookup->store->db);
+    return lookup->rc == 0 && !store_has_failed(lookup->store);
 }
 
 static void fold_samples(void *self, const struct remote_series *series)
@@ -59,7 +58,7 @@ static void fold_samples(void *self, const struct remote_series *series)
     struct track track = series->track;
     track.values = values;
     series_fill(series, lookup->hour_s, values);
-    const struct plot_line *local = plot_find_line(&lookup->local, &track);
+    const struct plot_line *local = plot_find_line(&lookup->local, track.quantity, track.device);
     for (int64_t i = 0; local && i < HOUR_S / track.step_s; i++) {
         if (local->points[i * track.step_s].seconds > 0)
             values[i] = 0;
@@ -83,7 +82,7 @@ static void read_hour(struct lookup *lookup, int64_t hour_s)
 static void fold_statistic(void *self, const struct remote_series *series)
 {
     struct plot *plot = ((struct lookup *)self)->plot;
-    struct plot_line *line = plot_find_line(plot, &series->track);
+    struct plot_line *line = plot_find_line(plot, series->track.quantity, series->track.device);
     int64_t at_s, step_s = series->track.step_s;
     double value;
     plot->finest_step_s = plot->finest_step_s ? least(plot->finest_step_s, step_s) : step_s;
@@ -153,5 +152,5 @@ void remote_read_curves(struct remote *remote, struct store *store, int64_t node
     if (lookup.rc == 0)
         return;
     error_format(&lookup.err, "the store of curves failed: %s", lookup.err.text);
-    db_fail(store->db, -EIO, lookup.err.text);
+    store_fail(store, -EIO, lookup.err.text);
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "server/module.h"
-#include "server/store/curves.h"
+#include "server/store/curves/curves.h"
 
 struct remote;
 

@@ -1,7 +1,7 @@
 /* A request of Prometheus's remote write, version 1. */
 #pragma once
 
-#include "server/store/remote_hours.h"
+#include "server/store/curves/remote_hours.h"
 
 /* Before the first request. -ENOTSUP without libsnappy. */
 int write_request_prepare(struct error *err);

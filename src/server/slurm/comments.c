@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "server/slurm/client.h"
 #include "server/slurm/poll.h"
-#include "server/store/job_search.h"
+#include "server/store/jobs/job_search.h"
 
 #define CURSOR "sacctmgr/commented_ms"
 #define PAGE 500
@@ -32,7 +32,7 @@ static bool compose(const struct job *job, char *text, size_t size)
 {
     const struct figures *figures = &job->figures;
     double peak_mib = figures_real(figures, PEAK_GPU_MEM_BYTES) / (1 << 20);
-    double util = 100 * figures_ratio(figures, SUM_GPU_USED_NS, SUM_GPU_OF_NS);
+    double util = figures_use_pct(figures, SUM_GPU_USED_NS);
     int length = snprintf(text, size, "AdminComment=");
     if (!isnan(peak_mib))
         length +=
@@ -50,7 +50,7 @@ static void consider(void *self, const struct job *job)
 {
     struct batch *batch = self;
     const struct job_facts *facts = &job->facts;
-    const char *id = facts->alias[0] ? facts->alias : facts->id;
+    const char *id = job_public_id(job);
     struct comment comment = {facts->end_ms};
     if (facts->end_ms <= batch->after_ms || facts->end_ms > batch->until_ms ||
         job->origin != JOB_FROM_SCHEDULER || !job->reporting || id[strspn(id, "0123456789_+")] ||

@@ -5,7 +5,7 @@
 
 #include "analysis/model.h"
 #include "base/clock.h"
-#include "server/store/jobs.h"
+#include "server/store/jobs/jobs.h"
 
 #define MOST_STEPS 1000
 #define BATCH_JOBS 500

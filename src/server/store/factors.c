@@ -6,7 +6,6 @@
 #include "server/store/internal.h"
 
 #define QUARTER_NS (QUARTER_S * NS_PER_S)
-#define LAST_S INT64_C(7258118400)
 
 struct factor_day {
     double values[DAY_QUARTERS];
@@ -43,9 +42,9 @@ static void put_quarter(struct factor_day *day, size_t index, int64_t from_ns,
 void store_put_factors(struct store *store, const char *name, const struct step_series *series,
                        bool final)
 {
-    for (int64_t day_s = 0; day_s < LAST_S; day_s += DAY_S) {
+    for (int64_t day_s = 0; day_s < LAST_TIME_S; day_s += DAY_S) {
         size_t next = step_series_find(series, day_s * NS_PER_S);
-        if (next == series->count || series->steps[next].begin_ns / NS_PER_S >= LAST_S)
+        if (next == series->count || series->steps[next].begin_ns / NS_PER_S >= LAST_TIME_S)
             break;
         if (series->steps[next].begin_ns / NS_PER_S > day_s)
             day_s = floor_to(series->steps[next].begin_ns / NS_PER_S, DAY_S);
@@ -72,16 +71,14 @@ void store_missing_factors(struct store *store, const char *name, int64_t from_s
     struct factor_day day;
     struct step *last = NULL;
     from_s = ceil_to(from_s > 0 ? from_s : 0, QUARTER_S);
-    for (int64_t at_s = from_s; at_s + QUARTER_S <= to_s && at_s < LAST_S; at_s += QUARTER_S) {
+    for (int64_t at_s = from_s; at_s + QUARTER_S <= to_s && at_s < LAST_TIME_S; at_s += QUARTER_S) {
         if (at_s == from_s || at_s % DAY_S == 0)
             load_day(store, name, floor_to(at_s, DAY_S), &day);
         if (day.final[at_s % DAY_S / QUARTER_S])
             continue;
         if (!last || last->end_ns != at_s * NS_PER_S) {
-            if (!(last = ARRAY_ADD(missing->steps, missing->count))) {
-                store_no_memory(store);
+            if (!(last = STORE_ADD(store, missing->steps, missing->count)))
                 return;
-            }
             *last = (struct step){at_s * NS_PER_S, 0, NAN};
         }
         last->end_ns = (at_s + QUARTER_S) * NS_PER_S;

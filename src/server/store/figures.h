@@ -91,5 +91,11 @@ double figures_host_joules(const struct figures *figures);
 /* NAN unless there is something to divide by. */
 double figures_ratio(const struct figures *figures, unsigned above, unsigned below);
 
+/* Of one of the USED figures, over the OF that follows it. */
+static inline double figures_use_pct(const struct figures *figures, unsigned used)
+{
+    return 100 * figures_ratio(figures, used, used + 1);
+}
+
 void figures_write(const struct figures *figures, struct bytes *bytes);
 void figures_read(struct figures *figures, struct reader *reader);

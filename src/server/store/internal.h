@@ -1,8 +1,8 @@
 /* What the store's own files share. */
 #pragma once
 
-#include "server/store/bytes.h"
-#include "server/store/db.h"
+#include "server/store/db/db.h"
+#include "server/store/items.h"
 #include "server/store/store.h"
 
 struct store {
@@ -12,9 +12,15 @@ struct store {
     int64_t longest_ms;    /* no more than the stored bound on a job's length */
 };
 
-static inline void store_no_memory(struct store *store)
+/* As ARRAY_ADD, but the want of memory also fails the transaction. */
+#define STORE_ADD(store, items, count) \
+    ((__typeof__(items))store_check_memory(store, ARRAY_ADD(items, count)))
+
+static inline void *store_check_memory(struct store *store, void *memory)
 {
-    db_fail(store->db, -ENOMEM, "out of memory");
+    if (!memory)
+        store_no_memory(store);
+    return memory;
 }
 
 static inline struct reader store_reader(struct rows *rows, int column)
@@ -28,6 +34,20 @@ static inline void store_check(struct store *store, const struct reader *reader)
 {
     if (reader->bad)
         db_fail(store->db, -EBADMSG, "the database holds a damaged record");
+}
+
+static inline void store_read_figures(struct store *store, struct reader reader,
+                                      struct figures *figures)
+{
+    figures_read(figures, &reader);
+    store_check(store, &reader);
+}
+
+/* Appends. */
+static inline void store_read_items(struct store *store, struct reader reader, struct items *items)
+{
+    items_read(items, &reader);
+    store_check(store, &reader);
 }
 
 static inline struct value store_blob(struct store *store, const struct bytes *bytes)

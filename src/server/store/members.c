@@ -33,11 +33,9 @@ size_t store_find_members(struct store *store, const char *user, struct member *
                         TEXT(user))
              : db_query(store->db, MEMBER_SELECT MEMBER_ORDER, NULL, 0);
     while (db_next(rows)) {
-        struct member *member = ARRAY_ADD(*members, count);
-        if (!member) {
-            store_no_memory(store);
+        struct member *member = STORE_ADD(store, *members, count);
+        if (!member)
             continue;
-        }
         DB_COPY(member->cluster, rows, 0);
         DB_COPY(member->account, rows, 1);
         DB_COPY(member->user, rows, 2);

@@ -1,5 +1,6 @@
 #include "server/store/nodes.h"
 
+#include "channel/catalog.h"
 #include "server/store/where.h"
 
 #define USUAL_PUSH_PERIOD_MS 30000
@@ -16,11 +17,9 @@ size_t store_find_nodes(struct store *store, const struct filter *filter, struct
     where_among(&where, "name", &filter->names);
     where_add(&where, " ORDER BY cluster, name");
     for (struct rows *rows = where_query(store, &where); db_next(rows);) {
-        struct node *node = ARRAY_ADD(*nodes, count);
-        if (!node) {
-            store_no_memory(store);
+        struct node *node = STORE_ADD(store, *nodes, count);
+        if (!node)
             continue;
-        }
         node->key = db_int(rows, 0);
         DB_COPY(node->cluster, rows, 1);
         DB_COPY(node->name, rows, 2);
@@ -47,4 +46,19 @@ bool node_is_silent(const struct node *node, int64_t now_ms)
 {
     int64_t period_ms = node->push_period_ms > 0 ? node->push_period_ms : USUAL_PUSH_PERIOD_MS;
     return now_ms - node->heard_ms > 3 * period_ms + GRACE_MS;
+}
+
+size_t store_find_failing_nodes(struct store *store, int64_t **nodes)
+{
+    size_t count = 0;
+    *nodes = NULL;
+    struct rows *rows =
+        DB_QUERY(store->db, "SELECT DISTINCT node FROM sensors WHERE state IN (?, ?) ORDER BY node",
+                 TEXT(source_state_names[SOURCE_FAILED]), TEXT(source_state_names[SOURCE_DENIED]));
+    while (db_next(rows)) {
+        int64_t *node = STORE_ADD(store, *nodes, count);
+        if (node)
+            *node = db_int(rows, 0);
+    }
+    return count;
 }

@@ -23,5 +23,8 @@ size_t store_find_nodes(struct store *store, const struct filter *filter, struct
 typedef void sensor_fn(void *self, const char *name, const char *state, const char *reason);
 void store_read_sensors(struct store *store, int64_t node, sensor_fn *visit, void *self);
 
+/* The keys, rising, of the nodes with a sensor that failed or is denied. The caller frees *nodes.
+ */
+size_t store_find_failing_nodes(struct store *store, int64_t **nodes);
 /* After three pushes have failed to come. */
 bool node_is_silent(const struct node *node, int64_t now_ms);

@@ -1,7 +1,7 @@
 /* What the profilers found of a job on one node. A job that has no profile has no row. */
 #pragma once
 
-#include "server/store/ingest.h"
+#include "server/store/ingest/ingest.h"
 
 void ingest_profile(const struct ingest *ingest, int64_t part, const struct ledger_job *told);
 

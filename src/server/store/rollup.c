@@ -85,10 +85,8 @@ void rollup_load_tally(struct store *store, int64_t subject, struct tally *tally
     while (db_next(rows)) {
         tally->parent = db_int(rows, 0);
         tally->start_s = db_int(rows, 1);
-        struct reader reader = store_reader(rows, 2);
         if (tally->start_s >= 0)
-            figures_read(&tally->figures, &reader);
-        store_check(store, &reader);
+            store_read_figures(store, store_reader(rows, 2), &tally->figures);
     }
 }
 
@@ -129,9 +127,7 @@ bool store_widen_sums(struct store *store)
                     INT(subject.key));
     while (db_next(rows)) {
         struct figures figures;
-        struct reader reader = store_reader(rows, 1);
-        figures_read(&figures, &reader);
-        store_check(store, &reader);
+        store_read_figures(store, store_reader(rows, 1), &figures);
         rollup_add(store, parent, db_int(rows, 0), &figures, 1);
     }
     DB_RUN(store->db, "UPDATE subjects SET parent = ? WHERE key = ?", INT(parent),
@@ -190,14 +186,13 @@ static void load_day(struct store *store, struct day *day)
         store->db, "SELECT figures, profile FROM day_sums WHERE subject = ? AND start_s = ?",
         INT(day->subject), INT(day->profile.start_s));
     while (db_next(rows)) {
-        struct reader figures = store_reader(rows, 0), joules = store_reader(rows, 1);
+        struct reader joules = store_reader(rows, 1);
         struct profile kept;
-        figures_read(&day->figures, &figures);
+        store_read_figures(store, store_reader(rows, 0), &day->figures);
         profile_read(&kept, day->profile.start_s, &joules);
         size_t first = (size_t)(kept.start_s - day->profile.start_s) / QUARTER_S;
         memcpy(day->profile.host_j + first, kept.host_j, kept.count * sizeof(double));
         memcpy(day->profile.gpu_j + first, kept.gpu_j, kept.count * sizeof(double));
-        store_check(store, &figures);
         store_check(store, &joules);
     }
 }
@@ -225,9 +220,7 @@ static void change_quarter(struct store *store, struct day *day, const struct ch
         DB_QUERY(store->db, "SELECT figures FROM quarter_sums WHERE subject = ? AND start_s = ?",
                  INT(change->subject), INT(change->start_s));
     while (db_next(rows)) {
-        struct reader reader = store_reader(rows, 0);
-        figures_read(&sum, &reader);
-        store_check(store, &reader);
+        store_read_figures(store, store_reader(rows, 0), &sum);
     }
     figures_add(&sum, change->figures, 1);
     figures_add(&day->figures, change->figures, 1);

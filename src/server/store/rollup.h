@@ -1,14 +1,14 @@
 /* Writes the sums of usage.h. A transaction's changes are gathered, so each row is written once. */
 #pragma once
 
-#include "server/store/db.h"
+#include "server/store/db/db.h"
 #include "server/store/usage.h"
 
 /* Makes it if it is new. */
 int64_t rollup_subject(struct store *store, enum subject_kind kind, const char *cluster,
                        const char *account, const char *name, const char *partition);
 
-/* Its query, for db_keep. */
+/* The query for its key. */
 struct rows *rollup_ask_subject(struct store *store, enum subject_kind kind, const char *cluster,
                                 const char *account, const char *name, const char *partition);
 

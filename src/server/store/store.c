@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "server/store/db/sqlite.h"
 #include "server/store/internal.h"
 #include "server/store/rollup.h"
-#include "server/store/sqlite.h"
 
 int store_make_folder(const char *folder, struct error *err)
 {
@@ -73,6 +73,21 @@ void store_rollback(struct store *store)
 {
     rollup_discard(store);
     db_end(store->db, false, NULL);
+}
+
+void store_fail(struct store *store, int code, const char *cause)
+{
+    db_fail(store->db, code, cause);
+}
+
+void store_no_memory(struct store *store)
+{
+    store_fail(store, -ENOMEM, "out of memory");
+}
+
+bool store_has_failed(const struct store *store)
+{
+    return db_failed(store->db);
 }
 
 bool store_get_cursor(struct store *store, const char *name, char *value, size_t size)

@@ -18,8 +18,11 @@
 #define STORE_ANY_CLUSTER "default"
 
 #define QUARTER_S 900
+#define HOUR_S 3600
 #define DAY_S 86400
+#define DAY_MS (DAY_S * INT64_C(1000))
 #define DAY_QUARTERS 96
+#define LAST_TIME_S INT64_C(7258118400) /* the year 2200 */
 
 struct store;
 
@@ -36,6 +39,10 @@ void store_begin_reading(struct store *store);
 /* After 0 it is all on disk; else none of it is. -ENOSPC and -EBUSY may pass. */
 int store_commit(struct store *store, struct error *err);
 void store_rollback(struct store *store);
+/* Fails the transaction, unless it has failed already. */
+void store_fail(struct store *store, int code, const char *cause);
+void store_no_memory(struct store *store);
+bool store_has_failed(const struct store *store);
 
 /* Small texts that outlive the process, such as how far a poll has come. False if unset. */
 bool store_get_cursor(struct store *store, const char *name, char *value, size_t size);

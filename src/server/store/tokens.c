@@ -49,11 +49,9 @@ size_t store_list_tokens(struct store *store, struct token **tokens)
     *tokens = NULL;
     for (struct rows *rows = db_query(store->db, TOKEN_SELECT "ORDER BY key", NULL, 0);
          db_next(rows);) {
-        struct token *token = ARRAY_ADD(*tokens, count);
+        struct token *token = STORE_ADD(store, *tokens, count);
         if (token)
             token_from_row(rows, token);
-        else
-            store_no_memory(store);
     }
     return count;
 }

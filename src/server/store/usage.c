@@ -21,11 +21,9 @@ static size_t add_subjects(struct store *store, enum subject_kind kind, const st
     for (struct rows *rows = where_query(store, &where); db_next(rows);) {
         if (is_among(*subjects, before, db_int(rows, 5)))
             continue;
-        struct subject *subject = ARRAY_ADD(*subjects, count);
-        if (!subject) {
-            store_no_memory(store);
+        struct subject *subject = STORE_ADD(store, *subjects, count);
+        if (!subject)
             continue;
-        }
         subject->key = db_int(rows, 0);
         subject->kind = kind;
         DB_COPY(subject->cluster, rows, 1);
@@ -67,9 +65,7 @@ static void move_to(struct walk *walk, int64_t at_s)
 static void give(struct walk *walk, struct rows *rows, struct profile *profile, bool is_quarter)
 {
     struct figures figures;
-    struct reader reader = store_reader(rows, 1);
-    figures_read(&figures, &reader);
-    store_check(walk->store, &reader);
+    store_read_figures(walk->store, store_reader(rows, 1), &figures);
     if (is_quarter)
         profile_set(profile, 0, &figures);
     walk->visit(walk->self, walk->span, &figures, profile);
