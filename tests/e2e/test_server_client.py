@@ -205,3 +205,11 @@ def test_totals_say_what_is_modelled_and_what_the_pue_adds(server, tmp_path):
         text = " ".join(server.client(command, "--all").split())
         assert "~3.60 MJ (1.000 kWh), ~600 g CO2e" in text
         assert "facility energy: ~5.40 MJ, at a PUE of 1.5" in text
+
+
+def test_a_modelled_gpu_has_its_power_marked_too(server):
+    told = quarter(T0, 10**6, 90_000 * 10**6, basis="c-m-")
+    told["gpus"][0]["basis"] = "m"
+    server.start().push(message([job(7, [told])]))
+    [row] = [line for line in server.client("job", 7).splitlines() if " gpu0 " in line]
+    assert "~90.0 kJ" in row and "~100 W" in row
