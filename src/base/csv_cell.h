@@ -8,3 +8,10 @@
  * cell that begins like a formula, so such a one gets an apostrophe in front.
  */
 void csv_cell_write(FILE *out, const char *text);
+
+/* The same, after a comma. */
+static inline void csv_cell_append(FILE *out, const char *text)
+{
+    putc_unlocked(',', out);
+    csv_cell_write(out, text);
+}

@@ -16,6 +16,14 @@ void table_add(struct table *table, const char *format, ...)
     text_list_add(&table->cells, cell);
 }
 
+struct table table_start(const char *const *headings)
+{
+    struct table table = {.left_columns = 1};
+    for (; headings[table.columns]; table.columns++)
+        table_add(&table, "%s", headings[table.columns]);
+    return table;
+}
+
 /* Names that are alike mostly differ at one end. Returns the columns used. */
 static size_t print_shortened(FILE *out, const char *text, size_t width)
 {

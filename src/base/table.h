@@ -14,6 +14,9 @@ struct table {
     struct text_list cells; /* row after row */
 };
 
+/* With its headings, which end with NULL. The first column is aligned left. */
+struct table table_start(const char *const *headings);
+
 void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Prints it and frees its cells. Where it is too wide, the first column loses its middle. */

@@ -43,21 +43,15 @@ struct row {
     bool counted;
 };
 
-static void put_text(FILE *out, const char *text)
-{
-    putc_unlocked(',', out);
-    csv_cell_write(out, text);
-}
-
 static void put_row(const struct pass *pass, const struct row *row, const char *metric,
                     double value, const char *unit)
 {
     FILE *out = pass->series->out;
     fprintf(out, "%s,%u", pass->when, pass->info.round);
-    put_text(out, pass->info.host.name);
-    put_text(out, row->feed->catalog.source);
-    put_text(out, row->device->name);
-    put_text(out, device_kind_names[row->device->kind]);
+    csv_cell_append(out, pass->info.host.name);
+    csv_cell_append(out, row->feed->catalog.source);
+    csv_cell_append(out, row->device->name);
+    csv_cell_append(out, device_kind_names[row->device->kind]);
     fprintf(out, ",%s,", metric);
     if (isfinite(value))
         fprintf(out, "%.15g", value);
@@ -65,7 +59,7 @@ static void put_row(const struct pass *pass, const struct row *row, const char *
     if (isfinite(row->interval_s))
         fprintf(out, "%.9f", row->interval_s);
     fputs_unlocked(row->counted ? ",true" : ",false", out);
-    put_text(out, row->device->id);
+    csv_cell_append(out, row->device->id);
     putc_unlocked('\n', out);
 }
 

@@ -66,7 +66,7 @@ int command_when(struct client *client, char **operands)
                                      client->format == FORMAT_JSON, source, time(NULL)};
     rc = read_steps(reply, &forecast, &client->err);
     if (rc == 0)
-        rc = when_answer(&question, &forecast, &client->err);
+        rc = when_answer(&question, &forecast, stdout, stderr, &client->err);
     step_series_clear(&forecast);
     json_object_put(reply);
     return rc;

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum class {
+enum char_kind {
     BREAK,
     LOWER,
     UPPER,
@@ -12,26 +12,33 @@ enum class {
     SIGN
 };
 
-static enum class classify(char c) {
-    if (c >= 'A' && c <= 'Z') return UPPER;
-        if ((c >= 'a' && c <= 'z') || (unsigned char)c >= 0x80) return LOWER;
-        return c >= '0' && c <= '9' ? DIGIT
-               : c == '%'           ? SIGN
-                                    : BREAK;
+static enum char_kind classify(char c)
+{
+    if (c >= 'A' && c <= 'Z')
+        return UPPER;
+    if ((c >= 'a' && c <= 'z') || (unsigned char)c >= 0x80)
+        return LOWER;
+    return c >= '0' && c <= '9' ? DIGIT : c == '%' ? SIGN : BREAK;
 }
 
-/* The class of the next character, which *c stands for, and the text after it. */
-static enum class next_character(const char **text, char *c) {
-    *c = **text; const char * after = NULL;
-        if ((unsigned char)*c < 0x80){++*text; return classify(*c);
-}
-if ((after = text_after(*text, "\u00b5")) || (after = text_after(*text, "\u03bc"))) *c = 'u';
-else if ((after = text_after(*text, "\u00a0")) || (after = text_after(*text, "\u00b0")) ||
-         (after = text_after(*text, "\u200b")) || (after = text_after(*text, "\u2013")) ||
-         (after = text_after(*text, "\u2014")) || (after = text_after(*text, "\uff08")) ||
-         (after = text_after(*text, "\uff09"))) *c = ' ';
-*text = after ? after : *text + 1;
-return classify(*c);
+/* The kind of the next character, which *c stands for, and the text after it. */
+static enum char_kind next_character(const char **text, char *c)
+{
+    *c = **text;
+    const char *after = NULL;
+    if ((unsigned char)*c < 0x80) {
+        ++*text;
+        return classify(*c);
+    }
+    if ((after = text_after(*text, "\u00b5")) || (after = text_after(*text, "\u03bc")))
+        *c = 'u';
+    else if ((after = text_after(*text, "\u00a0")) || (after = text_after(*text, "\u00b0")) ||
+             (after = text_after(*text, "\u200b")) || (after = text_after(*text, "\u2013")) ||
+             (after = text_after(*text, "\u2014")) || (after = text_after(*text, "\uff08")) ||
+             (after = text_after(*text, "\uff09")))
+        *c = ' ';
+    *text = after ? after : *text + 1;
+    return classify(*c);
 }
 
 /* These run into the next word unmarked: gpuutil, POWERMW. */
@@ -44,21 +51,21 @@ static bool is_stem(const char *word, size_t length)
 void words_append(struct words *words, const char *text)
 {
     size_t used = strlen(words->text), start = used;
-    enum class last = BREAK;
+    enum char_kind last = BREAK;
     while (*text && used + 2 < sizeof words->text) {
         char c;
-        enum class class = next_character(&text, &c);
+        enum char_kind kind = next_character(&text, &c);
         /* A capital starts a word, but not in mW or kWh. */
-        bool joins = class == last || (class == LOWER && last == UPPER) ||
-                     (class == UPPER && last == LOWER && used - start == 1);
-        last = class;
-        if (class == BREAK)
+        bool joins = kind == last || (kind == LOWER && last == UPPER) ||
+                     (kind == UPPER && last == LOWER && used - start == 1);
+        last = kind;
+        if (kind == BREAK)
             continue;
         if (used && (!joins || is_stem(words->text + start, used - start))) {
             words->text[used++] = ' ';
             start = used;
         }
-        words->text[used++] = (char)(class == UPPER ? c | 0x20 : c);
+        words->text[used++] = (char)(kind == UPPER ? c | 0x20 : c);
     }
     words->text[used] = '\0';
 }

@@ -10,12 +10,8 @@ static const char *const verdict_names[] = {NULL, "unknown", "within", "beyond"}
 
 struct table change_table(const char *heading, bool with_noise)
 {
-    static const char *const headings[] = {"Before", "After", "Change", "Noise"};
-    struct table table = {.columns = with_noise ? 5 : 4, .left_columns = 1};
-    table_add(&table, "%s", heading);
-    for (size_t i = 0; i + 1 < table.columns; i++)
-        table_add(&table, "%s", headings[i]);
-    return table;
+    return table_start(
+        (const char *[]){heading, "Before", "After", "Change", with_noise ? "Noise" : NULL, NULL});
 }
 
 void change_add_cells(struct table *table, const struct change *change)

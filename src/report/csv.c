@@ -19,12 +19,6 @@ struct row {
     enum prof_figure_id figure;
 };
 
-static void put_text(FILE *out, const char *text)
-{
-    fputc(',', out);
-    csv_cell_write(out, text);
-}
-
 static void put_number(FILE *out, double value, bool whole)
 {
     char text[UNITS_TEXT];
@@ -33,7 +27,7 @@ static void put_number(FILE *out, double value, bool whole)
 
 static void put_basis(FILE *out, struct energy energy)
 {
-    put_text(out, energy.basis ? basis_names[energy.basis] : "");
+    csv_cell_append(out, energy.basis ? basis_names[energy.basis] : "");
 }
 
 static const struct column *find_column(const struct column *columns, const char *key)
@@ -47,7 +41,7 @@ static const struct column *find_column(const struct column *columns, const char
 static void put_figure(FILE *out, const struct row *row, const char *key)
 {
     if (!row) {
-        put_text(out, key);
+        csv_cell_append(out, key);
         return;
     }
     /* A region's hosts need not be in it for equally long. */
@@ -96,16 +90,16 @@ static double bytes_of(const struct report *report, const struct row *row, enum 
 static void put_row(FILE *out, const struct report *report, const struct row *row)
 {
     fputs(row->scope, out);
-    put_text(out, report->app);
-    put_text(out, report->run_id);
+    csv_cell_append(out, report->app);
+    csv_cell_append(out, report->run_id);
     put_number(out, row->round ? (double)row->round->number : NAN, true);
-    put_text(out, row->host ? row->host->info.name : "All");
+    csv_cell_append(out, row->host ? row->host->info.name : "All");
     const struct prof_line *gpu =
         row->profile && row->profile->subject == PROF_OF_GPU ? row->profile : NULL;
-    put_text(out, row->gpu ? row->gpu->device.name : gpu ? gpu->name : "");
-    put_text(out, row->gpu ? row->gpu->device.id : gpu ? gpu->label : "");
+    csv_cell_append(out, row->gpu ? row->gpu->device.name : gpu ? gpu->name : "");
+    csv_cell_append(out, row->gpu ? row->gpu->device.id : gpu ? gpu->label : "");
     bool complete = row->round ? row->round->complete : report->complete;
-    put_text(out, (row->host ? row->host->complete : complete) ? "true" : "false");
+    csv_cell_append(out, (row->host ? row->host->complete : complete) ? "true" : "false");
     put_figures(out, row);
 
     const struct usage *usage = row->usage ? row->usage : &usage_unknown;
@@ -116,16 +110,16 @@ static void put_row(FILE *out, const struct report *report, const struct row *ro
     put_number(out, footprint.facility_j, false);
     put_number(out, footprint.co2e_g, false);
     put_number(out, footprint.cost, false);
-    put_text(out, row->usage && !row->region ? report->factors.currency : "");
-    put_text(out, row->region ? row->region->name : "");
+    csv_cell_append(out, row->usage && !row->region ? report->factors.currency : "");
+    csv_cell_append(out, row->region ? row->region->name : "");
     put_number(out, row->region ? (double)row->region->calls : NAN, true);
-    put_text(out, !row->region ? "" : row->region->interpolated ? "true" : "false");
-    put_text(out, row->nic ? row->nic->name : "");
+    csv_cell_append(out, !row->region ? "" : row->region->interpolated ? "true" : "false");
+    csv_cell_append(out, row->nic ? row->nic->name : "");
     put_number(out, bytes_of(report, row, SENT), true);
     put_number(out, bytes_of(report, row, RECEIVED), true);
     if (row->profile) {
-        put_text(out, gpu ? "" : row->profile->name);
-        put_text(out, prof_figures[row->figure].key);
+        csv_cell_append(out, gpu ? "" : row->profile->name);
+        csv_cell_append(out, prof_figures[row->figure].key);
         put_number(out, row->profile->values[row->figure],
                    prof_line_is_whole(row->profile, row->figure));
     } else if (report->is_profiled) {

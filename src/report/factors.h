@@ -12,7 +12,7 @@ int factors_conclude(struct report *report);
 /* "PUE 1.2, 400 g CO2e/kWh (as given), 0.25 €/kWh" */
 const char *factors_describe(char text[FACTORS_TEXT], const struct report *report);
 
-/* Where the wall energy comes from: "modelled by node.model as 300 W + 1.17 x (cpu + gpu), ...". */
+/* Where the wall energy comes from: "from the model node.model, 300 W + ...; ...". */
 const char *factors_describe_wall(char text[FACTORS_TEXT], const struct report *report);
 
 void factors_put_json(const struct report *report, json_object *object);

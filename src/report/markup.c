@@ -49,3 +49,12 @@ void markup_break(enum markup markup, FILE *out)
     if (markup == MARKUP_TEXT)
         fputc('\n', out);
 }
+
+void markup_further_table(enum markup markup, struct table *table, FILE *out)
+{
+    if (table->cells.count > table->columns) {
+        markup_break(markup, out);
+        markup_table(markup, table, 1, out);
+    }
+    text_list_clear(&table->cells);
+}

@@ -14,3 +14,6 @@ void markup_note(enum markup markup, FILE *out, const char *format, ...) PRINTF_
 
 /* What parts two tables. */
 void markup_break(enum markup markup, FILE *out);
+
+/* A break and then a table with one row of headings, unless it has no other. Frees the cells. */
+void markup_further_table(enum markup markup, struct table *table, FILE *out);

@@ -7,7 +7,7 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "report/json_build.h"
-#include "report/markup.h"
+#include "report/text.h"
 
 #define MOST_ROWS 20
 #define NOTABLE_BYTES (1 << 20)
@@ -81,11 +81,6 @@ void regions_put_json(const struct report *report, json_object *root)
     regions_free(regions, count);
 }
 
-static const char *model_mark(const struct region_result *region)
-{
-    return region->energy.basis == BASIS_MODELLED ? "~" : "";
-}
-
 /* The units of the other tables stop at thousandths, and a call may take nanoseconds. */
 static const char *tiny(char text[UNITS_TEXT], double value, const char *unit)
 {
@@ -103,27 +98,9 @@ static const char *call_time(char text[UNITS_TEXT], double seconds)
 static void add_energy(struct table *table, const struct region_result *region, double joules)
 {
     char text[UNITS_TEXT];
-    table_add(table, "%s%s", isnan(joules) ? "" : model_mark(region),
+    table_add(table, "%s%s", isnan(joules) ? "" : text_mark(region->energy),
               joules > 0 && joules < 0.9995e-3 ? tiny(text, joules * 1e6, "uJ")
                                                : units_energy(text, joules));
-}
-
-/* Headings end with NULL. */
-static struct table start_table(const char *const *headings)
-{
-    struct table table = {.left_columns = 1};
-    for (; headings[table.columns]; table.columns++)
-        table_add(&table, "%s", headings[table.columns]);
-    return table;
-}
-
-static void end_table(struct table *table, enum markup markup, FILE *out)
-{
-    if (table->cells.count > table->columns) {
-        markup_break(markup, out);
-        markup_table(markup, table, 1, out);
-    }
-    text_list_clear(&table->cells);
 }
 
 static void print_totals(const struct region_result *regions, size_t count, enum markup markup,
@@ -132,7 +109,7 @@ static void print_totals(const struct region_result *regions, size_t count, enum
     bool has_gpu = false;
     for (size_t i = 0; i < count; i++)
         has_gpu |= !isnan(regions[i].gpu_mem_peak_bytes);
-    struct table table = start_table((const char *[]){
+    struct table table = table_start((const char *[]){
         "Region", "Calls", "Runtime", "Energy", "Power", "CPU", has_gpu ? "GPU mem" : NULL, NULL});
     char text[UNITS_TEXT];
     for (const struct region_result *region = regions; region < regions + count; region++) {
@@ -140,12 +117,12 @@ static void print_totals(const struct region_result *regions, size_t count, enum
         table_add(&table, "%llu", (unsigned long long)region->calls);
         table_add(&table, "%s", call_time(text, region->runtime_s));
         add_energy(&table, region, energy_joules(region->energy));
-        table_add(&table, "%s%s", model_mark(region), units_power(text, region->power_w));
+        table_add(&table, "%s%s", text_mark(region->energy), units_power(text, region->power_w));
         table_add(&table, "%s", units_percent(text, region->cpu_util_pct));
         if (has_gpu)
             table_add(&table, "%s", units_bytes(text, region->gpu_mem_peak_bytes));
     }
-    end_table(&table, markup, out);
+    markup_further_table(markup, &table, out);
 }
 
 static void add_times(struct table *table, const struct spread *seconds)
@@ -160,7 +137,7 @@ static void add_times(struct table *table, const struct spread *seconds)
 static void print_calls(const struct region_result *regions, size_t count, enum markup markup,
                         FILE *out)
 {
-    struct table table = start_table(
+    struct table table = table_start(
         (const char *[]){"Per call", "Runtime", "Dev.", "Least", "Most", "Energy", "Dev.", NULL});
     for (const struct region_result *region = regions; region < regions + count; region++) {
         if (region->call_s.count < 2)
@@ -170,13 +147,13 @@ static void print_calls(const struct region_result *regions, size_t count, enum 
         add_energy(&table, region, region->call_j.count ? region->call_j.mean : NAN);
         add_energy(&table, region, spread_deviation(&region->call_j));
     }
-    end_table(&table, markup, out);
+    markup_further_table(markup, &table, out);
 }
 
 static void print_ranks(const struct region_result *regions, size_t count, enum markup markup,
                         FILE *out)
 {
-    struct table table = start_table(
+    struct table table = table_start(
         (const char *[]){"Per rank", "Ranks", "Calls", "Runtime", "Dev.", "Least", "Most", NULL});
     for (const struct region_result *region = regions; region < regions + count; region++) {
         if (region->rank_count < 2)
@@ -190,14 +167,14 @@ static void print_ranks(const struct region_result *regions, size_t count, enum 
             table_add(&table, "%.0f-%.0f", across.calls.least, across.calls.most);
         add_times(&table, &across.runtime_s);
     }
-    end_table(&table, markup, out);
+    markup_further_table(markup, &table, out);
 }
 
 /* A node's background chatter is not worth a table. */
 static void print_traffic(const struct region_result *regions, size_t count, enum markup markup,
                           FILE *out)
 {
-    struct table table = start_table((const char *[]){
+    struct table table = table_start((const char *[]){
         "Nodes' network", "Sent", "Received", "Rate out", "Packets", "Errors", "Paused", NULL});
     char text[UNITS_TEXT];
     bool paused = false;
@@ -220,7 +197,7 @@ static void print_traffic(const struct region_result *regions, size_t count, enu
                   call_time(text, traffic[TRAFFIC_TX_PAUSED] + traffic[TRAFFIC_RX_PAUSED]));
         paused |= traffic[TRAFFIC_TX_PAUSED] + traffic[TRAFFIC_RX_PAUSED] > 0;
     }
-    end_table(&table, markup, out);
+    markup_further_table(markup, &table, out);
     if (paused)
         markup_note(markup, out, "Pauses are summed over NICs, traffic classes and directions.");
 }
@@ -235,7 +212,7 @@ static int compare_use(const void *left, const void *right)
     return strverscmp(a->name, b->name);
 }
 
-static void print_regions(const struct report *report, enum markup markup, FILE *out)
+void regions_print(const struct report *report, enum markup markup, FILE *out)
 {
     struct region_result *regions;
     size_t count;
@@ -260,14 +237,4 @@ static void print_regions(const struct report *report, enum markup markup, FILE 
     print_ranks(regions, shown, markup, out);
     print_traffic(regions, shown, markup, out);
     regions_free(regions, count);
-}
-
-void regions_print_text(const struct report *report, FILE *out)
-{
-    print_regions(report, MARKUP_TEXT, out);
-}
-
-void regions_print_html(const struct report *report, FILE *out)
-{
-    print_regions(report, MARKUP_HTML, out);
 }

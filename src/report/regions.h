@@ -4,11 +4,11 @@
 #include <json-c/json.h>
 
 #include "analysis/regions.h"
+#include "report/markup.h"
 #include "report/report.h"
 
 /* Begins with an empty line. Prints nothing for a run without regions. */
-void regions_print_text(const struct report *report, FILE *out);
-void regions_print_html(const struct report *report, FILE *out);
+void regions_print(const struct report *report, enum markup markup, FILE *out);
 
 /* Adds the key "regions", whose array may be empty. */
 void regions_put_json(const struct report *report, json_object *root);

@@ -47,13 +47,11 @@ static void add_percent(struct table *table, uint64_t part, uint64_t whole)
 
 static void print_table(const struct stack_summary *summary, enum markup markup, FILE *out)
 {
-    static const char *const headings[] = {"Function",   "CPU time", "Own",
-                                           "With calls", "Energy",   "Own"};
     struct stack_weight whole = summary->whole;
-    struct table table = {summary->facts.basis ? 6 : 4, 1};
+    struct table table =
+        table_start((const char *[]){"Function", "CPU time", "Own", "With calls",
+                                     summary->facts.basis ? "Energy" : NULL, "Own", NULL});
     char text[UNITS_TEXT];
-    for (size_t i = 0; i < table.columns; i++)
-        table_add(&table, "%s", headings[i]);
     for (const struct stack_row *row = summary->functions;
          row < summary->functions + summary->count; row++) {
         table_add(&table, "%s", row->name);

@@ -213,7 +213,7 @@ void report_write_text(const struct report *report, FILE *out)
     text_print_hosts(report, MARKUP_TEXT, out);
     text_print_rounds(report, MARKUP_TEXT, out);
     text_print_gpus(report, MARKUP_TEXT, out);
-    regions_print_text(report, out);
+    regions_print(report, MARKUP_TEXT, out);
     profiling_print_run(report, MARKUP_TEXT, out);
     stacks_print(report->stacks, MARKUP_TEXT, out);
     fputc('\n', out);

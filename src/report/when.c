@@ -12,8 +12,10 @@
 
 #define USUAL_HOURS 1
 #define USUAL_WITHIN_HOURS 24
+#define WHEN_TEXT 48
 
-const char *when_for_sbatch(char text[WHEN_TEXT], int64_t start_s)
+/* As sbatch --begin takes it: the local time, unless clocks show that twice. */
+static const char *for_sbatch(char text[WHEN_TEXT], int64_t start_s)
 {
     struct tm local;
     int64_t moments_ns[2];
@@ -40,7 +42,7 @@ static double saving_pct(const struct cleanest *best)
 }
 
 static void explain(const struct when_question *question, const struct cleanest *best,
-                    int64_t latest_s)
+                    int64_t latest_s, FILE *out)
 {
     char start[WHEN_TEXT], first[WHEN_TEXT], last[WHEN_TEXT], saving[UNITS_TEXT], reach[160] = "";
     const char *earliest =
@@ -49,13 +51,13 @@ static void explain(const struct when_question *question, const struct cleanest 
         snprintf(reach, sizeof reach, " The forecast covers only starts from %s to %s.", earliest,
                  for_people(last, best->last_s));
     if (best->start_s == best->first_s)
-        paragraph_print(stderr, 0,
+        paragraph_print(out, 0,
                         "For a job of %g h, no start in the next %g h is cleaner than %s, at %.0f "
                         "g/kWh.%s Forecast: %s.",
                         question->hours, question->within_hours, earliest, best->g_per_kwh, reach,
                         question->source);
     else
-        paragraph_print(stderr, 0,
+        paragraph_print(out, 0,
                         "For a job of %g h, the cleanest start in the next %g h is %s, at %.0f "
                         "g/kWh. That is %s less carbon than %.0f g/kWh from %s.%s Forecast: %s.",
                         question->hours, question->within_hours, for_people(start, best->start_s),
@@ -64,7 +66,7 @@ static void explain(const struct when_question *question, const struct cleanest 
 }
 
 static void print_json(const struct when_question *question, const struct cleanest *best,
-                       const char *begin)
+                       const char *begin, FILE *out)
 {
     char time[UNITS_TEXT];
     json_object *root = json_object_new_object();
@@ -77,7 +79,7 @@ static void print_json(const struct when_question *question, const struct cleane
     json_put_number(root, "first_g_per_kwh", best->first_g_per_kwh);
     json_put_number(root, "saving_pct", saving_pct(best));
     json_put_text(root, "source", question->source);
-    json_print(root, stdout);
+    json_print(root, out);
 }
 
 static int refuse(const struct when_question *question, const struct step_series *forecast,
@@ -93,8 +95,8 @@ static int refuse(const struct when_question *question, const struct step_series
         question->source, question->hours, question->within_hours, for_people(end, end_s));
 }
 
-int when_answer(const struct when_question *question, const struct step_series *forecast,
-                struct error *err)
+int when_answer(const struct when_question *question, const struct step_series *forecast, FILE *out,
+                FILE *aside, struct error *err)
 {
     struct when_question asked = *question;
     asked.hours = isnan(asked.hours) ? USUAL_HOURS : asked.hours;
@@ -106,12 +108,12 @@ int when_answer(const struct when_question *question, const struct step_series *
     if (rc < 0)
         return rc == -ENOMEM ? error_no_memory(err) : refuse(&asked, forecast, err);
     char text[WHEN_TEXT];
-    const char *begin = best.start_s == asked.now_s ? "now" : when_for_sbatch(text, best.start_s);
+    const char *begin = best.start_s == asked.now_s ? "now" : for_sbatch(text, best.start_s);
     if (asked.as_json) {
-        print_json(&asked, &best, begin);
+        print_json(&asked, &best, begin, out);
         return 0;
     }
-    explain(&asked, &best, latest_s);
-    puts(begin);
+    explain(&asked, &best, latest_s, aside);
+    fprintf(out, "%s\n", begin);
     return 0;
 }

@@ -1,6 +1,8 @@
 /* The answer of jobwatt when, whether the forecast is a file's or the server's. */
 #pragma once
 
+#include <stdio.h>
+
 #include "analysis/step_series.h"
 #include "base/error.h"
 
@@ -22,13 +24,6 @@ struct when_question {
     int64_t now_s;
 };
 
-/*
- * Prints the start on standard output, and the saving on standard error. -ENODATA, with nothing
- * printed, if the forecast is too short.
- */
-int when_answer(const struct when_question *question, const struct step_series *forecast,
-                struct error *err);
-
-/* As sbatch --begin takes it: the local time, unless clocks show that twice. */
-#define WHEN_TEXT 48
-const char *when_for_sbatch(char text[WHEN_TEXT], int64_t start_s);
+/* Writes the start, and the saving aside. -ENODATA, and nothing, if the forecast is too short. */
+int when_answer(const struct when_question *question, const struct step_series *forecast, FILE *out,
+                FILE *aside, struct error *err);

@@ -44,7 +44,7 @@ static void the_tables_are_narrow_and_short(void **state)
     size_t size = 0, lines = 0;
     FILE *out = open_memstream(&text, &size);
     assert_non_null(out);
-    regions_print_text(&(struct report){.hosts = &host, .host_count = 1}, out);
+    regions_print(&(struct report){.hosts = &host, .host_count = 1}, MARKUP_TEXT, out);
     fclose(out);
     assert_non_null(strstr(text, "And 30 more"));
     assert_non_null(strstr(text, "~49.0 J"));

@@ -51,7 +51,7 @@ static int ask_file(const struct config *config, bool as_json, struct error *err
     struct when_question question = {option_number(config, OPT_HOURS),
                                      option_number(config, OPT_WITHIN), as_json, path, time(NULL)};
     if (rc == 0)
-        rc = when_answer(&question, &file.steps, err);
+        rc = when_answer(&question, &file.steps, stdout, stderr, err);
     text_list_clear(&warnings);
     step_series_clear(&file.steps);
     return rc;

@@ -8,7 +8,6 @@
 
 #define SAMPLE_ROWS 4096
 #define MOST_GPUS 64
-#define HOUR_NS (3600 * NS_PER_S)
 
 static int compare_rows(const void *a, const void *b)
 {

@@ -42,7 +42,8 @@ size_t power_columns_find(const struct table *table, const char *names)
     return NO_COLUMN;
 }
 
-size_t power_columns_find_gpu_id(const struct table *table)
+/* The column that says which GPU a row is about, or NO_COLUMN. */
+static size_t find_gpu_id(const struct table *table)
 {
     size_t column = power_columns_find(table, "gpu id|gpu index|gpu idx|gpu uuid|gpu number");
     if (column != NO_COLUMN || (column = power_columns_find(table, "gpu")) == NO_COLUMN)
@@ -326,7 +327,7 @@ int power_columns_choose(const struct table *table, const struct time_column *ti
     };
     if (!choice.candidates)
         return error_no_memory(err);
-    size_t gpu_id = power_columns_find_gpu_id(table), others = 0;
+    size_t gpu_id = find_gpu_id(table), others = 0;
     for (size_t i = 0; i < table->column_count; i++) {
         struct power_name *name = &choice.candidates[i].name;
         power_name_read(table, i, name);

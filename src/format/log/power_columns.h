@@ -24,6 +24,3 @@ int power_columns_choose(const struct table *table, const struct time_column *ti
 
 /* The first column that has one of these names (see words_are) and a value, or NO_COLUMN. */
 size_t power_columns_find(const struct table *table, const char *names);
-
-/* The column that says which GPU a row is about, or NO_COLUMN. */
-size_t power_columns_find_gpu_id(const struct table *table);

@@ -40,7 +40,7 @@ json_object *net_json_get(json_object *object, const char *key, json_type type)
                : NULL;
 }
 
-const char *net_json_text(json_object *object, const char *key)
+static const char *get_text(json_object *object, const char *key)
 {
     json_object *value = net_json_get(object, key, json_type_string);
     return value ? json_object_get_string(value) : "";
@@ -83,11 +83,11 @@ static int add_value(struct snapshot *snapshot, struct snapshot_nic *nic, const 
 
 static int read_nic(json_object *item, struct snapshot *snapshot, struct error *err)
 {
-    const char *name = net_json_text(item, "name");
+    const char *name = get_text(item, "name");
     if (!name[0])
         return error_set(err, -EINVAL, "%s has a NIC without a name", snapshot->origin);
     struct snapshot_nic *nic =
-        snapshot_nic(snapshot, name, nic_family_find(net_json_text(item, "family")));
+        snapshot_nic(snapshot, name, nic_family_find(get_text(item, "family")));
     if (!nic)
         return too_large(snapshot, err);
     nic->link.bits_per_s = (uint64_t)get_whole(item, "link_bits_per_s");
@@ -110,7 +110,7 @@ static int read_nic(json_object *item, struct snapshot *snapshot, struct error *
 /* One of net-prof's counters. Its interfaces count from 1. */
 static int read_entry(json_object *entry, struct snapshot *snapshot, struct error *err)
 {
-    const char *name = net_json_text(entry, "counter_name");
+    const char *name = get_text(entry, "counter_name");
     int64_t interface = get_whole(entry, "interface");
     if (!name[0] || !interface)
         return error_set(
@@ -150,10 +150,10 @@ static int read_root(json_object *root, struct snapshot *snapshot, struct error 
     if (!version && !entries)
         return error_set(err, -EINVAL, "%s is JSON, but no snapshot of jobwatt's or net-prof's",
                          snapshot->origin);
-    TEXT_COPY(snapshot->host, net_json_text(head, "host"));
-    TEXT_COPY(snapshot->boot_id, net_json_text(head, "boot_id"));
-    time_parse(net_json_text(head, "started_at"), &snapshot->started_unix_ns, NULL);
-    time_parse(net_json_text(head, "finished_at"), &snapshot->finished_unix_ns, NULL);
+    TEXT_COPY(snapshot->host, get_text(head, "host"));
+    TEXT_COPY(snapshot->boot_id, get_text(head, "boot_id"));
+    time_parse(get_text(head, "started_at"), &snapshot->started_unix_ns, NULL);
+    time_parse(get_text(head, "finished_at"), &snapshot->finished_unix_ns, NULL);
     int rc = read_each(net_json_get(head, "nics", json_type_array), read_nic, snapshot, err);
     return rc < 0 ? rc : read_each(entries, read_entry, snapshot, err);
 }

@@ -14,7 +14,6 @@ int net_json_parse(const char *text, size_t length, const char *path, json_objec
 
 /* NULL if it is not there, or of another type. */
 json_object *net_json_get(json_object *object, const char *key, json_type type);
-const char *net_json_text(json_object *object, const char *key); /* "" likewise */
 
 /* Ours, or net-prof's. */
 int snapshot_from_json(const char *text, size_t length, const char *path, struct snapshot *snapshot,

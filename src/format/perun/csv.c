@@ -12,10 +12,8 @@ static char *shared_cells(const struct perun_item *const path[4], const struct p
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return NULL;
-    for (size_t i = 0; i < 5; i++) {
-        fputc(',', out);
-        csv_cell_write(out, i < 4 ? path[i]->name : perun_text(values, "unit", ""));
-    }
+    for (size_t i = 0; i < 5; i++)
+        csv_cell_append(out, i < 4 ? path[i]->name : perun_text(values, "unit", ""));
     fprintf(out, ",%s", perun_spell_real(number, perun_number(values, "mag"), false));
     fclose(out);
     return text;

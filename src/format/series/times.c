@@ -9,9 +9,6 @@
 #include "format/series/columns.h"
 #include "format/table/time_range.h"
 
-#define HOUR_NS (3600 * NS_PER_S)
-#define DAY_NS (24 * HOUR_NS)
-
 struct reader {
     struct table *table;
     const struct series_options *options;

@@ -1,10 +1,13 @@
 /* The times of a table's rows. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/timeparse.h"
 #include "format/table/table.h"
 
 #define NO_TIME INT64_MIN
+#define HOUR_NS (3600 * NS_PER_S)
+#define DAY_NS (24 * HOUR_NS)
 
 /* From the least telling to the most. */
 enum time_form {

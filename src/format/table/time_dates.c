@@ -8,8 +8,6 @@
 #include "base/timeparse.h"
 #include "format/table/time_column.h"
 
-#define HOUR_NS (3600 * NS_PER_S)
-
 bool time_dates_scan(const struct table *table, const struct time_column *times, size_t row,
                      struct time_fields *fields)
 {

@@ -9,8 +9,6 @@
 #include "base/timeparse.h"
 #include "format/table/time_column.h"
 
-#define HOUR_NS (3600 * NS_PER_S)
-
 /* "Time (UTC)", "time [UTC+2]" */
 static bool named_offset(const struct table_column *column, int64_t *offset_ns)
 {

@@ -9,7 +9,6 @@
 #include "format/table/time_column.h"
 
 #define SAMPLE_ROWS 1001
-#define DAY_NS (86400 * NS_PER_S)
 
 /* Unix time is recognised from 1989 to 2099, and elapsed time up to three years. */
 #define FIRST_UNIX_NS (600000000 * NS_PER_S)
@@ -32,7 +31,7 @@ static int64_t named_unit_ns(const struct words *words)
         {"ms|msec|millis|millisec|milliseconds|milli seconds", NS_PER_MS},
         {"s|sec|secs|second|seconds", NS_PER_S},
         {"min|mins|minute|minutes", 60 * NS_PER_S},
-        {"h|hr|hrs|hour|hours", 3600 * NS_PER_S},
+        {"h|hr|hrs|hour|hours", HOUR_NS},
         {"days", DAY_NS},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {

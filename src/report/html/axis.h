@@ -26,7 +26,6 @@ struct html_unit {
 #define HTML_BYTES ((struct html_unit){"B", PREFIX_BINARY})
 #define HTML_BYTES_PER_S ((struct html_unit){"B/s", PREFIX_SI})
 #define HTML_PERCENT ((struct html_unit){"%", PREFIX_NONE})
-#define HTML_CELSIUS ((struct html_unit){"°C", PREFIX_NONE})
 #define HTML_SECONDS ((struct html_unit){"s", PREFIX_TIME})
 #define HTML_PLAIN ((struct html_unit){"", PREFIX_NONE})
 #define HTML_COUNT ((struct html_unit){"", PREFIX_SI})

@@ -10,8 +10,9 @@
 #define MOST_SHADES 14
 #define RAMP_COLOURS 9
 
-void html_rows_begin(FILE *out, const char *label, const char *const *names, size_t count,
-                     int row_px)
+/* The names, then an open <svg> of count × row_px. */
+static void rows_begin(FILE *out, const char *label, const char *const *names, size_t count,
+                       int row_px)
 {
     size_t stride = row_px >= NAME_PX ? 1 : (size_t)((2 * NAME_PX + row_px - 1) / row_px);
     /* Where only some rows are named, each name is centred on its own. */
@@ -31,7 +32,7 @@ void html_rows_begin(FILE *out, const char *label, const char *const *names, siz
     fputs("\">\n", out);
 }
 
-void html_rows_end(FILE *out)
+static void rows_end(FILE *out)
 {
     fputs("</svg></div>\n", out);
 }
@@ -96,11 +97,11 @@ void html_bars(FILE *out, const struct bar_chart *chart)
         figure_raise(&top, bar_sum(chart, bar, chart->part_count));
     struct axis axis = axis_round(0, top, 8, chart->unit);
     put_key(out, chart);
-    html_rows_begin(out, chart->title, chart->names, chart->count, BAR_ROW_PX);
+    rows_begin(out, chart->title, chart->names, chart->count, BAR_ROW_PX);
     for (size_t bar = 0; bar < chart->count; bar++)
         put_bar(out, chart, &axis, bar);
     axis_draw_bottom(out, &axis, chart->title);
-    html_rows_end(out);
+    rows_end(out);
 }
 
 /* Each tick lies between two shades. */
@@ -193,7 +194,7 @@ void html_heat_map(FILE *out, const struct heat_map *map)
     /* Shades spread over a narrow range would make much of nothing. */
     struct axis scale = axis_round(-depth < 0.8 * top ? -depth : 0.8 * top, top, 6, map->unit);
     int row_px = (int)figure_clamp(400.0 / (double)map->rows, 1, 18);
-    html_rows_begin(out, map->title, map->names, map->rows, row_px);
+    rows_begin(out, map->title, map->names, map->rows, row_px);
     fprintf(out,
             "<svg class=\"data\" viewBox=\"0 0 %zu %zu\" preserveAspectRatio=\"none\" "
             "shape-rendering=\"crispEdges\">\n",
@@ -213,6 +214,6 @@ void html_heat_map(FILE *out, const struct heat_map *map)
         html_text(out, map->column_names[column]);
         fputs("</text>", out);
     }
-    html_rows_end(out);
+    rows_end(out);
     put_scale(out, map, &scale);
 }

@@ -37,8 +37,3 @@ struct heat_map {
 };
 
 void html_heat_map(FILE *out, const struct heat_map *map);
-
-/* For other charts of this kind: the names, then an open <svg> of count × row_px. */
-void html_rows_begin(FILE *out, const char *label, const char *const *names, size_t count,
-                     int row_px);
-void html_rows_end(FILE *out);

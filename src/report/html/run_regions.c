@@ -109,7 +109,7 @@ void run_write_regions(const struct run_page *page)
     html_section_begin(page->out, "Regions");
     if (count && page->hosts.count)
         draw_timeline(page, regions, count);
-    regions_print_html(report, page->out);
+    regions_print(report, MARKUP_HTML, page->out);
     html_section_end(page->out);
     regions_free(regions, count);
 }

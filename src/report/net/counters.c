@@ -186,10 +186,7 @@ static void write_movers(const struct listing *listing, const struct net_row *ro
 static void write_all(const struct listing *listing, const struct net_member *member)
 {
     static const char *const kinds[] = {"", "gauge", "reset", "saturated"};
-    struct table table = {.columns = 3, .left_columns = 1};
-    table_add(&table, "%s", member->label);
-    table_add(&table, "Change");
-    table_add(&table, "%s", "");
+    struct table table = table_start((const char *[]){member->label, "Change", "", NULL});
     for (size_t i = 0; i < member->nic->counter_count; i++) {
         const struct counter_change *change = &member->nic->counters[i];
         if (change->before == change->after)

@@ -118,31 +118,25 @@ void net_diff_write_json(const struct net_report *report, FILE *out)
     json_print(root, out);
 }
 
-static void put_cell(FILE *out, const char *text)
-{
-    fputc(',', out);
-    csv_cell_write(out, text ? text : "");
-}
-
 static void put_counter_row(const struct nic_result *nic, const struct counter_change *change,
                             FILE *out)
 {
     static const char *const kinds[] = {"counter", "gauge", "reset", "saturated"};
     const struct net_entry *entry = net_entry_for(change->name);
     csv_cell_write(out, nic->name);
-    put_cell(out, change->name);
+    csv_cell_append(out, change->name);
     fprintf(out, ",%s,", kinds[change->kind]);
     if (change->kind == CHANGE_COUNTED)
         fprintf(out, "%llu", (unsigned long long)change->growth);
     fprintf(out, ",%lld,%lld", (long long)change->before, (long long)change->after);
-    put_cell(out, entry->unit);
+    csv_cell_append(out, entry->unit ? entry->unit : "");
     fputc(',', out);
     for (int group = 0; group < NET_GROUPS; group++) {
         if (entry->groups >> group & 1)
             fprintf(out, "%s%s", entry->groups & ((1U << group) - 1) ? " " : "",
                     net_groups[group].name);
     }
-    put_cell(out, entry->meaning);
+    csv_cell_append(out, entry->meaning);
     fputc('\n', out);
 }
 

@@ -70,11 +70,9 @@ void net_write_verdicts(const struct net_view *view, enum markup markup, FILE *o
 
 static void write_pauses(const struct net_view *view, enum markup markup, FILE *out)
 {
-    static const char *const headings[] = {"Paused, at most", "Sending", "on", "Receiving", "on"};
-    struct table table = {.columns = ARRAY_LENGTH(headings), .left_columns = 1};
+    struct table table =
+        table_start((const char *[]){"Paused, at most", "Sending", "on", "Receiving", "on", NULL});
     char text[UNITS_TEXT];
-    for (size_t i = 0; i < table.columns; i++)
-        table_add(&table, "%s", headings[i]);
     for (int tc = 0; tc < TRAFFIC_CLASSES; tc++) {
         double most[DIRECTIONS] = {0};
         const char *where[DIRECTIONS] = {"", ""};
@@ -94,14 +92,10 @@ static void write_pauses(const struct net_view *view, enum markup markup, FILE *
             table_add(&table, "%s", where[direction]);
         }
     }
-    if (table.cells.count > table.columns) {
-        markup_break(markup, out);
-        markup_table(markup, &table, 1, out);
-    }
-    text_list_clear(&table.cells);
+    markup_further_table(markup, &table, out);
 }
 
-void net_write_nics(const struct net_view *view, enum markup markup, FILE *out)
+static void write_nics(const struct net_view *view, enum markup markup, FILE *out)
 {
     static const struct {
         enum net_measure measure;
@@ -143,16 +137,14 @@ void net_write_nics(const struct net_view *view, enum markup markup, FILE *out)
     write_pauses(view, markup, out);
 }
 
-void net_write_sizes_text(const struct net_view *view, FILE *out)
+static void write_sizes_text(const struct net_view *view, FILE *out)
 {
-    static const char *const headings[] = {"Packet bytes", "Sent", "Share", "Received", "Share"};
     double packets[NIC_SIZE_BINS][DIRECTIONS], totals[DIRECTIONS] = {0};
     if (!net_view_sizes(view, packets))
         return;
-    struct table table = {.columns = ARRAY_LENGTH(headings), .left_columns = 1};
+    struct table table =
+        table_start((const char *[]){"Packet bytes", "Sent", "Share", "Received", "Share", NULL});
     char text[UNITS_TEXT];
-    for (size_t i = 0; i < table.columns; i++)
-        table_add(&table, "%s", headings[i]);
     for (int i = 0; i < NIC_SIZE_BINS * DIRECTIONS; i++)
         totals[i % DIRECTIONS] += packets[i / DIRECTIONS][i % DIRECTIONS];
     for (int bin = 0; bin < NIC_SIZE_BINS; bin++) {
@@ -174,8 +166,8 @@ void net_write_details(const struct net_view *view, enum markup markup, FILE *ou
 {
     if (markup == MARKUP_HTML && view->count > 1)
         net_draw_nics(view, out);
-    net_write_nics(view, markup, out);
-    (markup == MARKUP_HTML ? net_draw_sizes : net_write_sizes_text)(view, out);
+    write_nics(view, markup, out);
+    (markup == MARKUP_HTML ? net_draw_sizes : write_sizes_text)(view, out);
     if (view->has_counters)
         net_write_counters(view, markup, out);
 }

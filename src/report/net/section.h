@@ -21,11 +21,6 @@ struct net_shown net_choose_shown(const struct net_view *view);
 
 void net_write_verdicts(const struct net_view *view, enum markup markup, FILE *out);
 
-/* A row for each NIC; then pauses by traffic class, where there were any. */
-void net_write_nics(const struct net_view *view, enum markup markup, FILE *out);
-
-void net_write_sizes_text(const struct net_view *view, FILE *out);
-
 /* HPE's groups, the largest movers and, if wanted, every counter that changed. */
 void net_write_counters(const struct net_view *view, enum markup markup, FILE *out);
 
@@ -34,7 +29,7 @@ void net_draw_sizes(const struct net_view *view, FILE *out);
 void net_draw_movers(const struct net_view *view, const struct net_row *movers, size_t count,
                      FILE *out);
 
-/* All of the above, after the verdicts. */
+/* All that follows the verdicts: NICs, pauses, packet sizes and counters. */
 void net_write_details(const struct net_view *view, enum markup markup, FILE *out);
 
 /* The NIC outlives the object. */

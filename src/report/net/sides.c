@@ -124,10 +124,8 @@ static void print_contrasts(const struct net_side sides[2], FILE *out)
     size_t count = find_contrasts(sides, best);
     if (!count)
         return;
-    struct table table = {.columns = 3, .left_columns = 1};
-    table_add(&table, "Counters that differ most, by ratio");
-    table_add(&table, "Before");
-    table_add(&table, "After");
+    struct table table = table_start(
+        (const char *[]){"Counters that differ most, by ratio", "Before", "After", NULL});
     for (size_t i = 0; i < count; i++) {
         table_add(&table, "%s", best[i].name);
         table_add(&table, "%.0f", best[i].growths[0]);

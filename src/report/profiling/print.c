@@ -87,10 +87,7 @@ static void put_table(struct sheet sheet, struct table *table)
 static void print_pairs(struct sheet sheet, const char *title, const struct pair *pairs,
                         const struct prof_line *line)
 {
-    struct table table = {3, 1};
-    table_add(&table, "%s", title);
-    table_add(&table, "Total");
-    table_add(&table, "Rate");
+    struct table table = table_start((const char *[]){title, "Total", "Rate", NULL});
     for (const struct pair *pair = pairs; pair->title; pair++) {
         if (isnan(line->values[pair->total == NONE ? pair->rate : pair->total]))
             continue;
