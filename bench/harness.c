@@ -68,17 +68,22 @@ struct cost run_program(const char *const *argv)
     return (struct cost){cpu_s, clock_seconds(clock_monotonic_ns() - begin_ns)};
 }
 
+void run_printing(struct bench *bench, const char *const *argv)
+{
+    fflush(stdout);
+    int status = 1;
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(execv(argv[0], (char *const *)argv));
+    bench->misses += pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0;
+}
+
 void run_sibling(struct bench *bench, const char *name, const char *argument)
 {
     char program[PATH_MAX + 32];
     snprintf(program, sizeof program, "%.*s/%s", (int)(strrchr(bench->floor, '/') - bench->floor),
              bench->floor, name);
-    fflush(stdout);
-    int status = 1;
-    pid_t pid = fork();
-    if (pid == 0)
-        _exit(execl(program, program, argument, (char *)NULL));
-    bench->misses += pid < 0 || waitpid(pid, &status, 0) < 0 || status != 0;
+    run_printing(bench, (const char *[]){program, argument, NULL});
 }
 
 /* Through GNU time, since a child of ours would start with our own peak. */

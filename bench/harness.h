@@ -27,6 +27,7 @@ double program_cpu_us(pid_t pid); /* so far */
 struct cost run_program(const char *const *argv);
 
 /* A benchmark that is a program of its own, and prints its rows. */
+void run_printing(struct bench *bench, const char *const *argv);
 void run_sibling(struct bench *bench, const char *name, const char *argument);
 
 double peak_rss_mib(const char *const *argv);
@@ -69,6 +70,7 @@ void bench_report_nodes(struct bench *bench);
 void bench_net_collect(struct bench *bench);
 void bench_profile(struct bench *bench);
 void bench_net_diff(struct bench *bench);
+void bench_scale(struct bench *bench);
 void bench_slurm(struct bench *bench);
 void bench_agent_scrape(struct bench *bench);
 void bench_agent_jobs(struct bench *bench);

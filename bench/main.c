@@ -35,6 +35,7 @@ static const struct {
     {"agent", "attribution", bench_agent_attribution},
     {"profile", "profile", bench_profile},
     {"slurm", "slurm", bench_slurm},
+    {"scale", "scale", bench_scale},
     {"server", "server", bench_server},
 };
 

@@ -11,6 +11,7 @@
 #define PREFIX "/api/v1"
 #define MOST_TOKEN_BYTES 4096
 #define MOST_REPLY_BYTES (256L << 20)
+#define MOST_PAGES 100000
 
 static int read_token(struct client *client, const char *path)
 {
@@ -125,6 +126,10 @@ static int transfer(struct client *client, const char *url, const char *authoriz
     curl_slist_free_all(headers);
     if (code == CURLE_OK)
         return 0;
+    if (ftell(out) > MOST_REPLY_BYTES)
+        return error_set(&client->err, -EIO,
+                         "the server's answer is larger than the limit of %ld MiB",
+                         MOST_REPLY_BYTES >> 20);
     const struct setting *server = &client->config->settings[OPT_SERVER];
     return error_set(&client->err, -EAGAIN, "no answer from %s: %s%s", server->text,
                      curl_easy_strerror(code),
@@ -179,7 +184,11 @@ int link_ask(struct client *client, const struct query *query, const char *body,
 int link_each_page(struct client *client, const struct query *query, page_fn *visit, void *self)
 {
     struct query next = *query;
-    for (bool more = true; more;) {
+    bool more = true;
+    for (int pages = 0; more; pages++) {
+        if (pages == MOST_PAGES)
+            return error_set(&client->err, -EIO,
+                             "the server's answer has more pages than the limit of %d", MOST_PAGES);
         json_object *page;
         int rc = link_ask(client, &next, NULL, &page);
         if (rc == 0)

@@ -109,3 +109,10 @@ def test_files_without_readings_point_to_the_one_with(jobwatt):
                   ["my_app_a_b.csv", "--format", "hdf5", "-o", "x.hdf5"]):
         done = jobwatt("report", *words)
         assert done.returncode == 1 and done.stderr.endswith("use my_app.hdf5, or its JSON\n")
+
+
+def test_a_row_of_units_is_not_the_header(jobwatt):
+    (jobwatt.folder / "app_1.csv").write_text(
+        "run id,hostname,device_group,sensor,unit,magnitude,timestep,value\n,,,,,-,s,-\n"
+        "0,n1,cpu,cpu_0,W,1,0,100\n0,n1,cpu,cpu_0,W,1,10,100\n")
+    assert jobwatt.report("app_1.csv")["energy_j"]["total"] == 1000

@@ -156,3 +156,10 @@ def test_nvidia_smi_gpus_are_added(report, save):
 
 def test_nvidia_smi_gpus_are_never_averaged(refusal, save):
     assert "2 GPUs" in refusal(save(nvidia_smi("timestamp", "power.draw [W]")))
+
+
+def test_a_column_of_watts_with_no_readings_is_named(jobwatt):
+    (jobwatt.folder / "log.csv").write_text("time,cpu_w,node_w\n1700000000,100,\n1700000010,100,\n")
+    report = jobwatt.report("log.csv")
+    assert report["energy_j"]["total"] == 1000
+    assert report["warnings"] == ["Column 'node_w' of log.csv has no readings."]

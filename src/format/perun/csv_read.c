@@ -55,7 +55,7 @@ static int find_columns(struct reader *reader)
     const struct table *table = &reader->table;
     for (int field = 0; field < FIELDS; field++) {
         size_t i = 0;
-        while (i < table->column_count && !words_are(&table->columns[i].words, names[field]))
+        while (i < table->column_count && !words_begin(&table->columns[i].words, names[field]))
             i++;
         if (i == table->column_count)
             return error_set(reader->err, -EINVAL, "%s:%u: perun's CSV lacks its column \"%s\"",

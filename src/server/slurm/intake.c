@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "server/store/jobs/jobs.h"
 
-#define MOST_STEPS 1000
+#define MOST_STEPS 50000 /* Slurm's MaxStepCount is 40,000 by default */
 #define BATCH_JOBS 500
 #define BATCH_NS (200 * NS_PER_MS)
 #define MOST_UJ 1e19
@@ -144,6 +144,13 @@ static void put_job(struct batch *batch, const struct sacct_job *job)
                           &refusal) < 0) {
         take_problem(batch, job->line, refusal.text);
         return;
+    }
+    if (job->step_count > MOST_STEPS) {
+        error_format(&refusal,
+                     "job %s has more steps than the limit of %d; the rest count in its totals, "
+                     "but are not listed",
+                     job->id, MOST_STEPS);
+        take_problem(batch, job->line, refusal.text);
     }
     intake->jobs++;
     if (used.unsplit.basis) {

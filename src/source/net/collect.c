@@ -71,7 +71,7 @@ static int read_interfaces(const struct source_context *context, struct snapshot
     struct interface chosen[MOST_INTERFACES];
     size_t count = proc_file_open(&file, &context->root, "net/dev", NULL) < 0
                        ? 0
-                       : interfaces_choose(context, proc_file_read(&file), chosen);
+                       : interfaces_choose(context, proc_file_read(&file), chosen, NULL);
     proc_file_close(&file);
     for (size_t i = 0; i < count; i++) {
         struct snapshot_nic *nic = snapshot_nic(snapshot, chosen[i].name, NIC_ETHERNET);

@@ -58,9 +58,9 @@ static int ethernet_open(const struct source_context *context, struct catalog *c
     if (!ethernet)
         return error_no_memory(err);
     int rc = proc_file_open(&ethernet->file, &context->root, "net/dev", err);
-    ethernet->count =
-        rc < 0 ? 0
-               : interfaces_choose(context, proc_file_read(&ethernet->file), ethernet->interfaces);
+    ethernet->count = rc < 0 ? 0
+                             : interfaces_choose(context, proc_file_read(&ethernet->file),
+                                                 ethernet->interfaces, &catalog->warnings);
     if (!ethernet->count) {
         ethernet_close(ethernet);
         return rc < 0 ? rc : error_set(err, -ENODEV, "no interface has traffic of its own");

@@ -164,6 +164,10 @@ static int fabric_open(const struct class *class, const struct source_context *c
     int rc = class->find(folder, &cards);
     for (size_t i = 0; rc == 0 && i < cards.count; i++)
         rc = add_card(fabric, &cards.items[i], catalog);
+    if (cards.count == MOST_CARDS)
+        text_list_addf(&catalog->warnings,
+                       "%s has the limit of %d NICs; any further ones are left out.", folder,
+                       MOST_CARDS);
     cards_clear(&cards);
     if (rc < 0)
         rc = error_no_memory(err);

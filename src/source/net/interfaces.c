@@ -213,7 +213,7 @@ struct choice {
     struct interface *chosen;
     size_t count;
     enum tier tier;
-    bool on_hardware[MOST_INTERFACES];
+    bool on_hardware[MOST_INTERFACES], overflowed;
 };
 
 /* Stacked interfaces may repeat each other, so of them only the busiest is taken. */
@@ -222,6 +222,7 @@ static void offer(struct choice *choice, const struct interface *interface, enum
 {
     if (tier < choice->tier) {
         choice->tier = tier;
+        choice->overflowed = false;
         choice->count = 0;
     }
     if (tier > choice->tier || !interface)
@@ -231,6 +232,7 @@ static void offer(struct choice *choice, const struct interface *interface, enum
             return;
         choice->count = 0;
     }
+    choice->overflowed |= choice->count == MOST_INTERFACES;
     if (choice->count < MOST_INTERFACES) {
         choice->on_hardware[choice->count] = place == PLACE_HARDWARE;
         choice->chosen[choice->count++] = *interface;
@@ -259,7 +261,7 @@ static void consider(const struct source_context *context, const char *text, boo
 }
 
 size_t interfaces_choose(const struct source_context *context, const char *text,
-                         struct interface chosen[MOST_INTERFACES])
+                         struct interface chosen[MOST_INTERFACES], struct text_list *warnings)
 {
     /* On most nodes a look at each link settles it. */
     struct choice choice = {chosen, .tier = TIER_NONE};
@@ -269,6 +271,11 @@ size_t interfaces_choose(const struct source_context *context, const char *text,
         choice = (struct choice){chosen, .tier = TIER_NONE};
         consider(context, text, false, &choice, &saw_others);
     }
+    if (choice.overflowed && warnings)
+        text_list_addf(warnings,
+                       "The node has more network interfaces than the limit of %d; the traffic of "
+                       "the rest is left out.",
+                       MOST_INTERFACES);
     size_t kept = 0;
     for (size_t i = 0; i < choice.count; i++) {
         /* A hypervisor's or a switch's interface can lie on another piece of hardware. */

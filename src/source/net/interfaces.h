@@ -27,6 +27,6 @@ struct interface {
 /* Reads the next interface of /proc/net/dev, and moves the cursor past it. False at the end. */
 bool interface_scan(const char **cursor, struct interface *interface);
 
-/* From the text of /proc/net/dev. Returns how many it chose. */
+/* From the text of /proc/net/dev. Returns how many it chose, and warns if more were due. */
 size_t interfaces_choose(const struct source_context *context, const char *text,
-                         struct interface chosen[MOST_INTERFACES]);
+                         struct interface chosen[MOST_INTERFACES], struct text_list *warnings);
