@@ -47,6 +47,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src)
+add_subdirectory(man)
 if("python" IN_LIST jobwatt_wanted)
   add_subdirectory(python)
 endif()

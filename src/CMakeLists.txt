@@ -11,6 +11,7 @@ add_subdirectory(region)
 jobwatt_layer(cli jw_region jw_sampler jw_recording jw_format jw_report)
 
 jobwatt_program(jobwatt jw_cli cli/main.c)
+jobwatt_install_completion(jobwatt)
 include(${PROJECT_SOURCE_DIR}/cmake/Perun.cmake)
 
 foreach(part hdf5 stacks agent server client slurm)

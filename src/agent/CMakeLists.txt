@@ -9,6 +9,8 @@ endif()
 jobwatt_layer(agent jw_ledger jw_sampler jw_format dep::curl dep::microhttpd dep::munge m)
 
 jobwatt_program(jobwatt-agent jw_agent main.c)
+jobwatt_install_pages(jobwatt-agent.8)
+jobwatt_install_completion(jobwatt-agent)
 
 set(packaging ${PROJECT_SOURCE_DIR}/packaging)
 jobwatt_install_unit(jobwatt-agent.service)

@@ -59,6 +59,8 @@ target_sources(jw_server PRIVATE ${PROJECT_BINARY_DIR}/web/web_files.c)
 add_dependencies(jw_server web-files)
 
 jobwatt_program(jobwatt-server jw_server main.c)
+jobwatt_install_pages(jobwatt-server.8)
+jobwatt_install_completion(jobwatt-server)
 
 jobwatt_install_unit(jobwatt-server.service)
 install(FILES ${PROJECT_SOURCE_DIR}/packaging/jobwatt-apache.conf

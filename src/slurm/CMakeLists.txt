@@ -59,6 +59,7 @@ endfunction()
 jobwatt_slurm_plugin(acct_gather_energy_jobwatt
   plugin/energy.c plugin/gpu_tres.c plugin/profile.c plugin/spank.c)
 target_link_libraries(acct_gather_energy_jobwatt PRIVATE jw_slurm)
+jobwatt_install_pages(jobwatt-slurm.8)
 if(series EQUAL 2205)
   jobwatt_slurm_plugin(acct_gather_interconnect_jobwatt plugin/interconnect.c)
   target_link_libraries(acct_gather_interconnect_jobwatt PRIVATE acct_gather_energy_jobwatt)
