@@ -48,9 +48,6 @@ struct schema {
     key, FIELD_##type, offsetof(RECORD, member), sizeof(__typeof__(((RECORD *)0)->member))
 #define COUNTED(count, limit) .count_offset = offsetof(RECORD, count), .most = (limit)
 
-/* NULL without memory. */
-json_object *schema_write(const struct schema *schema, const void *record);
-
 /* One line with no spaces, which the caller frees. NULL without memory. */
 char *schema_write_text(const struct schema *schema, const void *record);
 

@@ -148,21 +148,12 @@ static void put_fields(struct writer *writer, json_object *object, const struct 
     }
 }
 
-json_object *schema_write(const struct schema *schema, const void *record)
+char *schema_write_text(const struct schema *schema, const void *record)
 {
     struct writer writer = {false};
     json_object *object = whole(&writer, schema, record);
-    if (!writer.failed)
-        return object;
-    json_object_put(object);
-    return NULL;
-}
-
-char *schema_write_text(const struct schema *schema, const void *record)
-{
-    json_object *object = schema_write(schema, record);
     int flags = JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE;
-    const char *text = object ? json_object_to_json_string_ext(object, flags) : NULL;
+    const char *text = writer.failed ? NULL : json_object_to_json_string_ext(object, flags);
     char *copy = text ? strdup(text) : NULL;
     json_object_put(object);
     return copy;
