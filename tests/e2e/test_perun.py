@@ -451,6 +451,26 @@ def test_rounds_under_mpi4py(perun):
         assert list(each.group["regions/work/raw_data"]) == list("0123")
 
 
+@pytest.mark.once
+def test_an_interpreter_that_outlives_its_round_keeps_its_use(jobwatt):
+    """No reading falls within a round, so all rests on the one after the ranks have left it."""
+    jobwatt.env["JOBWATT_PYTHON"] = interpreter(jobwatt)
+    (jobwatt.folder / "burn.py").write_text(
+        "import time\nend = time.process_time() + 0.3\nwhile time.process_time() < end: pass\n")
+
+    def start(rank):
+        step = {"SLURM_JOB_ID": "5", "SLURM_STEP_ID": "0", "SLURM_PROCID": str(rank),
+                "SLURM_NTASKS": "2", "SLURM_STEP_NUM_TASKS": "2"}
+        return subprocess.Popen(
+            [jobwatt.program, "perun", "monitor", "--rounds", "2", "--sampling_period", "600",
+             "burn.py"], cwd=jobwatt.folder, env={**jobwatt.env, **step})
+
+    with start(0) as first, start(1) as second:
+        assert (first.wait(timeout=60), second.wait(timeout=60)) == (0, 0)
+    rounds = jobwatt.report("perun_results/.jobwatt")["hosts"]
+    assert [host["command_cpu_s"] for host in rounds] == approx([0.65, 0.65], abs=0.11)
+
+
 def test_a_rank_that_raises_ends_the_job(perun):
     pytest.importorskip("mpi4py")
     done = launch(perun, "mpirun.openmpi", "--rounds", "2", perun.script("""

@@ -14,7 +14,7 @@ enum message_type {
     /* From a rank. */
     MESSAGE_JOIN,  /* rank, view; with its standard error and its marks */
     MESSAGE_READY, /* witness: its command is forked and waiting */
-    MESSAGE_END,   /* end, ended */
+    MESSAGE_END,   /* end, ended, lives_on */
     /* To a rank. */
     MESSAGE_WELCOME, /* annex: the one to start, or 0; text: the folder */
     MESSAGE_TAKEN,   /* that rank has been here before, so it is starting another run */
@@ -32,6 +32,7 @@ struct message {
     uint64_t view;
     pid_t pid, witness;
     struct child_end end;
+    bool lives_on; /* its command does, for another round, so what that used is not in `ended` */
     struct {
         uint64_t cpu_ns, read_bytes, write_bytes, peak_bytes;
         uint64_t counts[ENDED_COUNTS];

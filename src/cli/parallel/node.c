@@ -122,8 +122,10 @@ static void see_off(struct node *node, struct peer *peer, const struct message *
 {
     struct job_processes *job = &node->session->sampling.context.job;
     struct child_end end = {clock_monotonic_ns(), 128 + SIGKILL, SIGKILL, 0};
-    job_processes_forget(job, peer->pid);
-    job_processes_forget(job, peer->witness);
+    if (!message || !message->lives_on) {
+        job_processes_forget(job, peer->pid);
+        job_processes_forget(job, peer->witness);
+    }
     if (message) {
         end = message->end;
         end.time_ns = clock_monotonic_ns(); /* a container may have a clock of its own */

@@ -114,9 +114,9 @@ static void start_annex(const struct applicant *rank)
 /* The last rank on the node stays for the recording and the report; the others are let go at once.
  */
 void rank_leave(const struct applicant *rank, const struct child_end *end,
-                const struct job_processes *job)
+                const struct job_processes *job, bool lives_on)
 {
-    struct message leaving = {MESSAGE_END, .end = *end,
+    struct message leaving = {MESSAGE_END, .end = *end, .lives_on = lives_on,
                               .ended = {job->ended_cpu_ns, job->ended_read_bytes,
                                         job->ended_write_bytes, job->ended_peak_bytes}};
     for (int i = 0; i < ENDED_COUNTS; i++)
@@ -176,7 +176,7 @@ int rank_run(struct session *session, const struct launcher *launcher, char **ar
     if (end.exec_errno)
         complain(0, "cannot run %s: %s", argv[0], strerror(end.exec_errno));
     if (rc == 0)
-        rank_leave(&rank, &end, child.job);
+        rank_leave(&rank, &end, child.job, false);
     child_dismiss(&child);
     child_exit_alike(&end);
 }

@@ -28,5 +28,6 @@ int rank_join(struct applicant *rank);
 /* Takes what rank_join returned. After a failure, it has warned that the rank runs unmeasured. */
 int rank_await_start(const struct applicant *rank, int joined, pid_t witness);
 
+/* A command that lives on stays counted, and has to wait for the node's other ranks. */
 void rank_leave(const struct applicant *rank, const struct child_end *end,
-                const struct job_processes *job);
+                const struct job_processes *job, bool lives_on);

@@ -161,7 +161,7 @@ static void serve_python(struct monitor *monitor)
             take_step(monitor, failed);
         } else if (ending && rounds->is_open) {
             int others = perun_round_end(
-                rounds, &(struct child_end){clock_monotonic_ns(), (int)(status & 255)});
+                rounds, &(struct child_end){clock_monotonic_ns(), (int)(status & 255)}, true);
             if (others >= 0) {
                 wait_for(monitor, others);
                 close(others);
@@ -180,7 +180,7 @@ static void serve_python(struct monitor *monitor)
         struct child_end end = monitor->end;
         if (rounds->parallel && !end.exit_status && rounds->done + 1 < rounds->count)
             end.exit_status = EXIT_FAILURE;
-        perun_round_end(rounds, &end);
+        perun_round_end(rounds, &end, false);
         failed = end.exit_status;
     }
     conclude(monitor, failed || rounds->done < rounds->count);
@@ -221,7 +221,7 @@ static int run_program(struct monitor *monitor, char **argv, struct error *err)
         monitor->has_ended = false;
         wait_for(monitor, -1);
         if (is_measured)
-            await_other_ranks(monitor, perun_round_end(rounds, &monitor->end));
+            await_other_ranks(monitor, perun_round_end(rounds, &monitor->end, false));
         child_interrupted(child);
     }
     conclude(monitor, rc < 0 || monitor->end.exit_status);

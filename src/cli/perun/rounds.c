@@ -216,13 +216,13 @@ int64_t perun_round_watch(struct perun_rounds *rounds)
     return session_watch_in_ns(&rounds->session);
 }
 
-int perun_round_end(struct perun_rounds *rounds, const struct child_end *end)
+int perun_round_end(struct perun_rounds *rounds, const struct child_end *end, bool lives_on)
 {
     int others = -1;
     if (!rounds->parallel) {
         session_stop(&rounds->session, end);
     } else if (rounds->joined == 0) {
-        rank_leave(&rounds->rank, end, &rounds->rank_job);
+        rank_leave(&rounds->rank, end, &rounds->rank_job, lives_on && !end->exit_status);
         close(rounds->rank.fd);
         /* Two samplers at once would count the node twice. It hangs up on all when it is done. */
         if (!end->exit_status)

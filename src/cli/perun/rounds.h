@@ -46,9 +46,9 @@ int64_t perun_round_watch(struct perun_rounds *rounds);
 
 /*
  * Gives a descriptor that becomes readable once the node's other ranks have ended this round too,
- * or -1 if there is no need to wait. The caller closes it.
+ * or -1 if there is no need to wait. The caller closes it. An interpreter lives on after a round.
  */
-int perun_round_end(struct perun_rounds *rounds, const struct child_end *end);
+int perun_round_end(struct perun_rounds *rounds, const struct child_end *end, bool lives_on);
 
 /* Saves perun's files, or on rank 0 of a job that went well, waits until they are saved. */
 void perun_rounds_conclude(struct perun_rounds *rounds, bool failed);
