@@ -9,7 +9,7 @@
 
 #include "agent/bmc/status.h"
 #include "base/array.h"
-#include "source/gpu/symbols.h"
+#include "base/library.h"
 
 #define MAX_REDIRECTS 3
 
@@ -26,7 +26,6 @@ struct curl_calls {
 
 struct http {
     struct curl_calls curl;
-    void *library;
     CURL *handle;
     struct origin origin;
     const char *ca_file;
@@ -85,8 +84,7 @@ static size_t take_header(char *line, size_t size, size_t count, void *self)
 static int load_curl(struct http *http, struct error *err)
 {
     static const struct symbol symbols[] = {CURL_CALLS(SYMBOL)};
-    http->library = symbols_load("libcurl.so.4", symbols, ARRAY_LENGTH(symbols), &http->curl);
-    if (!http->library)
+    if (!library_load("libcurl.so.4", symbols, ARRAY_LENGTH(symbols), &http->curl))
         return error_set(err, -ELIBACC, "Redfish needs libcurl: %s", dlerror());
     if (!http->curl.global_init || http->curl.global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK ||
         !(http->handle = http->curl.easy_init()))
@@ -135,8 +133,6 @@ void http_destroy(struct http *http)
         return;
     if (http->handle)
         http->curl.easy_cleanup(http->handle);
-    if (http->library)
-        dlclose(http->library);
     free(http);
 }
 

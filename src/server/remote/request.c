@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "server/library.h"
+#include "base/library.h"
 #include "server/remote/link.h"
 
 /* The first byte of a field of protobuf: its number, and how its length is known. */
@@ -93,16 +93,17 @@ void write_request_add(struct bytes *request, const char *site, const struct rem
 #include <snappy-c.h>
 
 #define SNAPPY_CALLS(X) X(snappy_max_compressed_length) X(snappy_compress)
+#define SYMBOL(name) {offsetof(struct snappy, name), {#name}},
 
-static struct {
+static struct snappy {
     SNAPPY_CALLS(LIBRARY_POINTER)
 } snappy;
 
 int write_request_prepare(struct error *err)
 {
-    static const char *const names[] = {SNAPPY_CALLS(LIBRARY_NAME)};
-    return library_load("libsnappy.so.1", names, ARRAY_LENGTH(names), ARRAY_LENGTH(names), &snappy,
-                        err);
+    static const struct symbol symbols[] = {SNAPPY_CALLS(SYMBOL)};
+    return library_require("libsnappy.so.1", symbols, ARRAY_LENGTH(symbols), ARRAY_LENGTH(symbols),
+                           &snappy, err);
 }
 
 void write_request_finish(struct bytes *request)

@@ -7,9 +7,9 @@
 #include <strings.h>
 
 #include "base/array.h"
+#include "base/library.h"
 #include "source/errand.h"
 #include "source/gpu/curl_api.h"
-#include "source/gpu/symbols.h"
 
 #define PREFIX "DCGM_FI_PROF_"
 #define AT(call) offsetof(struct curl_calls, call)
@@ -136,13 +136,12 @@ static size_t take_bytes(const char *bytes, size_t size, size_t count, void *bod
     return (size_t)ftell(body) + size * count > MOST_BYTES ? 0 : fwrite(bytes, size, count, body);
 }
 
-/* It stays loaded: its own libraries leave handlers behind. */
 static void load_curl(struct dcgm *dcgm)
 {
     struct curl_calls *calls = &dcgm->calls;
     dcgm->has_tried_loading = true;
-    if ((!symbols_load("libcurl.so.4", symbols, ARRAY_LENGTH(symbols), calls) &&
-         !symbols_load("libcurl-gnutls.so.4", symbols, ARRAY_LENGTH(symbols), calls)) ||
+    if ((!library_load("libcurl.so.4", symbols, ARRAY_LENGTH(symbols), calls) &&
+         !library_load("libcurl-gnutls.so.4", symbols, ARRAY_LENGTH(symbols), calls)) ||
         !calls->start || !calls->create || !calls->set || !calls->perform || !calls->destroy ||
         calls->start(HTTP_USUAL_START) != 0 || !(dcgm->curl = calls->create()))
         return;

@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "base/array.h"
-#include "source/gpu/symbols.h"
+#include "base/library.h"
 
 #define SONAME "libnvidia-ml.so.1"
 #define AT(call) offsetof(struct nvml_calls, call)
@@ -58,8 +58,7 @@ static const struct symbol symbols[] = {
 
 int nvml_load(struct nvml *nvml, struct error *err)
 {
-    nvml->library = symbols_load(SONAME, symbols, ARRAY_LENGTH(symbols), &nvml->calls);
-    if (!nvml->library)
+    if (!library_load(SONAME, symbols, ARRAY_LENGTH(symbols), &nvml->calls))
         return error_set(err, -ENODEV, "%s", dlerror());
     if (!nvml->calls.init || !nvml->calls.count || !nvml->calls.handle)
         return error_set(err, -EIO, SONAME " lacks the calls that list GPUs");
@@ -77,8 +76,6 @@ void nvml_unload(struct nvml *nvml)
 {
     if (nvml->started && nvml->calls.shutdown)
         nvml->calls.shutdown();
-    if (nvml->library)
-        dlclose(nvml->library);
     *nvml = (struct nvml){0};
 }
 

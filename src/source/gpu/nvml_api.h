@@ -163,7 +163,6 @@ struct nvml_calls {
 };
 
 struct nvml {
-    void *library;
     bool started;
     struct nvml_calls calls;
 };

@@ -1,12 +1,11 @@
 #include "source/gpu/rocm_smi.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "base/library.h"
 #include "source/gpu/amd_table.h"
-#include "source/gpu/symbols.h"
 
 #define AT(call) offsetof(struct rocm_smi_calls, call)
 
@@ -26,15 +25,11 @@ static void load(struct rocm_smi *smi)
         "librocm_smi64.so.1", "librocm_smi64.so.7", "librocm_smi64.so.6",
         "librocm_smi64.so.5", "librocm_smi64.so",   "/opt/rocm/lib/librocm_smi64.so",
     };
-    for (size_t i = 0; !smi->library && i < ARRAY_LENGTH(sonames); i++) {
-        void *library = symbols_load(sonames[i], symbols, ARRAY_LENGTH(symbols), &smi->calls);
-        if (!library)
+    for (size_t i = 0; !smi->started && i < ARRAY_LENGTH(sonames); i++) {
+        if (!library_load(sonames[i], symbols, ARRAY_LENGTH(symbols), &smi->calls) ||
+            !smi->calls.init || !smi->calls.count || smi->calls.init(0) != 0)
             continue;
-        if (!smi->calls.init || !smi->calls.count || smi->calls.init(0) != 0) {
-            dlclose(library);
-            continue;
-        }
-        smi->library = library;
+        smi->started = true;
         /* An old library may not know the card, where a newer one beside it does. */
         if (smi->calls.count(&smi->count) != 0 || !smi->count)
             rocm_smi_unload(smi);
@@ -47,7 +42,7 @@ bool rocm_smi_find(struct rocm_smi *smi, const char *pci, size_t place, size_t c
 {
     if (!smi->tried)
         load(smi);
-    if (!smi->library)
+    if (!smi->started)
         return false;
     *index = (uint32_t)place;
     if (!pci[0] || !smi->calls.pci_id)
@@ -88,9 +83,7 @@ struct reading rocm_smi_power_uw(const struct rocm_smi *smi, uint32_t index)
 
 void rocm_smi_unload(struct rocm_smi *smi)
 {
-    if (smi->library && smi->calls.shut_down)
+    if (smi->started && smi->calls.shut_down)
         smi->calls.shut_down();
-    if (smi->library)
-        dlclose(smi->library);
     *smi = (struct rocm_smi){0};
 }

@@ -15,8 +15,7 @@ struct rocm_smi_calls {
 
 /* Starts zeroed. */
 struct rocm_smi {
-    bool tried;
-    void *library; /* NULL unless it started */
+    bool tried, started;
     struct rocm_smi_calls calls;
     uint32_t count; /* of its devices */
 };

@@ -4,15 +4,17 @@
 
 #include "base/array.h"
 
+#define SYMBOL(name) {offsetof(struct libpq, name), {#name}},
+
 struct libpq pq;
 static struct error cause;
 static int failure;
 
 static void load(void)
 {
-    static const char *const names[] = {LIBPQ_CALLS(LIBRARY_NAME)};
-    failure = library_load("libpq.so.5", names, ARRAY_LENGTH(names),
-                           ARRAY_LENGTH(names) - LIBPQ_OPTIONAL_CALLS, &pq, &cause);
+    static const struct symbol symbols[] = {LIBPQ_CALLS(SYMBOL)};
+    failure = library_require("libpq.so.5", symbols, ARRAY_LENGTH(symbols),
+                              ARRAY_LENGTH(symbols) - LIBPQ_OPTIONAL_CALLS, &pq, &cause);
 }
 
 int libpq_load(struct error *err)

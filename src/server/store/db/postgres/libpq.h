@@ -3,7 +3,7 @@
 
 #include <libpq-fe.h>
 
-#include "server/library.h"
+#include "base/library.h"
 
 #ifndef LIBPQ_HAS_PIPELINING
 int PQenterPipelineMode(PGconn *conn);
