@@ -1,7 +1,6 @@
 #include "agent/log.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -25,27 +24,17 @@ static bool is_news(const char *line)
     return news;
 }
 
-static void put(bool once, const char *format, va_list args)
-{
-    char raw[LINE_BYTES], line[LINE_BYTES];
-    vsnprintf(raw, sizeof raw, format, args);
-    TEXT_COPY(line, raw);
-    if (!once || is_news(line))
-        fprintf(stderr, "jobwatt-agent: %s\n", line);
-}
-
 void log_line(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    put(false, format, args);
-    va_end(args);
+    char line[LINE_BYTES];
+    TEXT_FORMAT(line, format);
+    fprintf(stderr, "jobwatt-agent: %s\n", line);
 }
 
 void log_once(const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    put(true, format, args);
-    va_end(args);
+    char line[LINE_BYTES];
+    TEXT_FORMAT(line, format);
+    if (is_news(line))
+        log_line("%s", line);
 }

@@ -1,6 +1,5 @@
 #include "base/table.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #define NARROWEST_FIRST_COLUMN 6
@@ -8,11 +7,7 @@
 void table_add(struct table *table, const char *format, ...)
 {
     char cell[512];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(cell, sizeof cell, format, args);
-    va_end(args);
-    TEXT_COPY(cell, cell);
+    TEXT_FORMAT(cell, format);
     text_list_add(&table->cells, cell);
 }
 
@@ -92,11 +87,7 @@ static size_t break_before(const char *text, size_t limit)
 void paragraph_print(FILE *out, int indent, const char *format, ...)
 {
     char whole[8192];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(whole, sizeof whole, format, args);
-    va_end(args);
-    TEXT_COPY(whole, whole);
+    TEXT_FORMAT(whole, format);
 
     int margin = 0;
     for (const char *text = whole; *text; margin = indent) {

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +34,12 @@ void text_copy(char *to, size_t size, const char *from)
         from += length ? length : 1;
     }
     to[used] = '\0';
+}
+
+void text_vformat(char *to, size_t size, const char *format, va_list args)
+{
+    vsnprintf(to, size, format, args);
+    text_copy(to, size, to);
 }
 
 const char *text_after(const char *text, const char *prefix)
@@ -154,11 +159,7 @@ int text_list_add(struct text_list *list, const char *text)
 int text_list_addf(struct text_list *list, const char *format, ...)
 {
     char line[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
-    va_end(args);
-    TEXT_COPY(line, line);
+    TEXT_FORMAT(line, format);
     for (size_t i = list->count > RECENT_LINES ? list->count - RECENT_LINES : 0; i < list->count;
          i++) {
         if (strcmp(list->items[i], line) == 0)

@@ -1,6 +1,7 @@
 /* Strings, and lists of them. Nothing here depends on the locale. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,6 +11,17 @@
 /* Copies what fits as one line of valid UTF-8: control characters and stray bytes become '?'. */
 void text_copy(char *to, size_t size, const char *from);
 #define TEXT_COPY(array, from) text_copy(array, sizeof(array), from)
+
+/* As vsnprintf, and then cleaned as by text_copy. */
+void text_vformat(char *to, size_t size, const char *format, va_list args) PRINTF_LIKE(3, 0);
+/* Likewise, from the variable arguments that follow the calling function's format. */
+#define TEXT_FORMAT(array, format)                         \
+    do {                                                   \
+        va_list args_;                                     \
+        va_start(args_, format);                           \
+        text_vformat(array, sizeof(array), format, args_); \
+        va_end(args_);                                     \
+    } while (0)
 
 /* What follows the prefix, or NULL if text does not begin with it. */
 const char *text_after(const char *text, const char *prefix);

@@ -1,7 +1,6 @@
 #include "cli/commands.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,11 +8,7 @@
 int complain(int status, const char *format, ...)
 {
     char line[2048];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
-    va_end(args);
-    TEXT_COPY(line, line);
+    TEXT_FORMAT(line, format);
     fprintf(stderr, "jobwatt: %s\n", line);
     return status;
 }

@@ -1,6 +1,5 @@
 #include "client/sheet.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/csv_cell.h"
@@ -175,12 +174,8 @@ void sheet_print(struct sheet *sheet)
 
 void print_clean(const char *format, ...)
 {
-    char raw[2048], line[sizeof raw];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(raw, sizeof raw, format, args);
-    va_end(args);
-    TEXT_COPY(line, raw);
+    char line[2048];
+    TEXT_FORMAT(line, format);
     paragraph_print(stdout, 2, "%s", line);
 }
 

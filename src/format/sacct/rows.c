@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,22 +15,14 @@
 void sacct_problem(const struct sacct_rows *rows, uint32_t line, const char *format, ...)
 {
     char text[512];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    TEXT_COPY(text, text);
+    TEXT_FORMAT(text, format);
     rows->visitor->problem(rows->visitor->self, line, text);
 }
 
 void sacct_remark(const struct sacct_rows *rows, const char *format, ...)
 {
     char text[1024];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    TEXT_COPY(text, text);
+    TEXT_FORMAT(text, format);
     if (rows->visitor->remark)
         rows->visitor->remark(rows->visitor->self, text);
 }

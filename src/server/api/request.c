@@ -1,7 +1,6 @@
 #include "server/api/request.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,12 +18,7 @@ void request_refuse(struct request *request, unsigned status, const char *format
 {
     if (request->status)
         return;
-    struct error raw;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(raw.text, sizeof raw.text, format, args);
-    va_end(args);
-    TEXT_COPY(request->refusal.text, raw.text);
+    TEXT_FORMAT(request->refusal.text, format);
     request->status = status;
 }
 
