@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "sampler/pool_reader.h"
 
 /* The pause aims at this many marks a pass, which fit in the chunks that stay in memory. */
@@ -115,14 +116,10 @@ static int start_thread(struct drain *drain, int fd, uint64_t inode)
     drain->first_inode = inode;
     if ((drain->first_fd = fcntl(fd, F_DUPFD_CLOEXEC, 3)) < 0)
         return -errno;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 1U << 20);
-    int rc = pthread_create(&drain->thread, &attributes, drain_run, drain);
-    pthread_attr_destroy(&attributes);
-    if (rc != 0)
+    int rc = thread_start(&drain->thread, drain_run, drain);
+    if (rc < 0)
         close(drain->first_fd);
-    return -rc;
+    return rc;
 }
 
 int drain_add(struct drain *drain, int fd, unsigned rank)

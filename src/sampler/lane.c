@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "channel/delta.h"
 
 #define SLOW_READ_NS (50 * NS_PER_MS)
@@ -286,13 +287,7 @@ struct lane *lane_create(struct sampler *sampler, bool shared)
         return NULL;
     struct lane *lane = &sampler->lanes[sampler->lane_count];
     *lane = (struct lane){.sampler = sampler, .shared = shared};
-    /* The default follows the stack limit, which clusters set to gigabytes. */
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 2U << 20);
-    int rc = pthread_create(&lane->thread, &attributes, lane_run, lane);
-    pthread_attr_destroy(&attributes);
-    if (rc != 0)
+    if (thread_start(&lane->thread, lane_run, lane) < 0)
         return NULL;
     sampler->lane_count++;
     return lane;

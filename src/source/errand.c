@@ -1,6 +1,6 @@
 #include "source/errand.h"
 
-#define STACK_BYTES (1U << 20)
+#include "base/thread.h"
 
 void errand_init(struct errand *errand, void (*work)(struct errand *),
                  void (*release)(struct errand *))
@@ -28,22 +28,10 @@ static void *run_work(void *argument)
     return abandoned ? run_release(errand) : NULL;
 }
 
-static bool run_apart(void *(*function)(void *), struct errand *errand)
-{
-    pthread_t thread;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    int rc = pthread_create(&thread, &attributes, function, errand);
-    pthread_attr_destroy(&attributes);
-    return rc == 0;
-}
-
 bool errand_start(struct errand *errand)
 {
     errand->busy = true;
-    if (run_apart(run_work, errand))
+    if (thread_start(NULL, run_work, errand) == 0)
         return true;
     errand->busy = false;
     return false;
@@ -66,6 +54,6 @@ void errand_abandon(struct errand *errand)
     bool idle = !errand->busy;
     errand->abandoned = true;
     pthread_mutex_unlock(&errand->mutex);
-    if (idle && !run_apart(run_release, errand))
+    if (idle && thread_start(NULL, run_release, errand) < 0)
         errand->release(errand);
 }

@@ -1,15 +1,13 @@
 #include "source/cgroup/probe.h"
 
-#include <pthread.h>
 #include <pwd.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "source/cgroup/layout.h"
+#include "source/errand.h"
 #include "source/proc_file.h"
 
 #define MAX_RUNNING 16
@@ -18,6 +16,7 @@
 #define MAX_ENVIRONMENT_BYTES (2U << 20)
 
 struct cgroup_probe {
+    struct errand errand;
     struct cgroup_findings findings;
     struct cgroup_mounts mounts;
     struct profiler_policy policy;
@@ -25,11 +24,6 @@ struct cgroup_probe {
     bool v1, is_slurms;
     char path[CGROUP_PATH_BYTES], job_id[CGROUP_ID_BYTES];
     unsigned groups, processes;
-
-    pthread_mutex_t mutex;
-    struct wakeup wakeup;
-    bool done;
-    atomic_int users;
 };
 
 static atomic_int running;
@@ -141,9 +135,9 @@ static void name_owner(struct cgroup_findings *findings)
         name[0] = '\0';
 }
 
-static void *run(void *argument)
+static void work(struct errand *errand)
 {
-    struct cgroup_probe *probe = argument;
+    struct cgroup_probe *probe = (struct cgroup_probe *)errand;
     struct cgroup_child top = {.name = ""};
     memcpy(top.path, probe->path, sizeof top.path);
     for (probe->hierarchy = probe->v1;
@@ -154,12 +148,11 @@ static void *run(void *argument)
     }
     name_owner(&probe->findings);
     running--;
-    pthread_mutex_lock(&probe->mutex);
-    probe->done = true;
-    wakeup_all(&probe->wakeup);
-    pthread_mutex_unlock(&probe->mutex);
-    cgroup_probe_release(probe);
-    return NULL;
+}
+
+static void release(struct errand *errand)
+{
+    free(errand);
 }
 
 struct cgroup_probe *cgroup_probe_start(const struct cgroup *group,
@@ -172,17 +165,13 @@ struct cgroup_probe *cgroup_probe_start(const struct cgroup *group,
     probe->mounts = *mounts;
     probe->policy = *policy;
     probe->v1 = group->v1;
-    probe->users = 2;
     snprintf(probe->path, sizeof probe->path, "%s", group->path);
     probe->is_slurms = slurm_id;
     TEXT_COPY(probe->job_id, slurm_id ? slurm_id : "");
-    pthread_mutex_init(&probe->mutex, NULL);
-    pthread_t thread;
+    errand_init(&probe->errand, work, release);
     running++;
-    if (pthread_create(&thread, NULL, run, probe) == 0) {
-        pthread_detach(thread);
+    if (errand_start(&probe->errand))
         return probe;
-    }
     running--;
     free(probe);
     return NULL;
@@ -190,17 +179,11 @@ struct cgroup_probe *cgroup_probe_start(const struct cgroup *group,
 
 const struct cgroup_findings *cgroup_probe_wait(struct cgroup_probe *probe, int64_t patience_ns)
 {
-    int64_t deadline_ns = clock_monotonic_ns() + patience_ns;
-    pthread_mutex_lock(&probe->mutex);
-    while (!probe->done && clock_monotonic_ns() < deadline_ns)
-        system_clock.wait(&system_clock, &probe->wakeup, &probe->mutex, deadline_ns);
-    bool done = probe->done;
-    pthread_mutex_unlock(&probe->mutex);
-    return done ? &probe->findings : NULL;
+    return errand_wait(&probe->errand, patience_ns) ? &probe->findings : NULL;
 }
 
 void cgroup_probe_release(struct cgroup_probe *probe)
 {
-    if (probe && --probe->users == 0)
-        free(probe);
+    if (probe)
+        errand_abandon(&probe->errand);
 }

@@ -1,0 +1,8 @@
+/* Threads with a small stack. The default follows the stack limit, which clusters set to gigabytes.
+ */
+#pragma once
+
+#include <pthread.h>
+
+/* With NULL for `thread` it is detached. Fails with a negated errno. */
+int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
