@@ -61,6 +61,18 @@ int sysroot_open(const struct sysroot *root, const char *format, ...)
     return rc < 0 ? rc : sysroot_open_path(path);
 }
 
+FILE *sysroot_stream(const struct sysroot *root, const char *format, ...)
+{
+    char path[PATH_MAX];
+    int rc;
+    MAKE_PATH(rc, path);
+    int fd = rc < 0 ? rc : sysroot_open_path(path);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!file && fd >= 0)
+        close(fd);
+    return file;
+}
+
 int sysroot_access(const struct sysroot *root, int mode, const char *format, ...)
 {
     char path[PATH_MAX];

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <limits.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "base/text.h"
@@ -25,6 +26,8 @@ int sysroot_path(const struct sysroot *root, char path[PATH_MAX], const char *fo
 /* A descriptor for reading, closed on exec, or a negated errno. */
 int sysroot_open(const struct sysroot *root, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Likewise as a stream, or NULL. */
+FILE *sysroot_stream(const struct sysroot *root, const char *format, ...) PRINTF_LIKE(2, 3);
 /* As access(2), which also obeys a device cgroup, without waking the device as open(2) would. */
 int sysroot_access(const struct sysroot *root, int mode, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -48,7 +48,6 @@ static int choose_profilers(const struct config *config, struct source_context *
          policy.variable_count && wish->origin != ORIGIN_FLAG && entry && *entry; entry++)
         asked |= profiler_asked_by(&policy, *entry);
     context->profilers = profiler_choose(&policy, asked);
-    context->forbidden_profilers = policy.forbidden;
     context->refused_profilers = policy.forbidden & asked;
     return rc;
 }

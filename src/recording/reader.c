@@ -186,6 +186,22 @@ static bool play_rank(struct recording_reader *reader, json_object *event,
     return true;
 }
 
+static bool play_start(struct recording_reader *reader, json_object *event, const struct sink *sink)
+{
+    int64_t time_ns;
+    if ((reader->started = event_to_time(event, &time_ns)))
+        sink->start(sink->self, time_ns);
+    return reader->started;
+}
+
+static bool play_stop(json_object *event, const struct sink *sink, struct run_end *end)
+{
+    if (!event_to_end(event, end))
+        return false;
+    sink->stop(sink->self, end->time_ns);
+    return true;
+}
+
 /* Knowing a source's event again saves parsing it. */
 static bool is_repeated(const struct recording_reader *reader, const struct record *record)
 {
@@ -223,17 +239,10 @@ static bool play_event(struct recording_reader *reader, const struct record *rec
     if (!wanted)
         return true;
     json_object *event = parse_event(record);
-    bool sound = event != NULL;
-    int64_t time_ns;
-    if (type == EVENT_SOURCE)
-        sound = sound && play_source(reader, event, sink);
-    else if (type == EVENT_RANK)
-        sound = sound && play_rank(reader, event, outcome);
-    else if (type == EVENT_START &&
-             (sound = reader->started = sound && event_to_time(event, &time_ns)))
-        sink->start(sink->self, time_ns);
-    else if (type != EVENT_START && (sound = sound && event_to_end(event, &outcome->end)))
-        sink->stop(sink->self, outcome->end.time_ns);
+    bool sound = event && (type == EVENT_SOURCE  ? play_source(reader, event, sink)
+                           : type == EVENT_RANK  ? play_rank(reader, event, outcome)
+                           : type == EVENT_START ? play_start(reader, event, sink)
+                                                 : play_stop(event, sink, &outcome->end));
     json_object_put(event);
     if (sound && type == EVENT_SOURCE)
         remember(reader, record);

@@ -9,8 +9,6 @@
 #include "base/array.h"
 #include "base/textfile.h"
 
-/* Slurm numbers its batch, extern and interactive steps from here up. */
-#define FIRST_SPECIAL_STEP 0xfffffff0U
 #define MAX_RANKS (1U << 30)
 #define HYDRA_DEPTH 16
 
@@ -68,7 +66,7 @@ static bool in_slurm_step(const struct source_context *context)
 {
     unsigned step;
     return source_getenv(context, "SLURM_JOB_ID") && number_in(context, "SLURM_STEP_ID", &step) &&
-           step < FIRST_SPECIAL_STEP;
+           step < SLURM_FIRST_SPECIAL_STEP;
 }
 
 /* Some variables are also set by others: srun's plugins set PMI's and PALS's, and users set RANK.

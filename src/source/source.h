@@ -6,6 +6,9 @@
 #include "channel/profiler.h"
 #include "source/job.h"
 
+/* Slurm numbers its batch, extern and interactive steps from here up. */
+#define SLURM_FIRST_SPECIAL_STEP 0xfffffff0U
+
 struct command_counters;
 
 struct source_context {
@@ -13,12 +16,12 @@ struct source_context {
     char *const *environment; /* the job's, as in environ */
     const char *agent_socket; /* NULL: ask no agent */
     struct job_processes job;
-    bool part_of_node;     /* a scheduler gave the job only some of the node's CPUs */
-    unsigned ignored_nics; /* 1 << family for each family of NICs whose source is left out */
-    unsigned profilers;    /* the set to run */
-    unsigned forbidden_profilers, refused_profilers; /* the second were asked for as well */
-    const char *dcgm_url;                            /* NULL: ask no dcgm-exporter */
-    struct command_counters *counters;               /* NULL unless a command's CPUs are profiled */
+    bool part_of_node;          /* a scheduler gave the job only some of the node's CPUs */
+    unsigned ignored_nics;      /* 1 << family for each family of NICs whose source is left out */
+    unsigned profilers;         /* the set to run */
+    unsigned refused_profilers; /* asked for, and forbidden */
+    const char *dcgm_url;       /* NULL: ask no dcgm-exporter */
+    struct command_counters *counters; /* NULL unless a command's CPUs are profiled */
     /* Optional, for the agent: whether to profile that GPU now. On that source's thread. */
     bool (*wants_gpu)(void *self, const char *name);
     void *wants_self;

@@ -70,10 +70,7 @@ static void read_environment(struct cgroup_probe *probe, unsigned pid)
     if (!findings->uid.valid || !findings->uid.raw)
         findings->uid = (struct reading){uid.raw, uid.valid && uid.raw};
 
-    int fd = sysroot_open(probe->mounts.root, "/proc/%u/environ", pid);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-    if (!file && fd >= 0)
-        close(fd);
+    FILE *file = sysroot_stream(probe->mounts.root, "/proc/%u/environ", pid);
     if (!file)
         return;
     unsigned asked = keep_variables(file, probe);

@@ -7,22 +7,15 @@
 #include <unistd.h>
 
 #include "base/array.h"
-
-const char *drm_find_line(const char *text, const char *key)
-{
-    for (const char *line = text; line; line = strchr(line, '\n')) {
-        line += *line == '\n';
-        if (text_after(line, key))
-            return line + strlen(key);
-    }
-    return NULL;
-}
+#include "source/proc_file.h"
 
 static void find_pci(const struct sysroot *root, struct drm_card *card)
 {
     char text[1024], path[PATH_MAX];
     sysroot_read_text(root, text, sizeof text, "/sys/%s/uevent", card->folder);
-    const char *address = drm_find_line(text, "PCI_SLOT_NAME=");
+    const char *address = NULL;
+    for (const char *line = text; *line && !address; line = proc_file_next_line(line))
+        address = text_after(line, "PCI_SLOT_NAME=");
     if (!address && sysroot_path(root, path, "/sys/%s", card->folder) == 0) {
         ssize_t length = readlink(path, text, sizeof text - 1);
         text[length < 0 ? 0 : length] = '\0';

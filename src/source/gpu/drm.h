@@ -29,6 +29,3 @@ int drm_open_power_state(const struct sysroot *root, const struct drm_card *card
 
 /* Reading the sensors of a card that the kernel has switched off would switch it on. */
 bool drm_is_suspended(int power_state_fd);
-
-/* The rest of the line that begins with the key, in a file of such lines; NULL if none does. */
-const char *drm_find_line(const char *text, const char *key);

@@ -7,27 +7,22 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "source/gpu/drm.h"
+#include "source/proc_file.h"
 
 #define NODES "/sys/class/kfd/kfd/topology/nodes"
 #define PROCESSES "/sys/class/kfd/kfd/proc"
 
-static bool property(const char *text, const char *key, uint64_t *value)
-{
-    const char *rest = drm_find_line(text, key);
-    return rest && text_scan_u64(&rest, value);
-}
-
 static void describe(const char *text, struct kfd_gpu *gpu)
 {
     uint64_t domain = 0, location = 0, minor = 0;
-    property(text, "domain ", &domain);
-    property(text, "unique_id ", &gpu->unique_id);
-    if (property(text, "location_id ", &location))
+    proc_file_field(text, "domain ", &domain);
+    proc_file_field(text, "unique_id ", &gpu->unique_id);
+    if (proc_file_field(text, "location_id ", &location))
         snprintf(gpu->pci, sizeof gpu->pci, "%04x:%02x:%02x.%x", (unsigned)domain,
                  (unsigned)(location >> 8 & 0xFF), (unsigned)(location >> 3 & 0x1F),
                  (unsigned)(location & 7));
-    gpu->render_minor = property(text, "drm_render_minor ", &minor) && minor ? (int)minor : -1;
+    gpu->render_minor =
+        proc_file_field(text, "drm_render_minor ", &minor) && minor ? (int)minor : -1;
 }
 
 int kfd_read_topology(const struct sysroot *root, struct kfd_topology *topology)

@@ -4,9 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-/* Slurm numbers the batch, extern and interactive steps from here up. */
-#define FIRST_SPECIAL_STEP 0xFFFFFFF0U
-
 /* Units in the order in which indices count them. */
 struct view {
     size_t count;
@@ -160,7 +157,7 @@ static void read_slurm_list(struct selection *s)
     const char *step = source_getenv(s->context, "SLURM_STEP_ID");
     uint64_t number;
     bool in_step = source_getenv(s->context, "SLURM_STEP_GPUS") ||
-                   (step && text_to_u64(step, &number) && number < FIRST_SPECIAL_STEP);
+                   (step && text_to_u64(step, &number) && number < SLURM_FIRST_SPECIAL_STEP);
     s->slurm_name = in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
     const char *list = source_getenv(s->context, s->slurm_name);
     if (!list || !*list)

@@ -47,9 +47,8 @@ static void visit(void *self, const struct cgroup_child *child)
     struct group_calls *calls = search->calls;
     if (++search->groups > MOST_GROUPS)
         return;
-    int fd = sysroot_open(search->mounts->root, "/sys/fs/cgroup/%s%s/cgroup.procs",
-                          search->mounts->folders[search->hierarchy], child->path);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    FILE *file = sysroot_stream(search->mounts->root, "/sys/fs/cgroup/%s%s/cgroup.procs",
+                                search->mounts->folders[search->hierarchy], child->path);
     uint64_t pid;
     for (char line[32]; file && fgets(line, sizeof line, file);) {
         const char *at = line;

@@ -41,11 +41,6 @@ static void add(struct mount_counts *mount, int index, uint64_t amount)
     mount->now[index] = (struct reading){mount->now[index].raw + amount, true};
 }
 
-static FILE *open_stream(int fd)
-{
-    return fd < 0 ? NULL : fdopen(fd, "r");
-}
-
 static void take_nfs_line(struct mount_counts *mount, const char *line)
 {
     uint64_t values[NFS_ERRORS + 1] = {0};
@@ -92,9 +87,8 @@ static struct mount_counts *take_device_line(struct mounts *mounts, char *line,
 
 static void read_table(struct mounts *mounts, struct text_list *lustres)
 {
-    FILE *file =
-        mounts->of_init ? open_stream(sysroot_open(mounts->root, "/proc/1/mountstats")) : NULL;
-    if (!file && !(file = open_stream(sysroot_open(mounts->root, "/proc/self/mountstats"))))
+    FILE *file = mounts->of_init ? sysroot_stream(mounts->root, "/proc/1/mountstats") : NULL;
+    if (!file && !(file = sysroot_stream(mounts->root, "/proc/self/mountstats")))
         return;
     struct mount_counts *mount = NULL;
     for (char line[LINE_BYTES]; fgets(line, sizeof line, file);) {
@@ -150,7 +144,7 @@ static bool read_lustres(struct mounts *mounts, const char *top, const struct te
     bool found = false;
     sysroot_list(&sysroot_own, &folders, "", "%s", top);
     for (size_t i = 0; i < folders.count; i++) {
-        FILE *file = open_stream(sysroot_open(&sysroot_own, "%s/%s/stats", top, folders.items[i]));
+        FILE *file = sysroot_stream(&sysroot_own, "%s/%s/stats", top, folders.items[i]);
         if (!file)
             continue;
         found = true;
