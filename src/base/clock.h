@@ -27,6 +27,11 @@ int64_t clock_monotonic_ns(void);
 int64_t clock_unix_ns(void);
 struct timespec clock_timespec(int64_t ns);
 
+static inline int64_t clock_unix_ms(void)
+{
+    return clock_unix_ns() / NS_PER_MS;
+}
+
 static inline double clock_seconds(int64_t ns)
 {
     return (double)ns / 1e9;

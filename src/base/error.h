@@ -6,6 +6,9 @@
 /* Runs on every tick, with cold caches. The linker puts such functions on the same few pages. */
 #define ON_TICK __attribute__((hot))
 
+/* A program exits with this when it was called wrongly, and with 1 after other failures. */
+#define EXIT_USAGE 2
+
 struct error {
     char text[1024]; /* one line, no final full stop */
 };

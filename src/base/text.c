@@ -61,6 +61,14 @@ char *text_trim(char *text)
     return text;
 }
 
+size_t text_word_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] > ' ' && text[length] <= '~')
+        length++;
+    return length;
+}
+
 static size_t code_width(uint32_t code)
 {
     if (code >= 0x300 && code < 0x370)

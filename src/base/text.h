@@ -29,6 +29,9 @@ const char *text_after(const char *text, const char *prefix);
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
 
+/* How many bytes at the start are printable ASCII other than a space, as a token must be. */
+size_t text_word_length(const char *text);
+
 /* Terminal columns that valid UTF-8 takes. */
 size_t text_width(const char *text);
 

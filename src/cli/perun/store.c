@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/copy.h"
+#include "base/file.h"
 #include "base/sysroot.h"
 #include "cli/commands.h"
 #include "cli/folder.h"
@@ -178,7 +178,7 @@ static int draft_addition(const struct document *document, const char *path, con
 {
     struct perun_tree *tree = document->tree;
     int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    int rc = fd < 0 ? -errno : copy_file(path, fd);
+    int rc = fd < 0 ? -errno : file_copy(path, fd);
     if (fd >= 0 && close(fd) < 0 && rc == 0)
         rc = -errno;
     if (rc < 0)

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/copy.h"
+#include "base/file.h"
 #include "base/program.h"
 #include "base/spawn.h"
 #include "base/text.h"
@@ -136,7 +136,7 @@ int perun_hdf5_pour(struct perun_tree *tree, const struct perun_item *root, cons
     fd = rc < 0 ? -1
          : path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
                 : dup(STDOUT_FILENO);
-    int copied = rc < 0 ? 0 : fd < 0 ? -errno : copy_file(draft, fd);
+    int copied = rc < 0 ? 0 : fd < 0 ? -errno : file_copy(draft, fd);
     if (fd >= 0 && close(fd) < 0 && copied == 0)
         copied = -errno;
     unlink(draft);
