@@ -13,17 +13,9 @@
 #define HUGE_PAGE_CALLS 262144
 #define PREFAULTED_CALLS 4096 /* a power of two, as a track's capacity is */
 
-static uint64_t hash_text(const char *text)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 static int add_name(struct calls *calls, uint32_t number, const char name[REGION_NAME_SIZE])
 {
-    uint64_t key = hash_text(name);
+    uint64_t key = text_hash(0, name);
     size_t region;
     while ((region = lookup_find(&calls->by_text, key)) != LOOKUP_NONE &&
            strcmp(calls->names[region], name) != 0)

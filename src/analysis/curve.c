@@ -10,48 +10,14 @@ struct grid {
     size_t count;
 };
 
-struct cpu_time cpu_time_of(const struct inventory *inventory, const struct load *load)
-{
-    const struct tally *capacity = inventory_find(inventory, DEVICE_SYSTEM, METRIC_CPU_TOTAL);
-    if (load->has_busy && tally_amount(capacity) > 0)
-        return (struct cpu_time){inventory_find(inventory, DEVICE_SYSTEM, METRIC_CPU_BUSY),
-                                 capacity};
-    return (struct cpu_time){load->has_own ? inventory_find(inventory, DEVICE_JOB, METRIC_CPU_BUSY)
-                                           : NULL};
-}
-
-/* Merges in the times of a channel's readings, leaving room for the middles. */
 static int add_times(struct grid *grid, const struct tally *tally)
 {
-    if (!tally)
-        return 0;
-    const struct trace *trace = &tally->trace;
-    int64_t *merged = calloc(2 * (grid->count + 2 * trace->count) + 1, sizeof *merged);
-    if (!merged)
-        return -ENOMEM;
-    size_t count = 0;
-    for (size_t old = 0, edge = 0; old < grid->count;) {
-        int64_t edge_ns = edge == 2 * trace->count ? INT64_MAX
-                          : edge % 2               ? trace->stretches[edge / 2].end_ns
-                                                   : trace->stretches[edge / 2].begin_ns;
-        int64_t time_ns = grid->times_ns[old];
-        if (edge_ns < time_ns) {
-            time_ns = edge_ns;
-            edge++;
-        } else {
-            old++;
-        }
-        if (!count || time_ns > merged[count - 1])
-            merged[count++] = time_ns;
-    }
-    free(grid->times_ns);
-    *grid = (struct grid){merged, count};
-    return 0;
+    return tally ? trace_merge_times(&tally->trace, &grid->times_ns, &grid->count) : 0;
 }
 
 static int make_grid(const struct inventory *inventory, struct cpu_time cpu, struct grid *grid)
 {
-    if (!(grid->times_ns = calloc(3, sizeof *grid->times_ns)))
+    if (!(grid->times_ns = calloc(2, sizeof *grid->times_ns)))
         return -ENOMEM;
     grid->times_ns[grid->count++] = inventory->from_ns;
     grid->times_ns[grid->count++] = inventory->from_ns + inventory->runtime_ns;
@@ -62,7 +28,13 @@ static int make_grid(const struct inventory *inventory, struct cpu_time cpu, str
         if ((unit->counted || unit->taken_from_node) && add_times(grid, unit->meter) < 0)
             return -ENOMEM;
     }
-    int64_t *times_ns = grid->times_ns;
+    int64_t *times_ns = reallocarray(grid->times_ns, 2 * grid->count + 1, sizeof *times_ns);
+    if (!times_ns)
+        return -ENOMEM;
+    grid->times_ns = times_ns;
+    /* A window of no length still has its two ends. */
+    if (grid->count == 1)
+        times_ns[grid->count++] = inventory->from_ns;
     for (size_t i = grid->count - 1; i > 0; i--) {
         int64_t begin_ns = times_ns[i - 1], end_ns = times_ns[i];
         times_ns[2 * i] = end_ns;
@@ -213,11 +185,6 @@ int curve_build(const struct inventory *inventory, const struct load *load,
     };
     struct grid grid = {0};
     int rc = make_grid(inventory, cpu, &grid);
-    /* A window of no length still has its two ends. */
-    if (rc == 0 && grid.count == 1) {
-        grid.times_ns[1] = grid.times_ns[2] = grid.times_ns[0];
-        grid.count = 3;
-    }
     if (rc == 0)
         rc = fill_curve(inventory, result, &grid, cpu, curve);
     free(grid.times_ns);

@@ -9,7 +9,6 @@
 #include "analysis/inventory.h"
 #include "analysis/net/traffic.h"
 #include "analysis/sketch.h"
-#include "analysis/stacks/weigh.h"
 #include "base/array.h"
 #include "base/clock.h"
 
@@ -281,16 +280,6 @@ bool host_analysis_span(const struct host_analysis *analysis, int64_t *start_ns,
     return analysis->started;
 }
 
-const struct tally *inventory_find(const struct inventory *inventory, enum device_kind kind,
-                                   enum metric metric)
-{
-    EACH_UNIT (unit, inventory) {
-        if (unit->device.kind == kind && unit->tallies[metric])
-            return unit->tallies[metric];
-    }
-    return NULL;
-}
-
 static int add_feed(struct host_analysis *analysis, struct feed *feed, struct inventory *inventory)
 {
     const struct catalog *catalog = &feed->catalog;
@@ -317,34 +306,6 @@ static int add_feed(struct host_analysis *analysis, struct feed *feed, struct in
     return 0;
 }
 
-static int describe(struct inventory *inventory, struct calls *calls, struct host_result *result)
-{
-    gpus_unite(inventory);
-    meters_choose(inventory, result);
-    struct load *load =
-        gpus_describe(inventory, result) < 0 ? NULL : load_create(inventory, result);
-    if (!load)
-        return -ENOMEM;
-    model_apply(inventory, load, result);
-    meters_total(inventory, result);
-    share_apply(inventory, load, result);
-    int rc = footprint_describe(inventory, load, result);
-    if (rc == 0)
-        rc = nics_describe(inventory, result);
-    if (rc == 0)
-        rc = profiling_describe(inventory, result);
-    if (rc == 0)
-        rc = calls_measure(calls, inventory, load, result);
-    if (rc == 0)
-        rc = profile_describe(inventory, load, calls, result);
-    if (rc == 0)
-        rc = observe_host(inventory, load, result);
-    if (rc == 0 && inventory->options->has_stacks)
-        rc = weigher_track(inventory, load, result);
-    free(load);
-    return rc < 0 ? rc : details_describe(inventory, result);
-}
-
 int host_analysis_finish(struct host_analysis *analysis, struct host_result *result)
 {
     *result = (struct host_result){.info = analysis->host, .usage = usage_unknown};
@@ -368,7 +329,7 @@ int host_analysis_finish(struct host_analysis *analysis, struct host_result *res
         rc = sketchbook_finish(&analysis->sketches, inventory.runtime_ns);
     }
     if (rc == 0)
-        rc = describe(&inventory, &analysis->calls, result);
+        rc = inventory_describe(&inventory, &analysis->calls, result);
     free(inventory.units);
     return rc;
 }

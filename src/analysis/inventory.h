@@ -82,7 +82,10 @@ static inline bool profiling_is_charted(const struct analysis_options *options)
     return options->detail == DETAIL_FULL && options->earlier_hosts < PROFILING_CHARTED_HOSTS;
 }
 
-/* In this order. They fail only for want of memory. Free the load when done. */
+/* Takes the steps below, in their order. All fail only for want of memory. */
+int inventory_describe(struct inventory *inventory, struct calls *calls,
+                       struct host_result *result);
+
 void gpus_unite(struct inventory *inventory);
 void meters_choose(struct inventory *inventory, struct host_result *result);
 int gpus_describe(const struct inventory *inventory, struct host_result *result);

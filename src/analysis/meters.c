@@ -159,21 +159,6 @@ static struct energy count_kind(struct inventory *inventory, enum device_kind ki
     return sum;
 }
 
-struct energy unit_share(const struct unit *unit)
-{
-    unsigned __int128 product = (unsigned __int128)unit->energy.uj * unit->device.share_num;
-    return (struct energy){(uint64_t)(product / unit->device.share_den), unit->energy.basis};
-}
-
-bool inventory_gpu_covers_cpu(const struct inventory *inventory)
-{
-    EACH_UNIT (unit, inventory) {
-        if (unit->counted && unit->meter && unit->device.includes_cpu)
-            return true;
-    }
-    return false;
-}
-
 static void warn_of_sources(const struct inventory *inventory, struct host_result *result)
 {
     bool cpu_is_metered = result->usage.components[COMPONENT_CPU].basis != BASIS_NONE;

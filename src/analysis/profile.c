@@ -312,7 +312,7 @@ static void describe_gpus(struct drafting *draft, struct profile *profile)
     EACH_UNIT (card, draft->inventory) {
         if (card->device.kind != DEVICE_GPU || !card->counted)
             continue;
-        struct gpu_profile *gpu = ARRAY_ADD(profile->gpus, profile->gpu_count);
+        struct gpu_courses *gpu = ARRAY_ADD(profile->gpus, profile->gpu_count);
         draft->out_of_memory |= !gpu;
         if (!gpu)
             return;

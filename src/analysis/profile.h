@@ -44,7 +44,7 @@ enum gpu_course {
     GPU_COURSES
 };
 
-struct gpu_profile {
+struct gpu_courses {
     char name[48];
     struct course courses[GPU_COURSES];
 };
@@ -58,7 +58,7 @@ struct profile {
     double step_s, gpu_step_s; /* of the courses; each is a power of two, in nanoseconds */
     double period_s;           /* of the fastest meter that counts; NAN if there is none */
     struct course courses[HOST_COURSES];
-    struct gpu_profile *gpus;
+    struct gpu_courses *gpus;
     size_t gpu_count;
     struct region_profile *regions; /* only the longest, where there are many */
     size_t region_count;

@@ -1,5 +1,6 @@
 #include "analysis/trace.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "analysis/sketch.h"
@@ -39,6 +40,30 @@ void trace_sum_into(const struct trace *trace, double weight, const int64_t *tim
         }
         sums[i] += weight * (before + within);
     }
+}
+
+int trace_merge_times(const struct trace *trace, int64_t **times_ns, size_t *count)
+{
+    int64_t *merged = reallocarray(NULL, *count + 2 * trace->count, sizeof *merged);
+    if (!merged)
+        return -ENOMEM;
+    size_t kept = 0;
+    for (size_t old = 0, end = 0; old < *count || end < 2 * trace->count;) {
+        const struct stretch *stretch = &trace->stretches[end / 2];
+        int64_t time_ns = end == 2 * trace->count ? INT64_MAX
+                          : end % 2               ? stretch->end_ns
+                                                  : stretch->begin_ns;
+        if (old < *count && (*times_ns)[old] <= time_ns)
+            time_ns = (*times_ns)[old++];
+        else
+            end++;
+        if (!kept || time_ns > merged[kept - 1])
+            merged[kept++] = time_ns;
+    }
+    free(*times_ns);
+    *times_ns = merged;
+    *count = kept;
+    return 0;
 }
 
 void trace_clear(struct trace *trace)

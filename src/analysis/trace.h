@@ -27,4 +27,7 @@ void trace_add(struct trace *trace, struct stretch stretch);
 void trace_sum_into(const struct trace *trace, double weight, const int64_t *times_ns, size_t count,
                     double *sums);
 
+/* Adds the ends of its stretches to rising times, in a new array. There is at least one in all. */
+int trace_merge_times(const struct trace *trace, int64_t **times_ns, size_t *count);
+
 void trace_clear(struct trace *trace);

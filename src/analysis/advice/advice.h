@@ -22,10 +22,6 @@ enum advice_kind {
 extern const char *const advice_kind_names[ADVICE_KINDS + 1]; /* end with NULL */
 extern const char *const advice_titles[ADVICE_KINDS];
 
-/* A bit for each kind that the names, with commas between, stand for. -EINVAL for an unknown one.
- */
-int advice_find_kinds(const char *names, unsigned *kinds, struct error *err);
-
 struct advice {
     enum advice_kind kind;
     char finding[512], remedy[384]; /* whole sentences */

@@ -26,7 +26,8 @@ static int refuse(const char *name, size_t length, struct error *err)
                      length < 60 ? (int)length : 60, name, known);
 }
 
-int advice_find_kinds(const char *names, unsigned *kinds, struct error *err)
+/* A bit for each kind that the names, with commas between, stand for. */
+static int find_kinds(const char *names, unsigned *kinds, struct error *err)
 {
     *kinds = 0;
     for (const char *at = names; at && *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
@@ -55,6 +56,6 @@ int advice_limits_read(const struct setting *settings, struct advice_limits *lim
         *numbers[i] = settings[i].number;
     const struct setting *skip = &settings[ADVICE_OPTION_COUNT - 1];
     struct error cause;
-    int rc = advice_find_kinds(skip->text, &limits->skipped, &cause);
+    int rc = find_kinds(skip->text, &limits->skipped, &cause);
     return rc < 0 ? error_set(err, rc, "%s: %s", skip->place, cause.text) : 0;
 }

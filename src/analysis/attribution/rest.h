@@ -1,7 +1,6 @@
 /* Learns, as the node runs, what a socket or the memory draws at rest. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* All zero at first. */
@@ -20,8 +19,3 @@ struct rest_sample {
 };
 
 void rest_learn(struct rest_learner *learner, const struct rest_sample *sample);
-
-static inline bool rest_is_learned(const struct rest_learner *learner)
-{
-    return learner->weight_s > 0 && learner->least_util == 0;
-}

@@ -31,31 +31,6 @@ static const struct tally *believed(const struct unit *unit, const struct networ
     return NULL;
 }
 
-/* Most traces have the same times, so each is merged in at once. */
-static int add_times(struct traffic *traffic, const struct trace *trace)
-{
-    int64_t *merged = reallocarray(NULL, traffic->count + 2 * trace->count, sizeof *merged);
-    if (!merged)
-        return -ENOMEM;
-    size_t count = 0;
-    for (size_t old = 0, end = 0; old < traffic->count || end < 2 * trace->count;) {
-        const struct stretch *stretch = &trace->stretches[end / 2];
-        int64_t time_ns = end == 2 * trace->count ? INT64_MAX
-                          : end % 2               ? stretch->end_ns
-                                                  : stretch->begin_ns;
-        if (old < traffic->count && traffic->times_ns[old] <= time_ns)
-            time_ns = traffic->times_ns[old++];
-        else
-            end++;
-        if (!count || time_ns > merged[count - 1])
-            merged[count++] = time_ns;
-    }
-    free(traffic->times_ns);
-    traffic->times_ns = merged;
-    traffic->count = count;
-    return 0;
-}
-
 static int add_sums(struct traffic *traffic, enum region_traffic kind, const struct trace *trace)
 {
     if (!traffic->sums[kind] && !(traffic->sums[kind] = calloc(traffic->count, sizeof(double))))
@@ -77,8 +52,9 @@ static int add_unit(struct traffic *traffic, const struct unit *unit,
             continue;
         traffic->known[kind] = true;
         if (tally->amount && tally->trace.count)
-            rc = times_known ? add_sums(traffic, kind, &tally->trace)
-                             : add_times(traffic, &tally->trace);
+            rc = times_known
+                     ? add_sums(traffic, kind, &tally->trace)
+                     : trace_merge_times(&tally->trace, &traffic->times_ns, &traffic->count);
     }
     return rc;
 }
