@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/result.h"
-#include "analysis/wall_model.h"
+#include "analysis/wall/model.h"
 
 #define JOULES_PER_KWH 3.6e6
 #define FACTOR_PATH_BYTES 512

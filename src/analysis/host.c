@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "analysis/advice/observe.h"
-#include "analysis/calls.h"
+#include "analysis/chart/sketch.h"
 #include "analysis/inventory.h"
 #include "analysis/net/traffic.h"
-#include "analysis/sketch.h"
+#include "analysis/regions/calls.h"
 #include "base/array.h"
 #include "base/clock.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/curve.h"
-#include "analysis/wall_model.h"
+#include "analysis/wall/model.h"
 
 /* `parts` has 1 << component for each. */
 double parts_joules(const struct usage *usage, unsigned parts);

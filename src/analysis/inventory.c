@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/advice/observe.h"
-#include "analysis/calls.h"
+#include "analysis/regions/calls.h"
 #include "analysis/stacks/weigh.h"
 
 const struct tally *inventory_find(const struct inventory *inventory, enum device_kind kind,

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "analysis/nics.h"
+#include "analysis/chart/profile.h"
+#include "analysis/net/nics.h"
 #include "analysis/power_track.h"
-#include "analysis/profile.h"
-#include "analysis/regions.h"
+#include "analysis/regions/regions.h"
 
 const char *const component_names[COMPONENT_COUNT] = {"cpu", "dram", "gpu", "other"};
 const char *const basis_names[BASIS_MODELLED + 1] = {NULL, "counter", "integrated", "modelled"};

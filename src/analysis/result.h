@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/figure.h"
-#include "analysis/profiling.h"
+#include "analysis/profiling/profiling.h"
 #include "analysis/step_series.h"
 #include "channel/catalog.h"
 #include "channel/host_info.h"

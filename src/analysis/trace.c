@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "analysis/sketch.h"
+#include "analysis/chart/sketch.h"
 #include "base/array.h"
 
 void trace_add(struct trace *trace, struct stretch stretch)

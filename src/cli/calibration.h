@@ -1,7 +1,7 @@
 /* What jobwatt calibrate fits its model to. */
 #pragma once
 
-#include "analysis/wall_fit.h"
+#include "analysis/wall/fit.h"
 #include "cli/load/load.h"
 
 struct calibration {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/wall_model.h"
+#include "analysis/wall/model.h"
 
 #define WALL_MODEL_LINE_BYTES 512
 

@@ -1,8 +1,8 @@
 /* The CSV report: one table, with rows for the whole run, rounds, hosts, GPUs, NICs and regions. */
 #include <string.h>
 
-#include "analysis/nics.h"
-#include "analysis/regions.h"
+#include "analysis/net/nics.h"
+#include "analysis/regions/regions.h"
 #include "base/csv_cell.h"
 #include "report/columns.h"
 #include "report/profiling/run.h"

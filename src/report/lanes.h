@@ -1,7 +1,7 @@
 /* The hosts' profiles on one time axis, along which rounds follow each other without a pause. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/chart/profile.h"
 #include "report/report.h"
 
 #define GRID_MAX_STEPS 1024

@@ -3,7 +3,7 @@
 
 #include <json-c/json.h>
 
-#include "analysis/regions.h"
+#include "analysis/regions/regions.h"
 #include "report/markup.h"
 #include "report/report.h"
 

@@ -1,7 +1,7 @@
 /* What a round takes, on average, over the rounds that count. */
 #pragma once
 
-#include "analysis/regions.h"
+#include "analysis/regions/regions.h"
 #include "analysis/text_index.h"
 #include "report/report.h"
 

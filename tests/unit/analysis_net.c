@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "analysis/calls.h"
 #include "analysis/net/glossary.h"
 #include "analysis/net/traffic.h"
+#include "analysis/regions/calls.h"
 
 #define KNOTS 40
 #define SPANS 60

@@ -1,7 +1,7 @@
 #include "unit.h"
 
+#include "analysis/chart/profile.h"
 #include "analysis/host.h"
-#include "analysis/profile.h"
 #include "base/clock.h"
 
 #define START_NS (1000 * NS_PER_S)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analysis/host.h"
-#include "analysis/regions.h"
+#include "analysis/regions/regions.h"
 #include "base/array.h"
 #include "base/clock.h"
 

@@ -9,7 +9,7 @@
 #include "agent/books/job.h"
 #include "analysis/attribution/other.h"
 #include "analysis/attribution/rest.h"
-#include "analysis/wall_model.h"
+#include "analysis/wall/model.h"
 #include "base/clock.h"
 
 /* So long an ended job or step can still be asked about. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/profiling.h"
+#include "analysis/profiling/profiling.h"
 #include "source/errand.h"
 #include "source/profile/calls.h"
 #include "source/profile/events.h"

@@ -1,7 +1,7 @@
 /* What NICs did between two snapshots. */
 #pragma once
 
-#include "analysis/nics.h"
+#include "analysis/net/nics.h"
 #include "channel/snapshot.h"
 
 /*

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/calls.h"
-#include "analysis/nics.h"
-#include "analysis/sketch.h"
+#include "analysis/chart/sketch.h"
+#include "analysis/net/nics.h"
+#include "analysis/regions/calls.h"
 #include "base/clock.h"
 
 enum region_traffic traffic_kind_of(enum metric metric)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/inventory.h"
-#include "analysis/regions.h"
+#include "analysis/regions/regions.h"
 
 /* Which of a region's figures the metric adds to; REGION_TRAFFICS for none. */
 enum region_traffic traffic_kind_of(enum metric metric);

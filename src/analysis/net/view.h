@@ -1,7 +1,7 @@
 /* The NICs of one host or of many, and the figures that are drawn from their amounts. */
 #pragma once
 
-#include "analysis/nics.h"
+#include "analysis/net/nics.h"
 
 struct net_member {
     const struct nic_result *nic;

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analysis/calls.h"
+#include "analysis/regions/calls.h"
 #include "cli/load/list.h"
 
 struct source_readings {

@@ -1,7 +1,7 @@
 /* Profiles as JSON, in the one shape that reports and the server share. */
 #pragma once
 
-#include "analysis/profiling.h"
+#include "analysis/profiling/profiling.h"
 #include "report/json_build.h"
 
 /* Puts "profilers", "host_count", "cpu", "io", "gpu" and "mounts". */

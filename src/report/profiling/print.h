@@ -1,7 +1,7 @@
 /* Profiles as tables, for a run's report and for a job's. */
 #pragma once
 
-#include "analysis/profiling.h"
+#include "analysis/profiling/profiling.h"
 #include "report/markup.h"
 
 #define PROFILING_MOST_GPUS 16

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/sketch.h"
+#include "analysis/chart/sketch.h"
 
 static bool is_live(const struct sketch *sketch)
 {

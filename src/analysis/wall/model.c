@@ -1,4 +1,4 @@
-#include "analysis/wall_model.h"
+#include "analysis/wall/model.h"
 
 #include <stdio.h>
 #include <string.h>

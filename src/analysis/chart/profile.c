@@ -1,11 +1,11 @@
-#include "analysis/profile.h"
+#include "analysis/chart/profile.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/calls.h"
-#include "analysis/sketch.h"
+#include "analysis/chart/sketch.h"
+#include "analysis/regions/calls.h"
 #include "base/array.h"
 #include "base/clock.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/calls.h"
+#include "analysis/regions/calls.h"
 
 #include <errno.h>
 #include <stdlib.h>

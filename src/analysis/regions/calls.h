@@ -3,7 +3,7 @@
 
 #include "analysis/curve.h"
 #include "analysis/lookup.h"
-#include "analysis/regions.h"
+#include "analysis/regions/regions.h"
 
 /* While a call is open, end_ns holds what its track had as `open` before it began. */
 struct call {

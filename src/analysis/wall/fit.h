@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/power_track.h"
-#include "analysis/wall_model.h"
+#include "analysis/wall/model.h"
 
 struct time_span {
     int64_t from_ns, to_ns;

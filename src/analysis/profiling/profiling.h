@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/figure.h"
-#include "analysis/profiling_figures.h"
+#include "analysis/profiling/figures.h"
 #include "channel/profiler.h"
 
 #define PROFILING_MAX_ROWS 512

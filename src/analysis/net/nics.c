@@ -1,4 +1,4 @@
-#include "analysis/nics.h"
+#include "analysis/net/nics.h"
 
 #include <errno.h>
 #include <stdlib.h>

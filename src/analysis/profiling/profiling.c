@@ -1,4 +1,4 @@
-#include "analysis/profiling.h"
+#include "analysis/profiling/profiling.h"
 
 #include <stdio.h>
 #include <stdlib.h>

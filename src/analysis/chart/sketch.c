@@ -1,4 +1,4 @@
-#include "analysis/sketch.h"
+#include "analysis/chart/sketch.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Merges the regions of several hosts and rounds. */
-#include "analysis/regions.h"
+#include "analysis/regions/regions.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/calls.h"
 #include "analysis/net/traffic.h"
+#include "analysis/regions/calls.h"
 #include "base/array.h"
 #include "base/clock.h"
 

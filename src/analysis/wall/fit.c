@@ -3,7 +3,7 @@
  * All components share one slope: most loads move them together or move only one, and a slope for
  * each would then be fitted to noise.
  */
-#include "analysis/wall_fit.h"
+#include "analysis/wall/fit.h"
 
 #include <errno.h>
 #include <stdlib.h>
