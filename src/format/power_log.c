@@ -10,7 +10,7 @@
 #include "format/log/rows.h"
 
 struct reader {
-    struct table table;
+    struct csv_table table;
     struct time_column times;
     struct power_columns columns;
     struct log_values values;
@@ -18,7 +18,7 @@ struct reader {
 };
 
 /* The first value that a group has in the column of one of these names, or "". */
-static const char *find_text(const struct table *table, const struct row_group *group,
+static const char *find_text(const struct csv_table *table, const struct row_group *group,
                              const char *names)
 {
     size_t column = power_columns_find(table, names);
@@ -32,7 +32,7 @@ static const char *find_text(const struct table *table, const struct row_group *
 
 static void describe_gpu(const struct reader *reader, size_t number, struct device *device)
 {
-    const struct table *table = &reader->table;
+    const struct csv_table *table = &reader->table;
     const struct row_group *group = &reader->groups.items[number];
     uint64_t index;
     if (!text_to_u64(find_text(table, group, "index|gpu index|gpu id|gpu"), &index))
@@ -125,7 +125,7 @@ static int fill_series(const struct row_group *group, const struct log_values *v
 static int add_series(const struct reader *reader, size_t number, struct power_log *log,
                       struct error *err)
 {
-    const struct table *table = &reader->table;
+    const struct csv_table *table = &reader->table;
     const struct row_group *group = &reader->groups.items[number];
     if (group->rows[0].ns == group->rows[group->count - 1].ns)
         return table_warn(&log->warnings, err,
@@ -144,7 +144,7 @@ static int add_series(const struct reader *reader, size_t number, struct power_l
 static int read_log(struct reader *reader, const struct power_log_options *options,
                     struct power_log *log, struct error *err)
 {
-    struct table *table = &reader->table;
+    struct csv_table *table = &reader->table;
     struct text_list *warnings = &log->warnings;
     int rc = time_column_read(table, options->time_column, options->date_order, &reader->times,
                               warnings, err);

@@ -25,7 +25,7 @@ struct row {
 struct reader {
     const struct series_options *options;
     struct text_list *warnings;
-    struct table table;
+    struct csv_table table;
     struct series_times times;
     struct series_values values;
     struct row *rows;
@@ -36,7 +36,7 @@ struct reader {
 static int read_value(struct reader *reader, struct number_column *numbers, size_t row,
                       double *value, struct error *err)
 {
-    struct table *table = &reader->table;
+    struct csv_table *table = &reader->table;
     const char *cell = table_cell(table, row, numbers->column);
     struct number number;
     int rc = number_column_get(numbers, row, &number, err);
@@ -58,7 +58,7 @@ static int read_value(struct reader *reader, struct number_column *numbers, size
 
 static struct number_column numbers_of(const struct reader *reader, size_t column)
 {
-    const struct table *table = &reader->table;
+    const struct csv_table *table = &reader->table;
     double largest = reader->options->kind == SERIES_CARBON ? MOST_G_PER_KWH : 50;
     struct number_column numbers = {table, column, .warnings = reader->warnings};
     if (column != NO_COLUMN)
@@ -68,7 +68,7 @@ static struct number_column numbers_of(const struct reader *reader, size_t colum
 
 static int read_rows(struct reader *reader, struct error *err)
 {
-    const struct table *table = &reader->table;
+    const struct csv_table *table = &reader->table;
     struct number_column values = numbers_of(reader, reader->values.column);
     struct number_column spare = numbers_of(reader, reader->values.spare);
     if (!(reader->rows = calloc(table->row_count, sizeof *reader->rows)))
@@ -110,7 +110,7 @@ static const char *other_remedy(const struct reader *reader, size_t row)
 /* Sorts the rows, and drops those that repeat another. */
 static int order_rows(struct reader *reader, struct error *err)
 {
-    const struct table *table = &reader->table;
+    const struct csv_table *table = &reader->table;
     qsort(reader->rows, reader->count, sizeof *reader->rows, compare_rows);
     size_t kept = 0;
     for (const struct row *row = reader->rows; row < reader->rows + reader->count; row++) {
@@ -132,7 +132,7 @@ static int order_rows(struct reader *reader, struct error *err)
 /* A missing end is the next row's beginning, or never. */
 static int check_ends(const struct reader *reader, struct step_series *series, struct error *err)
 {
-    const struct table *table = &reader->table;
+    const struct csv_table *table = &reader->table;
     for (size_t i = 0; i < series->count; i++) {
         struct step *step = &series->steps[i];
         size_t row = reader->rows[i].row;
@@ -156,7 +156,7 @@ static int check_ends(const struct reader *reader, struct step_series *series, s
 
 static int make_steps(const struct reader *reader, struct step_series *series, struct error *err)
 {
-    const struct table *table = &reader->table;
+    const struct csv_table *table = &reader->table;
     if (reader->count < 2 && !reader->times.ends_ns)
         return error_set(err, -EINVAL,
                          "%s has only one time, which does not tell how long its value holds; add "

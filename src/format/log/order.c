@@ -139,7 +139,7 @@ static int check_overlap(const struct log_order *order, const struct row_group *
                          const struct disorder *disorder, const struct repeats *repeats,
                          struct error *err)
 {
-    const struct table *table = order->table;
+    const struct csv_table *table = order->table;
     if (!disorder->count || disorder->count * 10 > group->count)
         return 0;
     const char *cell = table_cell(table, disorder->row, order->times->column);
@@ -170,7 +170,7 @@ static int check_overlap(const struct log_order *order, const struct row_group *
 static int check_one_device(const struct log_order *order, const struct row_group *group,
                             const struct repeats *repeats, struct error *err)
 {
-    const struct table *table = order->table;
+    const struct csv_table *table = order->table;
     const struct power_columns *columns = order->columns;
     bool gpu = columns->count == 1 && columns->items[0].kind == DEVICE_GPU;
     bool copies = repeats->count && !repeats->differing && !columns->nvidia_smi;

@@ -16,7 +16,7 @@ struct candidate {
 };
 
 struct choice {
-    const struct table *table;
+    const struct csv_table *table;
     struct candidate *candidates; /* one for each column */
     const char *options[METERED_KINDS];
     struct text_list *warnings;
@@ -29,7 +29,7 @@ static bool is_open(const struct candidate *candidate, enum device_kind kind)
            candidate->name.sign != POWER_NEVER;
 }
 
-size_t power_columns_find(const struct table *table, const char *names)
+size_t power_columns_find(const struct csv_table *table, const char *names)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         if (!words_are(&table->columns[i].words, names))
@@ -43,7 +43,7 @@ size_t power_columns_find(const struct table *table, const char *names)
 }
 
 /* The column that says which GPU a row is about, or NO_COLUMN. */
-static size_t find_gpu_id(const struct table *table)
+static size_t find_gpu_id(const struct csv_table *table)
 {
     size_t column = power_columns_find(table, "gpu id|gpu index|gpu idx|gpu uuid|gpu number");
     if (column != NO_COLUMN || (column = power_columns_find(table, "gpu")) == NO_COLUMN)
@@ -66,7 +66,7 @@ static size_t find_gpu_id(const struct table *table)
 
 static int take_named(struct choice *choice, enum device_kind kind, const char *name)
 {
-    const struct table *table = choice->table;
+    const struct csv_table *table = choice->table;
     size_t column;
     int rc = table_find_column(table, name, option_names[kind], &column, choice->err);
     if (rc < 0)
@@ -103,7 +103,7 @@ static bool recognise_nvidia_smi(struct choice *choice)
     static const char *const preferred[] = {"power draw|power draw w",
                                             "power draw instant|power draw instant w",
                                             "power draw average|power draw average w"};
-    const struct table *table = choice->table;
+    const struct csv_table *table = choice->table;
     bool dotted = false, neighbours = false;
     for (size_t i = 0; i < table->column_count; i++) {
         const struct words *words = &table->columns[i].words;
@@ -146,7 +146,7 @@ static int fail_ambiguous(const struct choice *choice, enum device_kind kind, co
 /* Whether a column is the sum of the others of its kind, within 2% over the first rows. */
 static bool is_their_sum(const struct choice *choice, size_t total)
 {
-    const struct table *table = choice->table;
+    const struct csv_table *table = choice->table;
     const struct power_name *name = &choice->candidates[total].name;
     size_t count = 0;
     for (size_t i = 0; i < table->column_count; i++)
@@ -184,7 +184,7 @@ static int leave_out(struct choice *choice, size_t column, const char *why)
 
 static int check_overlaps(struct choice *choice, enum device_kind kind)
 {
-    const struct table *table = choice->table;
+    const struct csv_table *table = choice->table;
     for (size_t i = 0; i < table->column_count; i++) {
         struct candidate *one = &choice->candidates[i];
         for (size_t j = 0; one->counts && one->name.kind == kind && j < table->column_count; j++) {
@@ -253,7 +253,7 @@ static int choose_node(struct choice *choice, bool alone)
 
 static int choose(struct choice *choice)
 {
-    const struct table *table = choice->table;
+    const struct csv_table *table = choice->table;
     int rc = 0;
     for (enum device_kind kind = 0; kind < METERED_KINDS && rc == 0; kind++)
         rc = choice->options[kind] ? take_option(choice, kind) : 0;
@@ -269,7 +269,7 @@ static int choose(struct choice *choice)
 
 static int list_chosen(const struct choice *choice, struct power_columns *columns)
 {
-    const struct table *table = choice->table;
+    const struct csv_table *table = choice->table;
     char list[400] = "";
     size_t empty = NO_COLUMN;
     for (size_t i = 0; i < table->column_count; i++) {
@@ -312,7 +312,7 @@ static int list_chosen(const struct choice *choice, struct power_columns *column
                      table->path, table->header_line, list);
 }
 
-int power_columns_choose(const struct table *table, const struct time_column *times,
+int power_columns_choose(const struct csv_table *table, const struct time_column *times,
                          const struct power_log_options *options, struct power_columns *columns,
                          struct text_list *warnings, struct error *err)
 {

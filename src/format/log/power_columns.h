@@ -18,9 +18,9 @@ struct power_columns {
     bool nvidia_smi;
 };
 
-int power_columns_choose(const struct table *table, const struct time_column *times,
+int power_columns_choose(const struct csv_table *table, const struct time_column *times,
                          const struct power_log_options *options, struct power_columns *columns,
                          struct text_list *warnings, struct error *err);
 
 /* The first column that has one of these names (see words_are) and a value, or NO_COLUMN. */
-size_t power_columns_find(const struct table *table, const char *names);
+size_t power_columns_find(const struct csv_table *table, const char *names);

@@ -49,7 +49,7 @@ double power_unit_w(const struct words *words)
 }
 
 /* Adds the unit that the cells carry, if any, to the words. */
-static void look_at_cells(const struct table *table, size_t column, struct power_name *name,
+static void look_at_cells(const struct csv_table *table, size_t column, struct power_name *name,
                           struct words *words)
 {
     size_t seen = 0, numbers = 0;
@@ -100,7 +100,7 @@ static enum device_kind find_kind(const struct words *words)
     return words_have(words, "dram") ? DEVICE_DRAM : DEVICE_CPU;
 }
 
-void power_name_read(const struct table *table, size_t column, struct power_name *name)
+void power_name_read(const struct csv_table *table, size_t column, struct power_name *name)
 {
     const struct table_column *header = &table->columns[column];
     struct words words = header->words;

@@ -22,7 +22,7 @@ struct power_name {
     struct words key;      /* what tells its device from others of its kind: "0" in cpu0_pkg_w */
 };
 
-void power_name_read(const struct table *table, size_t column, struct power_name *name);
+void power_name_read(const struct csv_table *table, size_t column, struct power_name *name);
 
 /* In watts, or 0 if the words name no unit of power. */
 double power_unit_w(const struct words *words);

@@ -12,20 +12,20 @@ struct identity {
     size_t host, device;
 };
 
-static bool same_device(const struct table *table, struct identity identity, size_t a, size_t b)
+static bool same_device(const struct csv_table *table, struct identity identity, size_t a, size_t b)
 {
     return !strcmp(table_cell(table, a, identity.device), table_cell(table, b, identity.device)) &&
            !strcmp(table_cell(table, a, identity.host), table_cell(table, b, identity.host));
 }
 
-static bool has_identity(const struct table *table, struct identity identity, size_t row)
+static bool has_identity(const struct csv_table *table, struct identity identity, size_t row)
 {
     const char *device = table_cell(table, row, identity.device);
     return identity.device == NO_COLUMN || (*device && *device != '[');
 }
 
 /* -E2BIG if there are too many devices. */
-static int split(const struct table *table, const struct time_column *times,
+static int split(const struct csv_table *table, const struct time_column *times,
                  struct identity identity, struct row_groups *groups)
 {
     size_t at = 0;
@@ -74,7 +74,7 @@ static bool run_side_by_side(const struct row_groups *groups, size_t *row)
     return false;
 }
 
-static size_t find_label(const struct table *table, const struct power_columns *columns,
+static size_t find_label(const struct csv_table *table, const struct power_columns *columns,
                          const char *names)
 {
     size_t column = power_columns_find(table, names);
@@ -85,8 +85,8 @@ static size_t find_label(const struct table *table, const struct power_columns *
     return column;
 }
 
-static struct identity find_identity(const struct table *table, const struct power_columns *columns,
-                                     bool *identified)
+static struct identity find_identity(const struct csv_table *table,
+                                     const struct power_columns *columns, bool *identified)
 {
     static const char *const labels[] = {
         "uuid|gpu uuid",
@@ -107,7 +107,7 @@ static struct identity find_identity(const struct table *table, const struct pow
     return identity;
 }
 
-int log_rows_group(struct table *table, const struct time_column *times,
+int log_rows_group(struct csv_table *table, const struct time_column *times,
                    const struct power_columns *columns, struct row_groups *groups,
                    struct error *err)
 {

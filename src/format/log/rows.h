@@ -22,13 +22,13 @@ struct row_groups {
 };
 
 /* One group, or one for each GPU. The caller clears them, even after a failure. */
-int log_rows_group(struct table *table, const struct time_column *times,
+int log_rows_group(struct csv_table *table, const struct time_column *times,
                    const struct power_columns *columns, struct row_groups *groups,
                    struct error *err);
 void log_rows_clear(struct row_groups *groups);
 
 struct log_order {
-    const struct table *table;
+    const struct csv_table *table;
     const struct time_column *times;
     const struct power_columns *columns;
     const struct log_values *values;

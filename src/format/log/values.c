@@ -36,7 +36,7 @@ static double find_unit_w(struct cell_unit *last, const char *suffix)
     return last->watts;
 }
 
-static char presume_mark(const struct table *table, const struct power_columns *columns)
+static char presume_mark(const struct csv_table *table, const struct power_columns *columns)
 {
     char mark = 0;
     for (size_t i = 0; i < columns->count && !mark; i++) {
@@ -47,8 +47,9 @@ static char presume_mark(const struct table *table, const struct power_columns *
     return mark;
 }
 
-static int read_power(const struct table *table, const struct power_column *column, char presumed,
-                      double *values, size_t *valid, struct text_list *warnings, struct error *err)
+static int read_power(const struct csv_table *table, const struct power_column *column,
+                      char presumed, double *values, size_t *valid, struct text_list *warnings,
+                      struct error *err)
 {
     struct number_column numbers = {
         .table = table, .column = column->column, .presumed = presumed, .warnings = warnings};
@@ -90,7 +91,7 @@ static int read_power(const struct table *table, const struct power_column *colu
  * A last line with no end may be whole, or "56.12" cut to "5". It is taken for torn if it has fewer
  * digits than the rows before it and lacks decimals or a unit that all of them have.
  */
-static bool ends_torn(const struct table *table, size_t column, bool fixed_format)
+static bool ends_torn(const struct csv_table *table, size_t column, bool fixed_format)
 {
     size_t last = table->row_count - 1;
     if (!table->unterminated || !last || column + 1 != table->rows[last].cell_count)
@@ -107,7 +108,7 @@ static bool ends_torn(const struct table *table, size_t column, bool fixed_forma
     return digits > 0;
 }
 
-static double *add_column(const struct table *table, struct log_values *values, size_t column,
+static double *add_column(const struct csv_table *table, struct log_values *values, size_t column,
                           enum metric metric)
 {
     struct log_column *item = ARRAY_ADD(values->items, values->count);
@@ -126,7 +127,8 @@ uint64_t log_values_bytes(const char *cell)
     return mib < 1e9 ? (uint64_t)(mib * MIB) : 0;
 }
 
-static int read_gpu_extras(const struct table *table, struct log_values *values, struct error *err)
+static int read_gpu_extras(const struct csv_table *table, struct log_values *values,
+                           struct error *err)
 {
     static const struct {
         const char *names;
@@ -162,7 +164,7 @@ static int read_gpu_extras(const struct table *table, struct log_values *values,
     return 0;
 }
 
-int log_values_read(const struct table *table, const struct power_columns *columns,
+int log_values_read(const struct csv_table *table, const struct power_columns *columns,
                     struct log_values *values, struct text_list *warnings, struct error *err)
 {
     size_t all_valid = 0, last = table->row_count - 1;

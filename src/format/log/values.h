@@ -15,7 +15,7 @@ struct log_values {
 };
 
 /* The caller clears the values, even after a failure. */
-int log_values_read(const struct table *table, const struct power_columns *columns,
+int log_values_read(const struct csv_table *table, const struct power_columns *columns,
                     struct log_values *values, struct text_list *warnings, struct error *err);
 void log_values_clear(struct log_values *values);
 

@@ -33,7 +33,7 @@ struct sample_row {
 
 struct reader {
     struct perun_tree *tree;
-    struct table table;
+    struct csv_table table;
     size_t columns[FIELDS];
     struct sample_row *rows;
     size_t count;
@@ -52,7 +52,7 @@ static int find_columns(struct reader *reader)
 {
     static const char *const names[FIELDS] = {"run id", "hostname",  "device group", "sensor",
                                               "unit",   "magnitude", "timestep",     "value"};
-    const struct table *table = &reader->table;
+    const struct csv_table *table = &reader->table;
     for (int field = 0; field < FIELDS; field++) {
         size_t i = 0;
         while (i < table->column_count && !words_begin(&table->columns[i].words, names[field]))

@@ -22,7 +22,8 @@ static bool names_zone(const struct words *words)
                             "sequence");
 }
 
-static int keep_zone(struct table *table, const struct series_options *options, struct error *err)
+static int keep_zone(struct csv_table *table, const struct series_options *options,
+                     struct error *err)
 {
     size_t kept = 0;
     for (size_t row = 0; row < table->row_count; row++) {
@@ -43,7 +44,8 @@ static int keep_zone(struct table *table, const struct series_options *options, 
     return 0;
 }
 
-int series_choose_zone(struct table *table, const struct series_options *options, struct error *err)
+int series_choose_zone(struct csv_table *table, const struct series_options *options,
+                       struct error *err)
 {
     int rc = options->zone ? keep_zone(table, options, err) : 0;
     /* From the right, where files have the zone's short code. */
@@ -85,7 +87,7 @@ bool series_is_number(const char *cell)
            !time_is_range(cell);
 }
 
-bool series_mostly(const struct table *table, size_t column, bool (*is)(const char *cell))
+bool series_mostly(const struct csv_table *table, size_t column, bool (*is)(const char *cell))
 {
     size_t seen = 0, passed = 0;
     for (size_t row = 0; row < table->row_count && seen < SAMPLE_CELLS; row++) {
@@ -96,7 +98,7 @@ bool series_mostly(const struct table *table, size_t column, bool (*is)(const ch
     return 2 * passed > seen;
 }
 
-static size_t find_times(const struct table *table, const char *names)
+static size_t find_times(const struct csv_table *table, const char *names)
 {
     size_t found = NO_COLUMN;
     for (size_t i = 0; i < table->column_count; i++) {
@@ -108,14 +110,14 @@ static size_t find_times(const struct table *table, const char *names)
     return found;
 }
 
-void series_find_bounds(const struct table *table, size_t *begin, size_t *end)
+void series_find_bounds(const struct csv_table *table, size_t *begin, size_t *end)
 {
     *begin = find_times(table, BEGINS);
     *end = find_times(table, ENDS);
 }
 
 /* 0 for a column that cannot be the one. Of those that can, the highest is. */
-static int merit(const struct table *table, size_t column, enum series_kind kind)
+static int merit(const struct csv_table *table, size_t column, enum series_kind kind)
 {
     const struct table_column *named = &table->columns[column];
     const struct words *words = &named->words;
@@ -132,12 +134,12 @@ static int merit(const struct table *table, size_t column, enum series_kind kind
            2 * (fits && words_have(words, "lca|life cycle|lifecycle"));
 }
 
-static bool is_forecast(const struct table *table, size_t column)
+static bool is_forecast(const struct csv_table *table, size_t column)
 {
     return words_have(&table->columns[column].words, FORECASTS);
 }
 
-int series_choose_column(const struct table *table, const struct series_options *options,
+int series_choose_column(const struct csv_table *table, const struct series_options *options,
                          const struct time_column *times, struct series_values *values,
                          struct error *err)
 {

@@ -10,7 +10,7 @@
 #include "format/table/time_range.h"
 
 struct reader {
-    struct table *table;
+    struct csv_table *table;
     const struct series_options *options;
     struct series_times *times;
     struct text_list *warnings;
@@ -20,7 +20,7 @@ struct reader {
 static int read_column(struct reader *reader, const char *wanted, size_t column,
                        struct time_column *times, struct error *err)
 {
-    struct table *table = reader->table;
+    struct csv_table *table = reader->table;
     char number[24];
     snprintf(number, sizeof number, "%zu", column + 1);
     table->time_option = reader->option;
@@ -47,7 +47,7 @@ static bool is_date(const char *cell)
     return time_scan(cell, &fields) && !fields.clock_parts;
 }
 
-static size_t find_column(const struct table *table, bool (*is)(const char *cell))
+static size_t find_column(const struct csv_table *table, bool (*is)(const char *cell))
 {
     for (size_t i = 0; i < table->column_count; i++) {
         if (series_mostly(table, i, is))
@@ -56,7 +56,7 @@ static size_t find_column(const struct table *table, bool (*is)(const char *cell
     return NO_COLUMN;
 }
 
-static bool has_value(const struct table *table, size_t row, size_t range_column)
+static bool has_value(const struct csv_table *table, size_t row, size_t range_column)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         if (i != range_column && series_is_number(table_cell(table, row, i)))
@@ -66,7 +66,7 @@ static bool has_value(const struct table *table, size_t row, size_t range_column
 }
 
 /* An empty range is a hole anyway, and some exports list one for the hour that spring skips. */
-static void cut_ranges(struct table *table, size_t column, const char **end_texts)
+static void cut_ranges(struct csv_table *table, size_t column, const char **end_texts)
 {
     size_t kept = 0;
     for (size_t row = 0; row < table->row_count; row++) {
@@ -96,7 +96,7 @@ static bool wall_of(const struct time_fields *fields, enum date_order order, int
  * An end is read from its own row's beginning. Alone, it may lack a date, or be a time that the
  * clocks skipped or showed twice.
  */
-static int64_t end_of(const struct table *table, const struct series_times *times, size_t row)
+static int64_t end_of(const struct csv_table *table, const struct series_times *times, size_t row)
 {
     const struct time_column *begins = &times->begins;
     struct time_fields from, to;
@@ -118,7 +118,7 @@ static int64_t end_of(const struct table *table, const struct series_times *time
                  : begin_ns + (to_ns - from_ns);
 }
 
-static int place_ends(const struct table *table, struct series_times *times, struct error *err)
+static int place_ends(const struct csv_table *table, struct series_times *times, struct error *err)
 {
     if (!(times->ends_ns = calloc(table->row_count, sizeof *times->ends_ns)))
         return error_no_memory(err);
@@ -129,14 +129,14 @@ static int place_ends(const struct table *table, struct series_times *times, str
 
 static int read_ends(struct reader *reader, size_t column, struct error *err)
 {
-    struct table *table = reader->table;
+    struct csv_table *table = reader->table;
     struct series_times *times = reader->times;
     for (size_t row = 0; row < table->row_count; row++)
         times->end_texts[row] = table_cell(table, row, column);
     if (series_mostly(table, column, is_clock))
         return times->begins.clock_column == NO_COLUMN ? 0 : place_ends(table, times, err);
     /* An open end, as a tariff's last row has, is no fault. */
-    struct table before = *table;
+    struct csv_table before = *table;
     struct time_column ends;
     int rc = read_column(reader, NULL, column, &ends, err);
     table->skipped_count = before.skipped_count;
@@ -151,7 +151,7 @@ static bool is_read_from(const struct time_column *times, size_t column)
     return column != NO_COLUMN && (times->column == column || times->clock_column == column);
 }
 
-int series_times_read(struct table *table, const struct series_options *options,
+int series_times_read(struct csv_table *table, const struct series_options *options,
                       struct series_times *times, struct text_list *warnings, struct error *err)
 {
     struct reader reader = {table, options, times, warnings};

@@ -11,6 +11,6 @@ struct series_times {
 };
 
 /* Ranges are cut down to their beginnings in the table, and those with no value are dropped. */
-int series_times_read(struct table *table, const struct series_options *options,
+int series_times_read(struct csv_table *table, const struct series_options *options,
                       struct series_times *times, struct text_list *warnings, struct error *err);
 void series_times_clear(struct series_times *times);

@@ -111,7 +111,7 @@ static void mend_minus(char *cell)
 }
 
 /* Moves each currency sign out of its cell's way, and gives the first in `sign`. */
-static void strip_signs(struct table *table, size_t column, char sign[8])
+static void strip_signs(struct csv_table *table, size_t column, char sign[8])
 {
     for (size_t row = 0; column != NO_COLUMN && row < table->row_count; row++) {
         if (column >= table->rows[row].cell_count)
@@ -134,7 +134,8 @@ static void strip_signs(struct table *table, size_t column, char sign[8])
 #define UNIT_TEXT 640
 
 /* Adds what a row says of its unit to the text. False if it has no number. */
-static bool add_row_unit(const struct table *table, size_t row, size_t column, char text[UNIT_TEXT])
+static bool add_row_unit(const struct csv_table *table, size_t row, size_t column,
+                         char text[UNIT_TEXT])
 {
     struct number number;
     if (!number_scan(table_cell(table, row, column), &number))
@@ -157,7 +158,7 @@ static bool same_unit(const char *a, const char *b, enum series_kind kind)
     return scale_of(a, kind) == scale_of(b, kind) && (!left || !right || left == right);
 }
 
-static int gather_unit(const struct table *table, size_t column, enum series_kind kind,
+static int gather_unit(const struct csv_table *table, size_t column, enum series_kind kind,
                        const char *sign, char text[UNIT_TEXT], struct error *err)
 {
     char heading[UNIT_TEXT], other[UNIT_TEXT];
@@ -181,7 +182,7 @@ static int gather_unit(const struct table *table, size_t column, enum series_kin
     return 0;
 }
 
-int series_find_unit(struct table *table, const struct series_options *options,
+int series_find_unit(struct csv_table *table, const struct series_options *options,
                      struct series_values *values, struct text_list *warnings, struct error *err)
 {
     const char *kind = series_kind_names[options->kind];

@@ -10,7 +10,8 @@ struct evidence {
     double largest_doubtful;
 };
 
-static void gather(const struct table *table, size_t column, size_t rows, struct evidence *found)
+static void gather(const struct csv_table *table, size_t column, size_t rows,
+                   struct evidence *found)
 {
     for (size_t row = 0; row < rows && found->points + found->commas < ENOUGH_CELLS; row++) {
         struct number number;
@@ -34,7 +35,7 @@ static char shown_mark(const struct evidence *found)
 
 static int fail_mixed(const struct number_column *numbers, size_t row, struct error *err)
 {
-    const struct table *table = numbers->table;
+    const struct csv_table *table = numbers->table;
     return table_fail(table, row, err,
                       "column '%.60s' has both decimal points and decimal commas, as in '%.40s'; "
                       "use one throughout",
@@ -45,7 +46,7 @@ static int fail_mixed(const struct number_column *numbers, size_t row, struct er
 static int settle(struct number_column *numbers, size_t row, const struct number *doubtful,
                   struct error *err)
 {
-    const struct table *table = numbers->table;
+    const struct csv_table *table = numbers->table;
     struct evidence own = {0}, others = {0};
     gather(table, numbers->column, table->row_count, &own);
     if (own.points && own.commas)
@@ -94,7 +95,7 @@ int number_column_get(struct number_column *numbers, size_t row, struct number *
     return 1;
 }
 
-char number_column_presume(const struct table *table, size_t column, double largest)
+char number_column_presume(const struct csv_table *table, size_t column, double largest)
 {
     for (size_t row = 0; row < table->row_count && row < ENOUGH_CELLS; row++) {
         struct number number;

@@ -5,7 +5,7 @@
 #include "format/table/table.h"
 
 struct number_column {
-    const struct table *table;
+    const struct csv_table *table;
     size_t column;
     char presumed; /* from number_column_presume, for when no cell shows the mark; or 0 */
     struct text_list *warnings;
@@ -17,4 +17,4 @@ int number_column_get(struct number_column *numbers, size_t row, struct number *
                       struct error *err);
 
 /* The mark in a cell such as 73,634 that would pass `largest` if it were thousands; else 0. */
-char number_column_presume(const struct table *table, size_t column, double largest);
+char number_column_presume(const struct csv_table *table, size_t column, double largest);

@@ -13,14 +13,14 @@
 #include "format/table/layout.h"
 
 struct reader {
-    struct table *table;
+    struct csv_table *table;
     struct table_layout layout;
     struct csv_row row;
     size_t cell_capacity;
     uint32_t other_header_line; /* of names unlike the header's, which data must not follow */
 };
 
-static int take_header(struct table *table, const struct csv_row *row, struct error *err)
+static int take_header(struct csv_table *table, const struct csv_row *row, struct error *err)
 {
     if (row->filled > CSV_MAX_COLUMNS)
         return error_set(err, -E2BIG, "%s:%u: more columns than the limit of %d", table->path,
@@ -37,7 +37,7 @@ static int take_header(struct table *table, const struct csv_row *row, struct er
 }
 
 /* How many cells repeat a column's name or unit: in its own place, or in another's. */
-static size_t count_names(const struct table *table, const struct csv_row *row, bool in_place)
+static size_t count_names(const struct csv_table *table, const struct csv_row *row, bool in_place)
 {
     size_t count = 0, width = table->column_count;
     for (size_t i = 0; i < row->filled && i < width; i++) {
@@ -51,7 +51,7 @@ static size_t count_names(const struct table *table, const struct csv_row *row, 
 /* Rules, totals, units and repeated headers. False if the row is none of these. */
 static bool take_text_row(struct reader *reader)
 {
-    struct table *table = reader->table;
+    struct csv_table *table = reader->table;
     const struct csv_row *row = &reader->row;
     struct words words = {""};
     for (size_t i = 0; i < row->filled && i < table->column_count && !words.text[0]; i++)
@@ -92,7 +92,7 @@ static void join_date_and_clock(struct csv_row *row, size_t at)
 
 static int store_row(struct reader *reader, struct error *err)
 {
-    struct table *table = reader->table;
+    struct csv_table *table = reader->table;
     const struct csv_row *row = &reader->row;
     if ((table->row_count + 1) * table->column_count > TABLE_MAX_CELLS)
         return error_set(err, -E2BIG, "%s has more cells than the limit of %zu", table->path,
@@ -116,7 +116,7 @@ static int store_row(struct reader *reader, struct error *err)
 
 static int take_row(struct reader *reader, struct error *err)
 {
-    struct table *table = reader->table;
+    struct csv_table *table = reader->table;
     struct csv_row *row = &reader->row;
     size_t key = reader->layout.key_column;
     bool digit = key < row->filled && row->cells[key][0] >= '0' && row->cells[key][0] <= '9';
@@ -141,7 +141,7 @@ static int take_row(struct reader *reader, struct error *err)
 
 static int read_rows(struct reader *reader, struct error *err)
 {
-    struct table *table = reader->table;
+    struct csv_table *table = reader->table;
     int rc = table_layout_find(table->text, &reader->layout);
     if (rc == -ENOMEM)
         return error_no_memory(err);
@@ -162,9 +162,9 @@ static int read_rows(struct reader *reader, struct error *err)
     return rc == 0 && !table->row_count ? table_report_skipped(table, NULL, err) : rc;
 }
 
-int table_read(const char *path, struct table *table, struct error *err)
+int table_read(const char *path, struct csv_table *table, struct error *err)
 {
-    *table = (struct table){.path = path};
+    *table = (struct csv_table){.path = path};
     size_t length;
     int rc = textfile_read_lines(path, TABLE_MAX_BYTES, &table->text, &length, err);
     if (rc < 0)
@@ -179,16 +179,16 @@ int table_read(const char *path, struct table *table, struct error *err)
     return rc;
 }
 
-void table_clear(struct table *table)
+void table_clear(struct csv_table *table)
 {
     free(table->columns);
     free(table->rows);
     free(table->cells);
     free(table->text);
-    *table = (struct table){0};
+    *table = (struct csv_table){0};
 }
 
-void table_list_column(const struct table *table, size_t column, char *list, size_t size)
+void table_list_column(const struct csv_table *table, size_t column, char *list, size_t size)
 {
     size_t used = strlen(list);
     if (used + 70 < size)
@@ -214,7 +214,7 @@ static int likeness(const char *name, const char *wanted)
     return strcmp(words.text, wanted_words.text) == 0;
 }
 
-int table_find_column(const struct table *table, const char *name, const char *option,
+int table_find_column(const struct csv_table *table, const char *name, const char *option,
                       size_t *column, struct error *err)
 {
     int best = 0;
@@ -241,7 +241,7 @@ int table_find_column(const struct table *table, const char *name, const char *o
                      table->path, count ? "more than one column" : "no column", name, option, list);
 }
 
-void table_skip(struct table *table, uint32_t line, const char *format, ...)
+void table_skip(struct csv_table *table, uint32_t line, const char *format, ...)
 {
     if (table->skipped_count++ && line >= table->skipped_line)
         return;
@@ -252,7 +252,8 @@ void table_skip(struct table *table, uint32_t line, const char *format, ...)
     va_end(args);
 }
 
-int table_report_skipped(const struct table *table, struct text_list *warnings, struct error *err)
+int table_report_skipped(const struct csv_table *table, struct text_list *warnings,
+                         struct error *err)
 {
     size_t count = table->skipped_count;
     if (!count)

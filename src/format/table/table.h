@@ -19,7 +19,7 @@ struct table_row {
     uint32_t first_cell, cell_count;
 };
 
-struct table {
+struct csv_table {
     const char *path;        /* the caller's */
     const char *time_option; /* that names the time column, for messages; NULL for the usual */
     bool needs_dates;        /* elapsed times are of no use to the reader */
@@ -41,10 +41,10 @@ struct table {
 };
 
 /* On failure the table is empty. */
-int table_read(const char *path, struct table *table, struct error *err);
-void table_clear(struct table *table);
+int table_read(const char *path, struct csv_table *table, struct error *err);
+void table_clear(struct csv_table *table);
 
-static inline const char *table_cell(const struct table *table, size_t row, size_t column)
+static inline const char *table_cell(const struct csv_table *table, size_t row, size_t column)
 {
     const struct table_row *at = &table->rows[row];
     return column < at->cell_count ? table->text + table->cells[at->first_cell + column] : "";
@@ -54,17 +54,18 @@ static inline const char *table_cell(const struct table *table, size_t row, size
  * The column that a user means: by name in any case and with or without its bracketed unit, or by
  * its number from 1. The error names the option and lists the columns.
  */
-int table_find_column(const struct table *table, const char *name, const char *option,
+int table_find_column(const struct csv_table *table, const char *name, const char *option,
                       size_t *column, struct error *err);
 
 /* Adds a column's quoted name to a list for a message, which ends in "..." when full. */
-void table_list_column(const struct table *table, size_t column, char *list, size_t size);
+void table_list_column(const struct csv_table *table, size_t column, char *list, size_t size);
 
 /* Notes a row that cannot be read. */
-void table_skip(struct table *table, uint32_t line, const char *format, ...) PRINTF_LIKE(3, 4);
+void table_skip(struct csv_table *table, uint32_t line, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Warns of the rows skipped, or fails if there are more than a few. */
-int table_report_skipped(const struct table *table, struct text_list *warnings, struct error *err);
+int table_report_skipped(const struct csv_table *table, struct text_list *warnings,
+                         struct error *err);
 
 /* Describes a fault in a row, as "FILE:LINE: ...", and gives -EINVAL. */
 #define table_fail(table, row, err, format, ...) \

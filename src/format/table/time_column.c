@@ -29,7 +29,7 @@ struct survey {
     bool varies, large;  /* large enough for Unix seconds */
 };
 
-static struct survey survey_column(const struct table *table, size_t column)
+static struct survey survey_column(const struct csv_table *table, size_t column)
 {
     struct survey survey = {0};
     size_t votes[TIME_ABSOLUTE + 1] = {0}, large = 0;
@@ -47,7 +47,7 @@ static struct survey survey_column(const struct table *table, size_t column)
     return survey;
 }
 
-static size_t find_form(const struct table *table, enum time_form form)
+static size_t find_form(const struct csv_table *table, enum time_form form)
 {
     size_t found = NO_COLUMN;
     for (size_t i = 0; i < table->column_count; i++) {
@@ -62,7 +62,7 @@ static size_t find_form(const struct table *table, enum time_form form)
 }
 
 /* Where there are two dates, as of a start and an end, each is followed by its own time of day. */
-static size_t find_clock(const struct table *table, size_t date_column)
+static size_t find_clock(const struct csv_table *table, size_t date_column)
 {
     size_t next = date_column + 1;
     bool follows = next < table->column_count && words_mean_time(&table->columns[next].words) &&
@@ -71,7 +71,7 @@ static size_t find_clock(const struct table *table, size_t date_column)
 }
 
 /* 0 for a column that is not the time. Dates beat elapsed time, so that --from and --to work. */
-static int merit(const struct table *table, size_t column, bool has_date_column)
+static int merit(const struct csv_table *table, size_t column, bool has_date_column)
 {
     struct survey survey = survey_column(table, column);
     const struct words *words = &table->columns[column].words;
@@ -92,12 +92,13 @@ static int merit(const struct table *table, size_t column, bool has_date_column)
            6 * of_the_row;
 }
 
-static const char *option_of(const struct table *table)
+static const char *option_of(const struct csv_table *table)
 {
     return table->time_option ? table->time_option : "--time-column";
 }
 
-static int choose_columns(const struct table *table, struct time_column *times, struct error *err)
+static int choose_columns(const struct csv_table *table, struct time_column *times,
+                          struct error *err)
 {
     bool has_date_column = find_form(table, TIME_DATE) != NO_COLUMN;
     int best = 0;
@@ -116,7 +117,7 @@ static int choose_columns(const struct table *table, struct time_column *times, 
                      table->path, table->header_line, list, option_of(table));
 }
 
-static int find_wanted(const struct table *table, const char *wanted, struct time_column *times,
+static int find_wanted(const struct csv_table *table, const char *wanted, struct time_column *times,
                        struct error *err)
 {
     const char *option = option_of(table), *comma = strchr(wanted, ',');
@@ -129,7 +130,7 @@ static int find_wanted(const struct table *table, const char *wanted, struct tim
     return rc < 0 ? rc : table_find_column(table, comma + 1, option, &times->clock_column, err);
 }
 
-int time_column_read(struct table *table, const char *wanted, const char *date_order,
+int time_column_read(struct csv_table *table, const char *wanted, const char *date_order,
                      struct time_column *times, struct text_list *warnings, struct error *err)
 {
     *times = (struct time_column){.clock_column = NO_COLUMN, .order = DATE_ORDERS};

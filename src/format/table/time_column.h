@@ -31,16 +31,16 @@ struct time_column {
 };
 
 /* `wanted` (a column, or "DATE,TIME") and `date_order` may be NULL. The caller frees times->ns. */
-int time_column_read(struct table *table, const char *wanted, const char *date_order,
+int time_column_read(struct csv_table *table, const char *wanted, const char *date_order,
                      struct time_column *times, struct text_list *warnings, struct error *err);
 
 /* The parts of the above, which fill times->ns. */
-int time_numbers_read(struct table *table, struct time_column *times, struct text_list *warnings,
-                      struct error *err);
-int time_dates_read(struct table *table, bool dated, const char *date_order,
+int time_numbers_read(struct csv_table *table, struct time_column *times,
+                      struct text_list *warnings, struct error *err);
+int time_dates_read(struct csv_table *table, bool dated, const char *date_order,
                     struct time_column *times, struct text_list *warnings, struct error *err);
 
-bool time_dates_scan(const struct table *table, const struct time_column *times, size_t row,
+bool time_dates_scan(const struct csv_table *table, const struct time_column *times, size_t row,
                      struct time_fields *fields);
 
 /* As time_from_local, in the zone of a column that has been read. */
@@ -48,8 +48,8 @@ int time_local_moments(const struct time_column *times, struct zone_cache *cache
                        int64_t unix_ns[2]);
 
 /* Turns wall-clock times into Unix time, in the rows that have no offset (all, given NULL). */
-int time_local_resolve(const struct table *table, const bool *has_offset, struct time_column *times,
-                       struct text_list *warnings, struct error *err);
+int time_local_resolve(const struct csv_table *table, const bool *has_offset,
+                       struct time_column *times, struct text_list *warnings, struct error *err);
 
 /* The middle of the values, which are reordered. There is at least one. */
 int64_t time_median(int64_t *values, size_t count);

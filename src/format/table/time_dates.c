@@ -8,7 +8,7 @@
 #include "base/timeparse.h"
 #include "format/table/time_column.h"
 
-bool time_dates_scan(const struct table *table, const struct time_column *times, size_t row,
+bool time_dates_scan(const struct csv_table *table, const struct time_column *times, size_t row,
                      struct time_fields *fields)
 {
     const char *cell = table_cell(table, row, times->column);
@@ -32,8 +32,8 @@ static int parse_order(const char *text, enum date_order *order, struct error *e
 }
 
 /* The one order that every date fits. A single stray date could flip it, so none is passed over. */
-static int find_order(const struct table *table, const struct time_column *times, size_t first_row,
-                      enum date_order *order, struct error *err)
+static int find_order(const struct csv_table *table, const struct time_column *times,
+                      size_t first_row, enum date_order *order, struct error *err)
 {
     unsigned orders = ~0U;
     struct time_fields fields;
@@ -58,7 +58,7 @@ static int find_order(const struct table *table, const struct time_column *times
 }
 
 /* With no date, each time of day is the one nearest the row before, so midnight can pass. */
-static int read_clocks(const struct table *table, struct time_column *times, struct error *err)
+static int read_clocks(const struct csv_table *table, struct time_column *times, struct error *err)
 {
     int64_t last_ns = NO_TIME, first_ns = 0, turns_ns = 0;
     size_t back = 0, forth = 0, turn_row = 0;
@@ -101,7 +101,7 @@ static int read_clocks(const struct table *table, struct time_column *times, str
     return 0;
 }
 
-int time_dates_read(struct table *table, bool dated, const char *date_order,
+int time_dates_read(struct csv_table *table, bool dated, const char *date_order,
                     struct time_column *times, struct text_list *warnings, struct error *err)
 {
     enum date_order order = DATE_ORDERS;

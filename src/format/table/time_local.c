@@ -80,7 +80,7 @@ static bool names_other_zone(const struct table_column *column)
                                       "pst|pdt|aest|aedt|jst|kst|ist");
 }
 
-static int find_zone(const struct table *table, struct time_column *times,
+static int find_zone(const struct csv_table *table, struct time_column *times,
                      struct text_list *warnings, struct error *err)
 {
     const struct table_column *date = &table->columns[times->column];
@@ -133,8 +133,9 @@ static size_t find_turn(const struct time_column *times, const struct run *run, 
     return left ? run->first : run->end;
 }
 
-static int resolve_run(const struct table *table, struct time_column *times, const struct run *run,
-                       int direction, struct text_list *warnings, struct error *err)
+static int resolve_run(const struct csv_table *table, struct time_column *times,
+                       const struct run *run, int direction, struct text_list *warnings,
+                       struct error *err)
 {
     size_t turn = find_turn(times, run, direction);
     const char *cell = table_cell(table, run->first, times->column);
@@ -154,7 +155,7 @@ static int resolve_run(const struct table *table, struct time_column *times, con
                       cell, table->path);
 }
 
-static int find_direction(const struct table *table, const struct time_column *times)
+static int find_direction(const struct csv_table *table, const struct time_column *times)
 {
     int64_t balance = 0;
     for (size_t row = 1; row < table->row_count; row++)
@@ -162,8 +163,8 @@ static int find_direction(const struct table *table, const struct time_column *t
     return balance < 0 ? -1 : 1;
 }
 
-int time_local_resolve(const struct table *table, const bool *has_offset, struct time_column *times,
-                       struct text_list *warnings, struct error *err)
+int time_local_resolve(const struct csv_table *table, const bool *has_offset,
+                       struct time_column *times, struct text_list *warnings, struct error *err)
 {
     int rc = find_zone(table, times, warnings, err);
     if (rc < 0)

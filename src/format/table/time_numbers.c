@@ -85,7 +85,7 @@ static int find_typical(struct number_column *numbers, struct typical *typical, 
 static int find_unit(struct number_column *numbers, struct time_column *times, int64_t *unit_ns,
                      struct error *err)
 {
-    const struct table *table = numbers->table;
+    const struct csv_table *table = numbers->table;
     const struct table_column *column = &table->columns[times->column];
     struct typical typical = {0};
     int rc = find_typical(numbers, &typical, err);
@@ -126,8 +126,8 @@ static int find_unit(struct number_column *numbers, struct time_column *times, i
                       column->name, table->path);
 }
 
-int time_numbers_read(struct table *table, struct time_column *times, struct text_list *warnings,
-                      struct error *err)
+int time_numbers_read(struct csv_table *table, struct time_column *times,
+                      struct text_list *warnings, struct error *err)
 {
     struct number_column numbers = {.table = table, .column = times->column, .warnings = warnings};
     int64_t unit_ns;
