@@ -161,7 +161,6 @@ getent passwd jobwatt >/dev/null ||
 
 %files -f client.files
 %license LICENSE NOTICE
-%doc README.md docs
 %dir %{_sysconfdir}/jobwatt
 %config(noreplace) %{_sysconfdir}/jobwatt/config.ini
 
