@@ -21,7 +21,9 @@
 struct drained_pool {
     struct pool_header *header;
     unsigned rank;
-    struct mark_pool *whole; /* mapped once a process has attached */
+    /* A second mapping of the header, which grows into the whole once a process has attached. */
+    void *grown;
+    size_t grown_bytes;
     struct pool_reader *reader;
 };
 
@@ -37,16 +39,18 @@ struct drain {
 
 static bool open_reader(struct drain *drain, struct drained_pool *pool)
 {
-    if (!pool->whole) {
-        /* An old size of 0 maps the same file again, with no descriptor kept for it. */
-        void *whole = mremap(pool->header, 0, sizeof *pool->whole, MREMAP_MAYMOVE);
+    size_t bytes = sizeof(struct mark_pool);
+    if (pool->grown_bytes < bytes) {
+        /* This needs no descriptor. Nor would an old size of 0, but qemu-user refuses that. */
+        void *whole = mremap(pool->grown, pool->grown_bytes, bytes, MREMAP_MAYMOVE);
         if (whole == MAP_FAILED)
             return false;
-        madvise(whole, sizeof *pool->whole, MADV_DONTDUMP);
-        madvise(whole, sizeof *pool->whole, MADV_RANDOM);
-        pool->whole = whole;
+        madvise(whole, bytes, MADV_DONTDUMP);
+        madvise(whole, bytes, MADV_RANDOM);
+        pool->grown = whole;
+        pool->grown_bytes = bytes;
     }
-    pool->reader = pool_reader_create(pool->whole, pool->rank, &drain->outlet);
+    pool->reader = pool_reader_create(pool->grown, pool->rank, &drain->outlet);
     return pool->reader != NULL;
 }
 
@@ -137,11 +141,17 @@ int drain_add(struct drain *drain, int fd, unsigned rank)
         mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (header == MAP_FAILED)
         return -errno;
-    drain->pools[drain->count] = (struct drained_pool){header, rank};
+    void *second = mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (second == MAP_FAILED) {
+        munmap(header, sizeof *header);
+        return -ENOMEM;
+    }
+    drain->pools[drain->count] = (struct drained_pool){header, rank, second, sizeof *header};
     if (drain->count++ == 0) {
         int rc = start_thread(drain, fd, status.st_ino);
         if (rc < 0) {
             drain->count = 0;
+            munmap(second, sizeof *header);
             munmap(header, sizeof *header);
         }
         return rc;
@@ -194,8 +204,7 @@ void drain_finish(struct drain *drain)
     drain_all(drain, true, &(size_t){0});
     for (struct drained_pool *pool = drain->pools; pool < drain->pools + drain->count; pool++) {
         pool_reader_destroy(pool->reader);
-        if (pool->whole)
-            munmap(pool->whole, sizeof *pool->whole);
+        munmap(pool->grown, pool->grown_bytes);
         munmap(pool->header, sizeof *pool->header);
     }
     free(drain->pools);

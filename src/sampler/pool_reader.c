@@ -161,10 +161,10 @@ static void release(struct pool_reader *reader, uint32_t chunk)
     }
     void *slots = reader->pool->chunks[chunk];
     size_t bytes = sizeof reader->pool->chunks[chunk];
+    memset(slots, 0, bytes); /* in any case: qemu-user accepts the advice and does nothing */
     /* Where a page is larger than a chunk, neighbours share it. */
-    if (chunk < KEPT_CHUNKS || (size_t)getpagesize() > bytes ||
-        madvise(slots, bytes, MADV_REMOVE) < 0)
-        memset(slots, 0, bytes);
+    if (chunk >= KEPT_CHUNKS && (size_t)getpagesize() <= bytes)
+        madvise(slots, bytes, MADV_REMOVE);
     pool_free_chunk(reader->pool, chunk);
 }
 
