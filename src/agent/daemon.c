@@ -16,6 +16,7 @@
 #include "agent/metrics/endpoint.h"
 #include "agent/stacks/watch.h"
 #include "base/array.h"
+#include "base/file.h"
 #include "sampler/setup.h"
 
 #define WATCH_NS (15 * NS_PER_S)
@@ -101,7 +102,7 @@ static void find_notes(struct daemon *daemon, const char *socket_path)
     const char *slash = strrchr(socket_path, '/');
     snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash - socket_path) : 0, socket_path);
     if (folder[0])
-        files_make_folder(folder, 0755);
+        file_make_folder(folder, 0755);
     daemon->control = (struct control){&daemon->engine, -1, hook_open_notes(socket_path)};
     hook_take_notes(daemon->control.notes_fd, daemon->engine.books);
 }

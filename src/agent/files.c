@@ -13,18 +13,6 @@
 #include "base/text.h"
 #include "base/textfile.h"
 
-int files_make_folder(const char *path, unsigned mode)
-{
-    char part[PATH_MAX];
-    if (snprintf(part, sizeof part, "%s", path) >= (int)sizeof part)
-        return -ENAMETOOLONG;
-    for (char *slash = part; *slash && (slash = strchr(slash + 1, '/')) && slash[1]; *slash = '/') {
-        *slash = '\0';
-        mkdir(part, 0755);
-    }
-    return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : -errno;
-}
-
 int files_write(int folder_fd, const char *name, const char *bytes, size_t length)
 {
     int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
@@ -72,8 +60,7 @@ int files_read_token(const char *path, char token[TOKEN_BYTES], struct error *er
     if (rc < 0)
         return rc;
     const char *word = text_trim(text);
-    for (length = 0; word[length] > ' ' && word[length] <= '~';)
-        length++;
+    length = text_word_length(word);
     if (!length || word[length] || length >= TOKEN_BYTES)
         rc = error_set(err, -EINVAL, "%s must hold one token of 1 to %d printable characters", path,
                        TOKEN_BYTES - 1);

@@ -7,9 +7,6 @@
 
 #define TOKEN_BYTES 1024
 
-/* As mkdir -p. The mode is that of the last folder. */
-int files_make_folder(const char *path, unsigned mode);
-
 /* Writes a private file, and waits until it is on the disk. A failure leaves no file. */
 int files_write(int folder_fd, const char *name, const char *bytes, size_t length);
 

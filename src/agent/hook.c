@@ -19,7 +19,7 @@ int hook_run(const char *socket_path, const char *verb, struct error *err)
     struct link_packet request, answer;
     char id[LEDGER_ID_BYTES];
     link_begin(&request, verb);
-    link_add_number(&request, "time_ms", (uint64_t)(clock_unix_ns() / NS_PER_MS));
+    link_add_number(&request, "time_ms", (uint64_t)clock_unix_ms());
     for (char **entry = environ; *entry; entry++)
         link_add_variable(&request, *entry);
     if (!link_get(&request, "SLURM_JOB_ID", id, sizeof id) &&

@@ -11,8 +11,6 @@
 #include "agent/stand_in.h"
 #include "base/config_help.h"
 
-#define EXIT_USAGE 2
-
 static void print_help(enum agent_command command)
 {
     puts("Usage: jobwatt-agent [OPTION...]\n"

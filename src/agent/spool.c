@@ -14,6 +14,7 @@
 
 #include "agent/files.h"
 #include "base/array.h"
+#include "base/file.h"
 #include "base/text.h"
 
 #define STATE "state.json"
@@ -53,7 +54,7 @@ static int lock(int fd)
 
 static int open_folders(struct spool *spool, const char *path)
 {
-    int rc = files_make_folder(path, 0700);
+    int rc = file_make_folder(path, 0700);
     if (rc < 0)
         return rc;
     if ((spool->folder_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||

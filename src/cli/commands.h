@@ -4,8 +4,6 @@
 #include "cli/options.h"
 #include "report/report.h"
 
-#define EXIT_USAGE 2
-
 int command_run(const struct config *config, char **argv);
 int command_report(const struct config *config, char **operands);
 int command_sensors(const struct config *config, char **operands);

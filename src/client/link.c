@@ -21,11 +21,10 @@ static int read_token(struct client *client, const char *path)
         return -EIO;
     const char *token = text_trim(client->token);
     memmove(client->token, token, strlen(token) + 1);
-    bool is_plain = client->token[0];
-    for (const char *at = client->token; *at; at++)
-        is_plain &= *at > ' ' && *at <= '~';
-    return is_plain ? 0
-                    : error_set(&client->err, -EIO, "%s must hold a token and nothing else", path);
+    length = text_word_length(client->token);
+    return length && !client->token[length]
+               ? 0
+               : error_set(&client->err, -EIO, "%s must hold a token and nothing else", path);
 }
 
 static size_t take_reply(char *data, size_t size, size_t count, void *out)

@@ -9,8 +9,6 @@
 #include "client/link.h"
 #include "report/when.h"
 
-#define EXIT_USAGE 2
-
 static const struct command {
     const char *name, *operands, *summary;
     enum client_command bit;

@@ -17,8 +17,6 @@ enum server_command {
 
 #define INPUT_FILE .is_path = true, .is_input = true /* in an option_spec */
 
-#define EXIT_USAGE 2
-
 /* What a task has during one run. */
 struct task_run {
     struct store *store;         /* its own connection, in no transaction */

@@ -158,9 +158,7 @@ int web_read_secret(const char *path, char secret[WEB_SECRET_BYTES], struct erro
 
 bool web_is_token(const char *text)
 {
-    size_t length = 0;
-    while (text[length] > ' ' && text[length] <= '~')
-        length++;
+    size_t length = text_word_length(text);
     return length && length < WEB_SECRET_BYTES && !text[length];
 }
 

@@ -254,7 +254,7 @@ int follower_start(struct follower *follower)
     pthread_mutex_init(&follower->mutex, NULL);
     follower->stand_in_fd = -1;
     follower->began_ns = clock_monotonic_ns();
-    follower->began_ms = (uint64_t)(clock_unix_ns() / NS_PER_MS);
+    follower->began_ms = (uint64_t)clock_unix_ms();
     account_init(&follower->account, follower->began_ns, !follower->job_id);
     /* Signals stay with Slurm's own threads. */
     pthread_t thread;
@@ -309,7 +309,7 @@ void follower_stop(struct follower *follower)
     wakeup_all(&follower->work);
     pthread_mutex_unlock(&follower->mutex);
     if (is_first && follower->job_id) {
-        make_request(follower, "step-end", (uint64_t)(clock_unix_ns() / NS_PER_MS), true, &request);
+        make_request(follower, "step-end", (uint64_t)clock_unix_ms(), true, &request);
         is_silent |= link_ask(follower->settings->socket, &request, &answer, 0, NULL) != -ETIMEDOUT;
         if (is_silent && agent_knows)
             notes_leave(follower->settings->socket, &request);

@@ -75,7 +75,7 @@ static void tell(const char *socket_path, const char *verb, uint64_t time_ms,
 void job_file_begin(const char *socket_path, uint32_t id, char *const *environment)
 {
     struct link_packet lines = {0};
-    uint64_t time_ms = (uint64_t)(clock_unix_ns() / NS_PER_MS);
+    uint64_t time_ms = (uint64_t)clock_unix_ms();
     describe(&lines, "job_ms", time_ms, environment);
     tell(socket_path, "job-start", time_ms, environment);
     int fd = reach_file(socket_path, id, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC);
@@ -93,7 +93,7 @@ void job_file_begin(const char *socket_path, uint32_t id, char *const *environme
 void job_file_end(const char *socket_path, uint32_t id, char *const *environment)
 {
     reach_file(socket_path, id, 0);
-    tell(socket_path, "job-end", (uint64_t)(clock_unix_ns() / NS_PER_MS), environment);
+    tell(socket_path, "job-end", (uint64_t)clock_unix_ms(), environment);
 }
 
 int job_file_read(const char *socket_path, uint32_t id, struct link_packet *lines)

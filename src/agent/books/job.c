@@ -12,9 +12,8 @@
 #include "ledger/message.h"
 #include "ledger/stacks.h"
 #include "source/cpu_list.h"
+#include "source/source.h"
 
-/* Slurm numbers the batch, extern and interactive steps from here up. */
-#define FIRST_SPECIAL_STEP 0xFFFFFFF0U
 #define MAX_CPUS 65536
 
 struct job *job_create(const char *id, unsigned curve_step_s)
@@ -173,8 +172,8 @@ void job_add_gpus(struct job *job, const char *list, bool by_slurm)
 static void describe_gpus(struct job *job, const struct link_packet *variables, bool trusted)
 {
     char list[LINK_VALUE_BYTES];
-    bool in_step = !trusted &&
-                   get_number(variables, "SLURM_STEP_ID", FIRST_SPECIAL_STEP - 1) != LEDGER_UNKNOWN;
+    bool in_step = !trusted && get_number(variables, "SLURM_STEP_ID",
+                                          SLURM_FIRST_SPECIAL_STEP - 1) != LEDGER_UNKNOWN;
     bool is_slurms = trusted || GET_TEXT("SLURM_JOB_ID SLURM_JOBID", list);
     if ((!in_step && GET_TEXT("SLURM_JOB_GPUS", list)) || GET_TEXT("SLURM_STEP_GPUS", list))
         job_add_gpus(job, list, true);

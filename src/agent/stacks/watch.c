@@ -71,7 +71,7 @@ static void add_watch(struct stack_watches *watches, const struct job *job)
         watches->first,
         "",
         job->record.start_ms,
-        (uint64_t)(clock_unix_ns() / NS_PER_MS),
+        (uint64_t)clock_unix_ms(),
         .reader = {{tree, &watch->track, 0, from_ns, INT64_MAX, INT64_MIN, INT64_MAX}},
         .track = track,
         .host_uj = joins ? host_uj_of(job) : 0,

@@ -11,7 +11,7 @@
 
 int64_t now_ms(void)
 {
-    return clock_unix_ns() / NS_PER_MS;
+    return clock_unix_ms();
 }
 
 void request_refuse(struct request *request, unsigned status, const char *format, ...)

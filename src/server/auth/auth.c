@@ -150,7 +150,7 @@ int auth_by_session(struct store *store, const char *hash, bool is_link, struct 
     struct session session;
     struct token token;
     if (!store_find_session(store, hash, &session) || session.is_link != is_link ||
-        clock_unix_ns() / NS_PER_MS >= session.expires_ms ||
+        clock_unix_ms() >= session.expires_ms ||
         (session.token && !store_get_token(store, session.token, &token)))
         return error_set(err, -EACCES, "%s; jobwatt web prints a new link",
                          is_link ? "the link was used or has expired" : "the session has ended");

@@ -15,8 +15,8 @@ static int make_secret(char secret[TOKEN_BYTES], char hash[TOKEN_HASH_BYTES], st
 static void add(struct store *store, const char *hash, bool is_link, const struct caller *caller,
                 int64_t expires_ms)
 {
-    struct session session = {is_link, .token = caller->token,
-                              .made_ms = clock_unix_ns() / NS_PER_MS, .expires_ms = expires_ms};
+    struct session session = {is_link, .token = caller->token, .made_ms = clock_unix_ms(),
+                              .expires_ms = expires_ms};
     TEXT_COPY(session.role, role_name(caller->own_role));
     TEXT_COPY(session.user, caller->name);
     store_add_session(store, hash, &session);

@@ -106,7 +106,7 @@ int write_comments(void *state, struct task_run *run, struct error *err)
     struct slurm_poll *poll = state;
     const char *program = poll->setup.settings[SLURM_SACCTMGR].text;
     double lag_ms = 1000 * SETTLING_PERIODS * poll->setup.settings[SLURM_PERIOD].number;
-    int64_t now = clock_unix_ns() / NS_PER_MS;
+    int64_t now = clock_unix_ms();
     /* After an outage, the agents' messages and sacct's rows must first have time to arrive. */
     if (!poll->comments_since_ms)
         poll->comments_since_ms = now;

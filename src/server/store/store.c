@@ -5,23 +5,18 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "server/store/db/sqlite.h"
 #include "server/store/internal.h"
 #include "server/store/rollup.h"
 
 int store_make_folder(const char *folder, struct error *err)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s", folder);
-    for (char *slash = path; (slash = strchr(slash + 1, '/')) && slash[1];) {
-        *slash = '\0';
-        mkdir(path, 0755);
-        *slash = '/';
-    }
-    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+    int rc = file_make_folder(folder, 0700);
+    if (rc == 0)
         return 0;
     return error_set(err, -EIO, "cannot make %s: %s; --data names another folder", folder,
-                     strerror(errno));
+                     strerror(-rc));
 }
 
 int store_open(const char *place, struct store **opened, struct error *err)
