@@ -22,6 +22,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/sysroot.h"
+#include "base/thread.h"
 
 /* How far apart one sender's signals to the job's processes may arrive. */
 #define BROADCAST_NS (100 * NS_PER_MS)
@@ -379,9 +380,7 @@ void child_limit_finish(const struct child_end *end, int64_t patience_ns)
 {
     static struct finish_limit limit;
     limit = (struct finish_limit){*end, patience_ns};
-    pthread_t guard;
-    if (pthread_create(&guard, NULL, exit_late, &limit) == 0)
-        pthread_detach(guard);
+    thread_start(NULL, exit_late, &limit);
 }
 
 void child_exit_alike(const struct child_end *end)

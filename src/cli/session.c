@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/thread.h"
 #include "channel/profiler.h"
 #include "cli/deadline.h"
 #include "cli/factor_files.h"
@@ -217,7 +218,7 @@ void session_close(struct session *session)
     /* Closing a source can hang, so it is waited for only so long. */
     pthread_t thread;
     struct timespec limit = clock_timespec(clock_unix_ns() + STOP_PATIENCE_NS);
-    if (pthread_create(&thread, NULL, destroy_sampler, session->sampler) == 0 &&
+    if (thread_start(&thread, destroy_sampler, session->sampler) == 0 &&
         pthread_timedjoin_np(thread, NULL, &limit) != 0)
         pthread_detach(thread);
     recording_writer_destroy(session->writer);

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -135,6 +136,20 @@ def test_full_snapshots_in_each_round_and_their_comparison(jobwatt, node):
         dict(name="atu_at_stall_ccp", before=5, after=500)]
     (run / "n1.net-end.json").write_text('{"net_snapshot": 1, "ni')
     assert "truncated" in " ".join(jobwatt.report(run)["warnings"])
+
+
+@pytest.mark.once
+def test_snapshots_where_the_stack_limit_is_above_the_memory_limit(jobwatt, node):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_STACK, (4 << 30, 4 << 30))
+        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+
+    if 0 <= resource.getrlimit(resource.RLIMIT_STACK)[1] < 4 << 30:
+        pytest.skip("the stack limit cannot be raised here")
+    cassini(node.sys / "class/cxi")
+    done = jobwatt("run", *node.flags, "--net", "full", "--", "true", preexec_fn=limit)
+    assert sorted(path.name for path in jobwatt.results.glob("*/*/*.net-*")) == [
+        "n1.net-end.json", "n1.net-start.json"], done.stderr
 
 
 def test_full_on_every_node_of_a_parallel_job(jobwatt):

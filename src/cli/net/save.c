@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "cli/net/files.h"
 #include "source/net/collect.h"
 
@@ -54,7 +55,7 @@ int net_save_snapshot(const struct source_context *context, const char *host,
     task->users = 2;
     TEXT_COPY(task->host, host);
     if (!net_snapshot_path(recording_path, moment, task->path) ||
-        pthread_create(&thread, NULL, work, task) != 0) {
+        thread_start(&thread, work, task) < 0) {
         free(task);
         return error_set(err, -EAGAIN, "it could not be begun");
     }
