@@ -10,11 +10,7 @@ def agent_fixture(jobwatt, node):
     if not (jobwatt.build / "bin/jobwatt-agent").exists():
         pytest.skip("the agent was left out of the build")
     jobwatt.env.update(
-        gpus.nvidia(
-            jobwatt.folder,
-            jobwatt.build,
-            [],
-            init_error=gpus.DRIVER_NOT_LOADED))
+        gpus.nvidia(jobwatt.folder, jobwatt.build, [], init_error=gpus.DRIVER_NOT_LOADED))
     yield agent
     agent.stop()
 

@@ -24,28 +24,15 @@ def test_version_2(agent, node, scope):
     cgroup(node, f"{scope}/system", 9)
     agent.start()
     with agent.paused():
-        cgroup(
-            node,
-            f"{scope}/job_7",
-            1.5,
-            cpuset_cpus="0,2",
-            memory_current=5000,
-            memory_peak=9000,
-            io_stat="8:0 rbytes=10 wbytes=1 dbytes=7\n8:16 rbytes=20 wbytes=2 dbytes=7",
-            io_pressure="some avg10=0.00 total=250000\nfull avg10=0.00 total=1")
+        cgroup(node, f"{scope}/job_7", 1.5, cpuset_cpus="0,2", memory_current=5000,
+               memory_peak=9000,
+               io_stat="8:0 rbytes=10 wbytes=1 dbytes=7\n8:16 rbytes=20 wbytes=2 dbytes=7",
+               io_pressure="some avg10=0.00 total=250000\nfull avg10=0.00 total=1")
         cgroup(node, f"{scope}/job_x", 1)
     metrics = agent.metrics()
     assert [labels["job_id"] for labels, _ in metrics.select("job_running")] == ["7"]
-    assert [
-        metrics(f"job_{name}") for name in (
-            "cpu_seconds_total",
-            "cpus",
-            "memory_bytes",
-            "memory_peak_bytes")] == [
-        1.5,
-        2,
-        5000,
-        9000]
+    assert [metrics(f"job_{name}") for name in ("cpu_seconds_total", "cpus", "memory_bytes",
+                                                "memory_peak_bytes")] == [1.5, 2, 5000, 9000]
     assert [metrics("job_io_bytes_total", direction=way) for way in ("read", "write")] == [30, 3]
     assert metrics.select("job_pressure_seconds_total") == [
         ({"job_id": "7", "resource": "io"}, 0.25)]
@@ -78,13 +65,8 @@ def test_a_sluid_gets_its_id_from_slurmstepd_not_from_the_user(agent, node):
     process(node, 52, f"{job}/step_0/user/task_1", SLURM_JOB_ID=4711, SLURM_JOB_UID=5,
             SLURM_JOB_ACCOUNT='a"b\\')
     [(labels, _)] = agent.start().tick().select("job_running")
-    assert labels == {
-        "job_id": "4711",
-        "uid": "1000",
-        "user": "",
-        "account": r'a\"b\\',
-        "partition": "",
-        "verified": "no"}
+    assert labels == {"job_id": "4711", "uid": "1000", "user": "", "account": r'a\"b\\',
+                      "partition": "", "verified": "no"}
 
 
 @pytest.mark.parametrize("announced, seconds", [([6], [3]), ([6, 7], [0, 0])])
@@ -104,27 +86,16 @@ def test_other_schedulers(agent, node):
     cgroup(node, "pbs_jobs.service/jobid/12.head", 1)
     cgroup(node, "cpuacct/lsf/alpha/job.13.77.1700", cpuacct_usage=1)
     agent.start("--cgroup-pattern", "pbs_jobs.service/jobid/{job},lsf/*/job.{job}.*")
-    assert {
-        labels["job_id"] for labels,
-        _ in agent.tick().select("job_running")} == {
-        "12.head",
-        "13"}
+    assert {labels["job_id"] for labels, _ in agent.tick().select("job_running")} == {
+        "12.head", "13"}
 
 
 def test_a_real_tree(agent, node):
     captures.unpack("slurm/cgroup-v2.tar.gz", "cgroup-v2/tree", node.sys / "fs/cgroup")
     captures.unpack("slurm/cgroup-v2.tar.gz", "cgroup-v2/proc", node.proc)
     metrics = agent.start().tick()
-    assert [
-        metrics(
-            f"job_{name}",
-            job_id=1) for name in (
-            "cpu_seconds_total",
-            "cpus",
-            "memory_bytes")] == [
-                9.320889,
-                2,
-        11653120]
+    assert [metrics(f"job_{name}", job_id=1)
+            for name in ("cpu_seconds_total", "cpus", "memory_bytes")] == [9.320889, 2, 11653120]
     [job] = merge(agent.spooled())[1]
     assert (job["partial"], job["mem"]) == (True, 400 << 20)
     assert {step["id"] for row in job["quarters"].values() for step in row["steps"]} == {
@@ -155,12 +126,8 @@ def test_a_short_job_whose_cgroup_was_never_seen(agent, node):
     rapl = node.rapl("0", "package-0")
     cgroup(node, SCOPE, 100)
     agent.start("--idle-power", 0)
-    agent.hook(
-        "job-start",
-        5,
-        SLURM_JOB_USER="u1",
-        SLURM_JOB_ACCOUNT="abc",
-        SLURM_JOB_RESTART_COUNT=2)
+    agent.hook("job-start", 5, SLURM_JOB_USER="u1", SLURM_JOB_ACCOUNT="abc",
+               SLURM_JOB_RESTART_COUNT=2)
     with agent.paused():
         cgroup(node, SCOPE, 102)
         put(node.proc / "stat", stat_text(4, 1, 2))
@@ -179,18 +146,15 @@ def gpu_parts(agent, jobs):
     before = agent.tick()
     time.sleep(0.3)
     after = agent.tick()
-    node_j = after("node_energy_joules_total",
-                   component="gpu") - before("node_energy_joules_total",
-                                             component="gpu")
-    return [((after.joules(job, "gpu") or 0) -
-             (before.joules(job, "gpu") or 0)) /
-            node_j for job in jobs]
+    node_j = (after("node_energy_joules_total", component="gpu")
+              - before("node_energy_joules_total", component="gpu"))
+    return [((after.joules(job, "gpu") or 0) - (before.joules(job, "gpu") or 0)) / node_j
+            for job in jobs]
 
 
 def test_gres_conf_names_device_files(agent, node):
     agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia()] * 7))
-    put(agent.folder / "gres.conf",
-        "NodeName=n[2-9] Name=gpu File=/dev/nvidia6\n"
+    put(agent.folder / "gres.conf", "NodeName=n[2-9] Name=gpu File=/dev/nvidia6\n"
         "NodeName=n[0-1] Name=gpu Type=a100 File=/dev/nvidia[0-6] # all")
     agent.start().hook("job-start", 1, SLURM_JOB_GPUS=0, SLURM_CONF=agent.folder / "slurm.conf")
     [(labels, _)] = agent.tick().select("job_gpu_energy_joules_total")
@@ -233,14 +197,8 @@ def test_a_spike_of_gpu_memory_between_ticks(agent, node):
     process(node, 9, f"{SCOPE}/job_3/step_0/user/task_0", SLURM_JOB_ID=3, SLURM_STEP_ID=0,
             SLURM_JOB_GPUS="0,1", SLURM_STEP_GPUS=1, CUDA_VISIBLE_DEVICES=0)
     agent.start().tick()
-    story = [
-        gpus.nvidia_change(
-            agent.folder,
-            cards(70)),
-        "sleep 0.5",
-        gpus.nvidia_change(
-            agent.folder,
-            cards(2))]
+    story = [gpus.nvidia_change(agent.folder, cards(70)), "sleep 0.5",
+             gpus.nvidia_change(agent.folder, cards(2))]
     subprocess.run(";".join(story), shell=True, env=agent.env, check=True)
     [job] = merge(agent.spooled())[1]
     rows = [gpu for row in job["quarters"].values() for gpu in row["gpus"]]

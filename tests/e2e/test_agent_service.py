@@ -44,13 +44,8 @@ def test_kill_9_loses_nothing_and_counts_nothing_twice(agent, node, ingest):
     agent.stop()
     books, [job] = merge(ingest.taken())
     assert total(books, "meter_uj", 0) == total(job["quarters"], "energy_uj", 0) == 400_000_000
-    assert (
-        job["user"],
-        total(
-            job["quarters"],
-            "cpu_ns")) == (
-        "u1",
-        4_000_000_000) and job["end_ms"]
+    assert (job["user"], total(job["quarters"], "cpu_ns")) == (
+        "u1", 4_000_000_000) and job["end_ms"]
     assert {(path, headers["Authorization"]) for _, path, headers, *
             _ in ingest.requests} == {("/api/v1/ingest", "Bearer secret")}
 
@@ -121,9 +116,8 @@ def test_munge_signs_the_whole_message(agent, ingest):
             try:
                 agent.start("--server", ingest.url, "--munge-socket", f"{folder}/s")
                 _, _, headers, body, _ = until(lambda: ingest.requests)[0]
-                said = subprocess.check_output(
-                    ["unmunge", "-S", f"{folder}/s", "-k", "UID"],
-                    input=body).decode()
+                said = subprocess.check_output(["unmunge", "-S", f"{folder}/s", "-k", "UID"],
+                                               input=body).decode()
             finally:
                 munged.terminate()
     assert headers["Content-Type"] == "application/x-munge" and f"({os.geteuid()})" in said
@@ -193,12 +187,8 @@ def test_a_user_gets_their_own_jobs_share_and_no_more(agent, jobwatt):
 
         def run(job):
             env = {**agent.env, "HOME": name, "SLURM_JOB_ID": job, "SLURM_CPUS_ON_NODE": "1"}
-            options = {
-                "cwd": folder,
-                "env": env,
-                "user": NOBODY,
-                "check": True,
-                "capture_output": True}
+            options = {"cwd": folder, "env": env, "user": NOBODY, "check": True,
+                       "capture_output": True}
             subprocess.run([copy, "run", *node.flags, "--socket", agent.socket,
                            "--no-model", "--", "sleep", "2"], **options)
             return json.loads(subprocess.run(
@@ -219,11 +209,8 @@ def test_a_user_gets_their_own_jobs_share_and_no_more(agent, jobwatt):
 
 def busy_node(agent, node):
     node.hwmon(0, "amd_hsmp_hwmon", power1_input=100_000_000)
-    agent.env.update(
-        gpus.nvidia(
-            agent.folder, agent.jobwatt.build, [
-                gpus.Nvidia(
-                    energy_error=gpus.NOT_SUPPORTED)]))
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build,
+                                 [gpus.Nvidia(energy_error=gpus.NOT_SUPPORTED)]))
     cgroup(node, f"{SCOPE}/job_1", 4, cpuset_cpus="0", memory_current=GIB)
 
 
@@ -258,13 +245,8 @@ def test_prometheus_scrapes_it(agent, node):
 
 
 def other_watts_become(agent, watts):
-    until(
-        lambda: agent.metrics()(
-            "node_power_watts",
-            component="other") == approx(
-            watts,
-            rel=0.02),
-        f"{watts} W")
+    until(lambda: agent.metrics()("node_power_watts", component="other") == approx(watts, rel=0.02),
+          f"{watts} W")
 
 
 @pytest.mark.parametrize("watts, flags, other",
@@ -319,14 +301,8 @@ def test_a_redfish_service_that_hangs_at_first(agent, node):
     put(agent.folder / "secret", f"{redfish.USER}:{redfish.PASSWORD}")
     (agent.folder / "secret").chmod(0o600)
     try:
-        agent.start(
-            "--redfish-url",
-            bmc.url,
-            "--redfish-insecure",
-            "--redfish-credentials-file",
-            "secret",
-            "--period",
-            0.2)
+        agent.start("--redfish-url", bmc.url, "--redfish-insecure",
+                    "--redfish-credentials-file", "secret", "--period", 0.2)
         assert agent.tick().joules(1, "cpu") > 0 and agent.metrics().joules(1, "other") is None
         bmc.awake.set()
         other_watts_become(agent, 50)
@@ -364,10 +340,5 @@ def test_slurms_own_prolog_and_epilog(agent):
     [job] = merge(agent.spooled())[1]
     assert (job["id"], job["user"], job["cluster"], job["verified"]) == ("1", "root", "test", True)
     seconds = (job["end_ms"] - job["start_ms"]) / 1000
-    assert seconds >= 2 and total(
-        job["quarters"],
-        "energy_uj",
-        2) == approx(
-        100e6 *
-        seconds,
-        rel=0.05)
+    assert seconds >= 2 and total(job["quarters"], "energy_uj", 2) == approx(
+        100e6 * seconds, rel=0.05)

@@ -66,10 +66,7 @@ def test_steps_divide_their_job_over_a_restart(agent, node):
     assert int(ended["cpu_uj"]) * 1e3 / int(ended["run_ns"]) == approx(25, rel=0.05)
     advance(agent, node, 2)
     assert [int(step.tell(agent)["gpu_uj"]) for step in (first, second, batch)] == [
-        150e6,
-        600e6,
-        800e6,
-    ]
+        150e6, 600e6, 800e6]
 
 
 def test_the_job_ends_with_its_extern_step_and_all_others(agent):
@@ -99,10 +96,8 @@ def test_an_earlier_attempts_step_does_not_disturb_a_later_one(agent):
 def test_shards_divide_a_gpu_as_slurm_tells(agent, node):
     gpus.intel(node.sys, CARDS)
     agent.start()
-    steps = [
-        Step("batch", job_id, SLURM_JOB_GPUS=1, shards=shards)
-        for job_id, shards in ((1, 1), (2, 2))
-    ]
+    steps = [Step("batch", job_id, SLURM_JOB_GPUS=1, shards=shards)
+             for job_id, shards in ((1, 1), (2, 2))]
     for step in *steps, Step(0, 2, SLURM_JOB_GPUS=1, shards=1):
         step.tell(agent, "step-start")
     advance(agent, node, 1)
@@ -135,18 +130,8 @@ def test_the_factors_are_the_servers_or_else_the_agents(agent, server, munge):
     agent.start("--pue", 1.1, "--carbon-intensity", 50)
     assert factors(step.tell(agent)) == ["1.1", "50", "0.25", "€"]
     agent.stop()
-    server.start(
-        "--pue",
-        1.5,
-        "--carbon-intensity",
-        400,
-        "--price",
-        0.3,
-        "--currency",
-        "CHF",
-        "--munge-socket",
-        munge,
-    )
+    server.start("--pue", 1.5, "--carbon-intensity", 400, "--price", 0.3, "--currency", "CHF",
+                 "--munge-socket", munge)
     server.process.send_signal(signal.SIGSTOP)
     try:
         agent.start("--server", server.url, "--token-file", server.data / "agent.token")
@@ -165,13 +150,8 @@ def test_the_stand_in_gives_the_steps_gpus_and_the_whole_nodes_cpus(agent, node)
     request = Step(0, gpus=1, SLURM_JOB_CPUS_PER_NODE=1).request("step").encode()
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with ours, theirs, open(agent.log, "w") as log:
-        subprocess.run(
-            [agent.program, "stand-in", *node.flags],
-            stdin=theirs,
-            stderr=log,
-            env=agent.env,
-            check=True,
-        )
+        subprocess.run([agent.program, "stand-in", *node.flags], stdin=theirs, stderr=log,
+                       env=agent.env, check=True)
         theirs.close()
         ours.settimeout(30)
         for seconds in 0, 1, 1, 1:
@@ -190,29 +170,13 @@ def test_a_jobs_curves_as_hdf5(jobwatt, server):
     h5py = pytest.importorskip("h5py")
     if not (jobwatt.build / "bin/jobwatt-hdf5").exists():
         pytest.skip("jobwatt-hdf5 was left out of the build")
-    curve = {
-        "of": "power",
-        "device": "gpu0",
-        "start_s": T0,
-        "step_s": 300,
-        "values": [1000, None, 3005],
-    }
-    server.start().push(
-        message(
-            [
-                job(1, [quarter(T0, 10**6, 5 * 10**6)], curves=[curve]),
-                job(2, [quarter(T0, 10**6)]),
-            ],
-            node="rack/n1",
-        )
-    )
+    curve = {"of": "power", "device": "gpu0", "start_s": T0, "step_s": 300,
+             "values": [1000, None, 3005]}
+    server.start().push(message([job(1, [quarter(T0, 10**6, 5 * 10**6)], curves=[curve]),
+                                 job(2, [quarter(T0, 10**6)])], node="rack/n1"))
     with open(jobwatt.folder / "1.h5", "wb") as out:
-        subprocess.run(
-            [jobwatt.program, "job", "1", "--format=hdf5", *server.flags()],
-            stdout=out,
-            env=jobwatt.env,
-            check=True,
-        )
+        subprocess.run([jobwatt.program, "job", "1", "--format=hdf5", *server.flags()], stdout=out,
+                       env=jobwatt.env, check=True)
     with h5py.File(jobwatt.folder / "1.h5") as file:
         gpu = file["hosts/rack_n1/gpu0"]
         assert list(file["time_s"]) == [T0, T0 + 300, T0 + 600]

@@ -16,11 +16,8 @@ from conftest import BUILD, ROOT, Jobwatt
 from servers import Server
 
 WEB = ROOT / "web"
-CASES = [
-    name
-    for path in sorted(WEB.glob("tests/*.test.js"))
-    for name in re.findall(r'^test\(\s*"(.+?)",', path.read_text("utf-8"), re.M)
-]
+CASES = [name for path in sorted(WEB.glob("tests/*.test.js"))
+         for name in re.findall(r'^test\(\s*"(.+?)",', path.read_text("utf-8"), re.M)]
 
 pytestmark = pytest.mark.once
 

@@ -46,36 +46,11 @@ ADMITTED = {
     "books": {"admin"},
     "power": {"admin"},
     "units/verify": OWNERS,
-    **dict.fromkeys(
-        [
-            "me",
-            "providers",
-            "jobs",
-            "usage",
-            "runs",
-            "units",
-            "usage/current",
-            "usage/global",
-            "users",
-            "projects",
-        ],
-        PEOPLE,
-    ),
-    **dict.fromkeys(
-        [
-            "members",
-            "nodes",
-            "nodes/{id}/curves",
-            "audit",
-            "units/admin",
-            "usage/current/admin",
-            "usage/global/admin",
-            "users/admin",
-            "projects/admin",
-            "clusters/admin",
-        ],
-        {"admin"},
-    ),
+    **dict.fromkeys(["me", "providers", "jobs", "usage", "runs", "units", "usage/current",
+                     "usage/global", "users", "projects"], PEOPLE),
+    **dict.fromkeys(["members", "nodes", "nodes/{id}/curves", "audit", "units/admin",
+                     "usage/current/admin", "usage/global/admin", "users/admin", "projects/admin",
+                     "clusters/admin"], {"admin"}),
 }
 
 
@@ -84,22 +59,11 @@ def site_fixture(server):
     """u1001 and u1002 are in abc, which u1003 coordinates; u1004 is in xyz. Job N used N kWh."""
     owners = [("u1001", "abc"), ("u1002", "abc"), ("u1004", "xyz"), ("u1001", "xyz")]
     step = {"id": "batch", "start_ms": T0 * 1000, "run_ns": 1}
-    server.start("--carbon-intensity", 100).push(
-        message(
-            [
-                job(
-                    n,
-                    [quarter(T0, n * KWH_UJ // 2, n * KWH_UJ // 2, steps=[step])],
-                    user=user,
-                    account=account,
-                    curves=[CURVE],
-                )
-                for n, (user, account) in enumerate(owners, 1)
-            ],
-            curves=[CURVE, {**CURVE, "of": "tx", "device": "ib0"}],
-            sensors=[{"name": "ipmi", "state": "denied", "reason": "no access"}],
-        )
-    )
+    server.start("--carbon-intensity", 100).push(message(
+        [job(n, [quarter(T0, n * KWH_UJ // 2, n * KWH_UJ // 2, steps=[step])], user=user,
+             account=account, curves=[CURVE]) for n, (user, account) in enumerate(owners, 1)],
+        curves=[CURVE, {**CURVE, "of": "tx", "device": "ib0"}],
+        sensors=[{"name": "ipmi", "state": "denied", "reason": "no access"}]))
     server.members(("abc", "u1001"), ("abc", "u1002"), ("abc", "u1003", True), ("xyz", "u1004"))
     return server
 
@@ -122,16 +86,8 @@ def routes(site):
             **dict.fromkeys(["jobs/{id}/curves", "jobs/{id}/bands"], {"network": 1}),
             "usage": {"group": "cluster,account,user,partition,day", "from": 0},
         }.get(name, {})
-        yield (
-            name,
-            operation,
-            {
-                "path": name.replace("{id}", "n1" if "nodes" in name else "1"),
-                "method": method.upper(),
-                "body": body,
-                **extra,
-            },
-        )
+        yield name, operation, {"path": name.replace("{id}", "n1" if "nodes" in name else "1"),
+                                "method": method.upper(), "body": body, **extra}
 
 
 def test_every_route_as_every_role(site):
@@ -140,9 +96,8 @@ def test_every_route_as_every_role(site):
         site.token(role, "--role", role)
     admitted = {}
     for name, _, request in routes(site):
-        statuses = {
-            who: site.ask(who=who, headers={"X-Remote-User": "u1001"}, **request)[0] for who in ALL
-        }
+        statuses = {who: site.ask(who=who, headers={"X-Remote-User": "u1001"}, **request)[0]
+                    for who in ALL}
         admitted[name] = {who for who, status in statuses.items() if status == 200}
         assert set(statuses.values()) <= {200, 401, 403, 404}, (name, statuses)
     assert admitted == ADMITTED
@@ -159,9 +114,8 @@ def test_each_sees_their_own_their_projects_totals_or_everything(site):
     ):
         assert "".join(each["id"] for each in site.get("jobs", who, order="asc")["jobs"]) == jobs
         rows = site.get("usage", who, group="account,user", **{"from": 0})["rows"]
-        assert (
-            "".join(sorted(str(round(row["energy_j"]["total"] / 3.6e6)) for row in rows)) == usage
-        )
+        assert ("".join(sorted(str(round(row["energy_j"]["total"] / 3.6e6)) for row in rows))
+                == usage)
     assert site.get("jobs", "u1002", user="u1001")["jobs"] == []
     attempt = site.get("jobs/1")["attempt"]
     assert site.ask("jobs/2", "u1002", attempt=attempt)[0] == 404
@@ -172,9 +126,8 @@ def test_tokens_are_hashed_revocable_and_expire(site):
     assert (site.data / "admin.token").stat().st_mode & 0o077 == 0
     secret = site.token("u1001")
     assert not any(secret.encode() in path.read_bytes() for path in site.data.glob("jobwatt.db*"))
-    [number] = [
-        line.split()[2] for line in site.run("token", "list").stdout.splitlines() if "u1001" in line
-    ]
+    [number] = [line.split()[2] for line in site.run("token", "list").stdout.splitlines()
+                if "u1001" in line]
     assert site.ask("me", "u1001")[0] == 200 and site.run("token", "revoke", number).returncode == 0
     assert site.ask("me", "u1001") == (401, {"error": "the token was revoked"})
     site.token("u1002", "--expires", 0)
@@ -195,9 +148,8 @@ def test_munge_tells_people_and_agents(server, munge, jobwatt):
     nobody = pwd.getpwnam("nobody").pw_uid
 
     def credential(payload, user):
-        return subprocess.check_output(
-            ["munge", "-S", munge], input=payload.encode(), user=user
-        ).strip()
+        return subprocess.check_output(["munge", "-S", munge], input=payload.encode(),
+                                       user=user).strip()
 
     def push(body):
         return server.ask("ingest", None, body, headers={"Content-Type": "application/x-munge"})[0]
@@ -210,16 +162,11 @@ def test_munge_tells_people_and_agents(server, munge, jobwatt):
     sealed = credential(text, 0)
     changed = sealed[:200] + (b"B" if sealed[200:201] == b"A" else b"A") + sealed[201:]
     assert [push(each) for each in (credential(text, nobody), changed, sealed, sealed)] == [
-        403,
-        401,
-        200,
-        200,
-    ]
+        403, 401, 200, 200]
     made = credential("jobwatt GET /api/v1/me", nobody)
     assert me(made)[1].items() >= {"user": "nobody", "role": "user", "accounts": []}.items()
-    assert [
-        me(each)[0] for each in (made, credential("", 0), credential("jobwatt GET /api/v1/jobs", 0))
-    ] == [401] * 3
+    assert [me(each)[0] for each in (made, credential("", 0),
+                                     credential("jobwatt GET /api/v1/jobs", 0))] == [401] * 3
     done = jobwatt("job", 1, "--server", server.url, "--munge-socket", munge)
     assert "User nobody" in done.stdout, done.stderr
 
@@ -235,16 +182,10 @@ def test_bad_requests_name_their_cause(site):
         (dict(path="ingest", who="agent", body=iter([b" " * 900_000] * 2)), 413, "1048576"),
         (dict(path="ingest", who="agent", body=unbalanced), 400, "does not balance"),
         (dict(path="ingest", who="agent", body={"version": 2}), 422, "version 2"),
-        (
-            dict(path="runs", body=REPORT, headers={"Content-Type": "text/plain"}),
-            415,
-            "Content-Type",
-        ),
-        (
-            dict(path="runs", body={**REPORT, "hosts": [{"name": "h", "runtime_s": -1}]}),
-            400,
-            "runtime_s",
-        ),
+        (dict(path="runs", body=REPORT, headers={"Content-Type": "text/plain"}),
+         415, "Content-Type"),
+        (dict(path="runs", body={**REPORT, "hosts": [{"name": "h", "runtime_s": -1}]}),
+         400, "runtime_s"),
         (dict(path="runs", body={**REPORT, "end": "2199-01-01T00:00Z"}), 400, "400 days"),
         (dict(path="runs", body={**REPORT, "run_id": "r" * 64}), 400, "63 bytes"),
         (dict(path="members", method="PUT", body={"members": []}, cluster="c" * 64), 400, "63"),
@@ -273,20 +214,13 @@ def test_pages_hold_each_job_once_while_more_come(site, sort):
     while cursor is not None:
         page = site.get("jobs", limit=1, sort=sort, cursor=cursor)
         seen, cursor = seen + [each["id"] for each in page["jobs"]], page["next"]
-        site.push(
-            message(
-                [job(f"x{len(seen)}", [quarter(T0 + 900, 9 * KWH_UJ)], user="u9")], f"m{len(seen)}"
-            )
-        )
+        site.push(message([job(f"x{len(seen)}", [quarter(T0 + 900, 9 * KWH_UJ)], user="u9")],
+                          f"m{len(seen)}"))
     assert seen == list({"start": "4321", "energy": "4321", "user": "3241"}[sort])
     first = site.get("usage", group="user", limit=3, **{"from": 0})
     last = site.get("usage", group="user", cursor=first["next"], **{"from": 0})
     assert [row["user"] for row in first["rows"] + last["rows"]] == [
-        "u9",
-        "u1001",
-        "u1002",
-        "u1004",
-    ]
+        "u9", "u1001", "u1002", "u1004"]
 
 
 def test_answers_follow_the_description(site):
@@ -317,26 +251,18 @@ def test_ceems_shapes(site):
     assert [
         unit[key] for key in ("uuid", "username", "project", "started_at", "ended_at_ts", "elapsed")
     ] == ["1", "u1001", "abc", "2023-11-15T00:00:00+0000", (T0 + 900) * 1000, "00:15:00"]
-    assert (
-        unit["total_gpu_energy_usage_kwh"]
-        == unit["total_cpu_energy_usage_kwh"]
-        == approx({"total": 0.5})
-    )
+    assert unit["total_gpu_energy_usage_kwh"] == unit["total_cpu_energy_usage_kwh"] == approx(
+        {"total": 0.5})
     assert unit["total_gpu_emissions_gms"]["custom_total"] == approx(50)
     assert (unit["avg_cpu_usage"], unit["total_time_seconds"]["alloc_cputime"]) == (
-        {"global": 50},
-        7200,
-    )
+        {"global": 50}, 7200)
     assert site.get("units", "u1001")["data"] == []
     assert site.get("usage/global", "u1002", field=["username", "num_units"])["data"] == [
-        {"num_units": 1, "username": user} for user in ("u1001", "u1002")
-    ]
+        {"num_units": 1, "username": user} for user in ("u1001", "u1002")]
     assert [(each["name"], each["projects"]) for each in site.get("users", "u1001")["data"]] == [
-        ("u1001", ["abc"])
-    ]
+        ("u1001", ["abc"])]
     assert [each["users"] for each in site.get("projects", "u1001")["data"]] == [
-        ["u1001", "u1002", "u1003"]
-    ]
+        ["u1001", "u1002", "u1003"]]
     assert site.ask("units/admin", "u1001")[1]["errorType"] == "forbidden"
 
 

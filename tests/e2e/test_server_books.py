@@ -23,44 +23,22 @@ def total(server, **parameters):
 
 def sacct(server, *rows):
     path = server.data.parent / "sacct.txt"
-    path.write_text(
-        "\n".join(
-            [
-                "JobID|User|Account|State|Submit|Start|End|NNodes|ConsumedEnergyRaw",
-                *("|".join(map(str, row)) for row in rows),
-            ]
-        )
-        + "\n"
-    )
+    path.write_text("\n".join(["JobID|User|Account|State|Submit|Start|End|NNodes|ConsumedEnergyRaw",
+                               *("|".join(map(str, row)) for row in rows)]) + "\n")
     done = server.run("import-sacct", path)
     assert done.returncode == 0, done.stderr
 
 
 def test_any_order_and_any_repeats_give_the_same_books(server):
     def told(number, node, sequence):
-        step = {
-            "id": str(sequence),
-            "start_ms": T0 * 1000,
-            "run_ns": 1,
-            "energy_uj": [10**6, None, None, None],
-            "basis": "c---",
-        }
-        rows = [
-            quarter(
-                T0,
-                sequence * 10**8,
-                sequence * 10**9,
-                150 * sequence,
-                steps=[step],
-                gpu_mem_peak=sequence * GIB,
-            )
-        ]
-        late = (
-            {"account": "abc", "restart": 0} if sequence > 2 else {"account": "", "verified": False}
-        )
-        return message(
-            [job(number, rows, running=sequence < 6, **late)], f"{node}-{number}", sequence
-        )
+        step = {"id": str(sequence), "start_ms": T0 * 1000, "run_ns": 1,
+                "energy_uj": [10**6, None, None, None], "basis": "c---"}
+        rows = [quarter(T0, sequence * 10**8, sequence * 10**9, 150 * sequence, steps=[step],
+                        gpu_mem_peak=sequence * GIB)]
+        late = ({"account": "abc", "restart": 0}
+                if sequence > 2 else {"account": "", "verified": False})
+        return message([job(number, rows, running=sequence < 6, **late)], f"{node}-{number}",
+                       sequence)
 
     server.start()
     for number in range(8):
@@ -70,49 +48,32 @@ def test_any_order_and_any_repeats_give_the_same_books(server):
             list(pool.map(server.push, messages))
         found = server.get(f"jobs/{number}")
         assert found["energy_j"] == {
-            "total": 13200,
-            "cpu": 1200,
-            "dram": None,
-            "gpu": 12000,
-            "other": None,
-        }
+            "total": 13200, "cpu": 1200, "dram": None, "gpu": 12000, "other": None}
         assert (found["state"], found["runtime_s"], found["cpus"], found["gpus"]) == (
-            "ENDED",
-            900,
-            16,
-            2,
-        )
+            "ENDED", 900, 16, 2)
         assert (found["cpu_util_pct"], found["gpu_util_pct"], found["gpu_mem_peak_bytes"]) == (
-            50,
-            90,
-            6 * GIB,
-        )
+            50, 90, 6 * GIB)
         assert [step["energy_j"]["total"] for step in found["steps"]] == [2] * 6
         assert [host["gpus"][0]["energy_j"] for host in found["hosts"]] == [6000, 6000]
     [row] = server.get("usage", group="account", **EVER)["rows"]
     assert (row["account"], row["jobs"], row["energy_j"]["total"]) == ("abc", 8, 8 * 13200)
-    assert {
-        (row["meter_uj"], row["charged_uj"], row["balanced"])
-        for row in server.get("audit")["nodes"]
-    } == {(6_600_000_007, 6_600_000_000, True)}
+    assert {(row["meter_uj"], row["charged_uj"], row["balanced"])
+            for row in server.get("audit")["nodes"]} == {(6_600_000_007, 6_600_000_000, True)}
 
 
 def test_requeues_reused_ids_clusters_and_a_lost_state(server):
     def run(start_s, joules, **more):
         return [job(7, [quarter(start_s, joules * 10**6)], **more)]
 
-    server.start().push(
-        message(run(T0, 1, restart=0), cluster="a"),
-        message(run(T0 + 900, 2, restart=1), "n2", cluster="a"),
-        message(run(T0 + 1800, 4, restart=1), "n2", 2, cluster="a"),
-        message(run(T0, 8, restart=0), cluster="b"),
-        message(run(T0 + 9000, 16, running=True), "n3", cluster="a"),
-        message(run(T0 + 9900, 32, partial=True), "n3", epoch=2, cluster="a"),
-    )
+    server.start().push(message(run(T0, 1, restart=0), cluster="a"),
+                        message(run(T0 + 900, 2, restart=1), "n2", cluster="a"),
+                        message(run(T0 + 1800, 4, restart=1), "n2", 2, cluster="a"),
+                        message(run(T0, 8, restart=0), cluster="b"),
+                        message(run(T0 + 9000, 16, running=True), "n3", cluster="a"),
+                        message(run(T0 + 9900, 32, partial=True), "n3", epoch=2, cluster="a"))
     found = server.get("jobs", order="asc")["jobs"]
     assert [(each["energy_j"]["total"], each["state"], each["cpus"]) for each in found] == [
-        (joules, "ENDED", 8) for joules in (1, 8, 2, 4, 48)
-    ]
+        (joules, "ENDED", 8) for joules in (1, 8, 2, 4, 48)]
     assert server.get("jobs/7")["energy_j"]["total"] == 48
     assert server.get("jobs/7", attempt=found[1]["attempt"])["cluster"] == "b"
     assert (total(server)["jobs"], total(server)["energy_j"]["total"]) == (5, 63)
@@ -139,29 +100,19 @@ def test_agents_replace_the_schedulers_energy_whichever_comes_first(server):
     slurm(2)
     for found in server.get("jobs")["jobs"]:
         assert (found["user"], found["state"], found["energy_j"]["total"]) == (
-            "u1002",
-            "FAILED",
-            100,
-        )
+            "u1002", "FAILED", 100)
         assert found["coverage"] == 0.5 and "1 of its 2 nodes" in found["warnings"][0]
     [row] = server.get("usage", group="account", **EVER)["rows"]
     assert (row["account"], row["jobs"], row["energy_j"]["total"]) == ("xyz", 2, 200)
 
 
 def test_the_scheduler_parts_attempts_that_agents_could_not(server):
-    server.start().push(
-        message([job(5, [quarter(T0, 10**6)], running=True)]),
-        message([job(5, [quarter(T0 + 1800, 2 * 10**6)])], "n2"),
-    )
-    sacct(
-        server,
-        (5, "u1001", "abc", "NODE_FAIL", T0, T0, T0 + 900, 1, ""),
-        (5, "u1001", "abc", "COMPLETED", T0 + 900, T0 + 1801, T0 + 2700, 1, ""),
-    )
+    server.start().push(message([job(5, [quarter(T0, 10**6)], running=True)]),
+                        message([job(5, [quarter(T0 + 1800, 2 * 10**6)])], "n2"))
+    sacct(server, (5, "u1001", "abc", "NODE_FAIL", T0, T0, T0 + 900, 1, ""),
+          (5, "u1001", "abc", "COMPLETED", T0 + 900, T0 + 1801, T0 + 2700, 1, ""))
     assert [(each["state"], each["energy_j"]["total"]) for each in server.get("jobs")["jobs"]] == [
-        ("COMPLETED", 2),
-        ("NODE_FAIL", 1),
-    ]
+        ("COMPLETED", 2), ("NODE_FAIL", 1)]
     assert (total(server)["jobs"], total(server)["energy_j"]["total"]) == (2, 3)
 
 
@@ -178,8 +129,7 @@ def test_sums_beyond_64_bits_stay_exact(server):
 
 def test_carbon_and_cost_with_fixed_factors(server):
     server.start().push(
-        message([job(1, [quarter(T0, KWH_UJ)]), job(2, [quarter(T0, KWH_UJ * 3128 // 1000)])])
-    )
+        message([job(1, [quarter(T0, KWH_UJ)]), job(2, [quarter(T0, KWH_UJ * 3128 // 1000)])]))
     assert "World" in server.get("jobs/1")["provider_title"]
     for number, grams, price, expected in (
         (1, 400, 0.30, (400, 0.30)),
@@ -209,18 +159,15 @@ def test_factors_apply_by_quarter_hour_also_across_days(server, tmp_path):
     assert total(server, provider="fixed")["co2e_g"] == approx(45)
     assert total(server, to=T0 + 900, **{"from": T0})["co2e_g"] == approx(750)
     for offset, grams in (0, [100, 770]), (-15, [850, 20]), (60, [870]):
-        assert [
-            row["co2e_g"]
-            for row in server.get("usage", group="day", utc_offset=offset, to=T0 + 9000)["rows"]
-        ] == approx(grams)
+        assert [row["co2e_g"] for row in server.get("usage", group="day", utc_offset=offset,
+                                                    to=T0 + 9000)["rows"]] == approx(grams)
     assert "PUE of 1.5" in server.client("job", 1)
 
 
 def test_a_bad_pue_file_stops_the_start(server, tmp_path):
     (tmp_path / "pue").write_text(f"time,pue\n{T0},1.2\n{T0 + 900},0.5\n")
-    done = server.run(
-        "--listen", "127.0.0.1:0", "--munge-socket", "none", "--pue-file", tmp_path / "pue"
-    )
+    done = server.run("--listen", "127.0.0.1:0", "--munge-socket", "none",
+                      "--pue-file", tmp_path / "pue")
     assert done.returncode == 2 and "PUE of 0.5" in done.stderr
 
 
@@ -232,40 +179,23 @@ def stored(server, query):
 def test_curves_are_packed_small_and_thinned_with_their_peaks(server):
     server.curves = None
     noise, count = random.Random(1), 4 * 240
-    levels = {
-        ("power", ""): 2400,
-        ("power", "gpu0"): 3000,
-        ("util", ""): 750,
-        ("util", "gpu0"): 90,
-        ("memory", ""): 20000,
-        ("temperature", "gpu0"): 70,
-    }
-    truth = {
-        key: [round(noise.gauss(level, level * 0.03)) for _ in range(count)]
-        for key, level in levels.items()
-    }
+    levels = {("power", ""): 2400, ("power", "gpu0"): 3000, ("util", ""): 750, ("util", "gpu0"): 90,
+              ("memory", ""): 20000, ("temperature", "gpu0"): 70}
+    truth = {key: [round(noise.gauss(level, level * 0.03)) for _ in range(count)]
+             for key, level in levels.items()}
     truth["power", "gpu0"][100], truth["power", "gpu0"][101] = 7000, None
 
     def told(sequence, values):
-        curves = [
-            {"of": of, "device": device, "start_s": T0, "step_s": 15, "values": each}
-            for (of, device), each in values.items()
-        ]
-        return message(
-            [job(1, [quarter(T0 + 900 * i, 1) for i in range(16)], curves=curves)],
-            sequence=sequence,
-        )
+        curves = [{"of": of, "device": device, "start_s": T0, "step_s": 15, "values": each}
+                  for (of, device), each in values.items()]
+        return message([job(1, [quarter(T0 + 900 * i, 1) for i in range(16)], curves=curves)],
+                       sequence=sequence)
 
     def gpu_power(points):
         answer = server.get("jobs/1/curves", points=points)
-        return answer["step_s"], *(
-            next(
-                curve[key]
-                for curve in answer["curves"]
-                if (curve["of"], curve["device"]) == ("power", "gpu0")
-            )
-            for key in ("values", "peaks")
-        )
+        return answer["step_s"], *(next(curve[key] for curve in answer["curves"]
+                                        if (curve["of"], curve["device"]) == ("power", "gpu0"))
+                                   for key in ("values", "peaks"))
 
     exact = [value and value / 10 for value in truth["power", "gpu0"]]
     server.start("--thin-after", 99999).push(told(2, truth), told(1, {("power", "gpu0"): [1, 1]}))

@@ -22,67 +22,44 @@ def table(text):
 def running(number, watts, sequence=1, ended=False, **more):
     now = int(time.time()) // 15 * 15
     curves = [{"of": "power", "start_s": now - 60, "step_s": 15, "values": [watts * 10] * 4}]
-    told = job(
-        number,
-        [quarter(now // 900 * 900, 10**6, seconds=1)],
-        start_ms=T0 * 1000,
-        curves=curves,
-        end_ms=now * 1000 if ended else None,
-        **more,
-    )
+    told = job(number, [quarter(now // 900 * 900, 10**6, seconds=1)], start_ms=T0 * 1000,
+               curves=curves, end_ms=now * 1000 if ended else None, **more)
     return message([told], f"n{number}", sequence, time_ms=now * 1000)
 
 
 def test_a_job_in_each_format(server):
     curves = [
-        {"of": "memory", "device": "gpu0", "start_s": T0, "step_s": 450, "values": [1024, 40960]}
-    ]
+        {"of": "memory", "device": "gpu0", "start_s": T0, "step_s": 450, "values": [1024, 40960]}]
     server.start("--thin-after", 99999).push(
-        *(
-            message([job(4711, [quarter(T0, KWH_UJ, KWH_UJ)], name=NAME, curves=curves)], f"n{i}")
-            for i in range(20)
-        )
-    )
+        *(message([job(4711, [quarter(T0, KWH_UJ, KWH_UJ)], name=NAME, curves=curves)], f"n{i}")
+          for i in range(20)))
     found = server.json("job", 4711, who="u1001")
-    assert [
-        found[key] for key in ("id", "user", "account", "name", "gpu_mem_peak_bytes", "runtime_s")
-    ] == ["4711", "u1001", "abc", NAME, 40 * GIB, 900]
+    assert [found[key] for key in ("id", "user", "account", "name", "gpu_mem_peak_bytes",
+                                   "runtime_s")] == ["4711", "u1001", "abc", NAME, 40 * GIB, 900]
     assert (found["energy_j"]["total"], found["cost"], len(found["hosts"])) == approx(
-        (40 * 3.6e6, 10, 20)
-    )
+        (40 * 3.6e6, 10, 20))
     text = server.client("job", 4711)
-    assert (
-        "Peak GPU memory  40" in text and "GPU memory _# 0 to 40" in text and "and 4 more" in text
-    )
+    assert ("Peak GPU memory  40" in text and "GPU memory _# 0 to 40" in text
+            and "and 4 more" in text)
     assert table(server.client("job", 4711, "--format", "csv"))[0]["name"] == "'" + NAME
     series = table(server.client("job", 4711, "--series"))
     assert len(series) == 40 and series[-1] == {
-        "time": "2023-11-15T00:07:30Z",
-        "host": "n19",
-        "device": "gpu0",
-        "of": "memory",
-        "unit": "B",
-        "value": str(40 * GIB),
-        "peak": str(40 * GIB),
-    }
+        "time": "2023-11-15T00:07:30Z", "host": "n19", "device": "gpu0", "of": "memory",
+        "unit": "B", "value": str(40 * GIB), "peak": str(40 * GIB)}
 
 
 def test_filters_and_fields(server):
     def ids(*flags, who="u1001"):
         return server.client("jobs", "-n", "-o", "JobID%20", *flags, who=who).split()
 
-    old = [
-        job(n, [quarter(T0 + 900 * n, n)], user=f"u100{n % 2}", name=NAME * (n == 3))
-        for n in range(1, 602)
-    ]
+    old = [job(n, [quarter(T0 + 900 * n, n)], user=f"u100{n % 2}", name=NAME * (n == 3))
+           for n in range(1, 602)]
     server.start().push(message(old), running(900, 1))
     assert ids() == ids("-s", "r", "--all") == ids("-S", "now-1hour") == ["900"]
     assert ids(who="admin") == [] and len(server.json("jobs", "--all")) == 602
     assert ids("-S", T0 + 901, "-E", T0 + 3600) == ["900", "1", "3"] and ids("-j", "2,3") == ["3"]
     assert ids("--all", "--name", NAME) == ["3"] and ids("-a", "--sort=-energy")[:2] == [
-        "900",
-        "601",
-    ]
+        "900", "601"]
     assert table(
         server.client("jobs", "-j", 5, "--fields", "user,hostenergy,gpuenergy", "--format", "csv")
     ) == [{"user": "u1001", "host_energy_j": "5e-06", "energy_j.gpu": ""}]
@@ -92,18 +69,13 @@ def test_filters_and_fields(server):
 
 
 def test_top_and_watch(server, jobwatt):
-    server.start().push(
-        running(1, 100), running(2, 300), running(3, 900, user="u1002"), running(4, 5, ended=True)
-    )
-    assert [
-        (each["id"], each["recent"]["power_w"]) for each in server.json("top", who="u1001")
-    ] == [("2", 300), ("1", 100)]
+    server.start().push(running(1, 100), running(2, 300), running(3, 900, user="u1002"),
+                        running(4, 5, ended=True))
+    assert [(each["id"], each["recent"]["power_w"])
+            for each in server.json("top", who="u1001")] == [("2", 300), ("1", 100)]
     with subprocess.Popen(
-        [jobwatt.program, "job", "1", "--watch", "--interval", "0.1", *server.flags()],
-        env=jobwatt.env,
-        stdout=subprocess.PIPE,
-        encoding="utf-8",
-    ) as watch:
+            [jobwatt.program, "job", "1", "--watch", "--interval", "0.1", *server.flags()],
+            env=jobwatt.env, stdout=subprocess.PIPE, encoding="utf-8") as watch:
         try:
             assert "RUNNING" in watch.stdout.readline()
             server.push(running(1, 100, 2, ended=True))
@@ -124,10 +96,7 @@ def test_failures_are_one_line(server, jobwatt):
     ):
         done = jobwatt(*arguments, *server.flags("u1001"))
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (
-            status,
-            "",
-            1,
-        ) and words in done.stderr
+            status, "", 1) and words in done.stderr
 
 
 def test_a_shared_folder_names_no_server(server, jobwatt):
@@ -150,32 +119,21 @@ def test_an_upload_is_its_users_and_in_no_total(server, jobwatt, node):
         if "may not have been uploaded" not in report["text"]:
             break
     assert f"Uploaded as job r{turn}" in report["text"]
-    again = jobwatt(
-        "upload", *server.flags("u1001"), input=jobwatt("report", "--format", "json").stdout
-    )
+    again = jobwatt("upload", *server.flags("u1001"),
+                    input=jobwatt("report", "--format", "json").stdout)
     assert again.returncode == 0, again.stderr
     [found] = server.json("jobs", "-j", f"r{turn}", who="u1001")
     assert (found["user"], found["self_reported"], found["state"]) == ("u1001", True, "COMPLETED")
     assert found["hosts"][0]["energy_j"]["cpu"] == approx(20) and found["co2e_g"] == approx(
-        report["co2e_g"]
-    )
+        report["co2e_g"])
     assert server.json("usage", "--all")["rows"] == server.json("audit")["nodes"] == []
 
 
 def test_a_server_that_hangs_costs_the_job_a_warning(server, jobwatt, node):
     flags = server.start().flags()[2:]
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        done = jobwatt(
-            "run",
-            *node.flags,
-            "--server",
-            f"http://127.0.0.1:{mute.getsockname()[1]}",
-            *flags,
-            "--",
-            "sh",
-            "-c",
-            "exit 7",
-        )
+        done = jobwatt("run", *node.flags, "--server", f"http://127.0.0.1:{mute.getsockname()[1]}",
+                       *flags, "--", "sh", "-c", "exit 7")
     assert done.returncode == 7 and "may not have been uploaded" in done.stderr
 
 

@@ -30,9 +30,8 @@ class Machine:
         self.node, self.name, self.used_uj, self.busy_s = Node(folder), name, 0, 0
         self.meter = self.node.rapl("0", "package-0")
         cgroup(self.node, f"{SCOPE}/system", 0)
-        self.agent = Agent(
-            SimpleNamespace(build=jobwatt.build, folder=folder, env=jobwatt.env), self.node
-        )
+        self.agent = Agent(SimpleNamespace(build=jobwatt.build, folder=folder, env=jobwatt.env),
+                           self.node)
         self.flags = ["--host", name, "--push-period", 0.2, "--no-model", *flags]
 
     def begin(self, number):
@@ -97,20 +96,16 @@ def test_three_agents_through_a_kill_an_outage_and_a_muddle(server, jobwatt, mac
     server.start("--munge-socket", munge)
     muddle, token = Muddle(server), ["--token-file", server.data / "agent.token"]
     by_munge = ["--munge-socket", munge] if os.geteuid() == 0 else token
-    machines += [
-        Machine(jobwatt, "n1", "--server", muddle.url, *token),
-        Machine(jobwatt, "n2", "--server", server.url, *token),
-        Machine(jobwatt, "n3", "--server", server.url, *by_munge),
-    ]
+    machines += [Machine(jobwatt, "n1", "--server", muddle.url, *token),
+                 Machine(jobwatt, "n2", "--server", server.url, *token),
+                 Machine(jobwatt, "n3", "--server", server.url, *by_munge)]
     for machine, number in zip(machines, (1, 1, 2)):
         machine.agent.start(*machine.flags)
         machine.burn(5_000_000, in_job=False)
         machine.begin(number)
         machine.burn(11_000_001)
-    until(
-        lambda: server.ask("jobs/2")[1].get("energy_j", {}).get("total") == 11.000001,
-        "first figures",
-    )
+    until(lambda: server.ask("jobs/2")[1].get("energy_j", {}).get("total") == 11.000001,
+          "first figures")
     assert server.get("jobs/2")["state"] == "RUNNING"
     server.stop(signal.SIGKILL)
     for machine in machines:
@@ -124,51 +119,26 @@ def test_three_agents_through_a_kill_an_outage_and_a_muddle(server, jobwatt, mac
         machine.end()
 
     def states():
-        return [
-            (each["state"], each["nodes"]) for each in server.get("jobs", sort="energy")["jobs"]
-        ]
+        return [(each["state"], each["nodes"])
+                for each in server.get("jobs", sort="energy")["jobs"]]
 
-    until(
-        lambda: (
-            states() == [("ENDED", 2), ("ENDED", 1), ("ENDED", 1)]
-            and muddle.late
-            and sum(row["meter_uj"] for row in server.get("audit")["nodes"])
-            == sum(each.used_uj for each in machines)
-            and all(row["balanced"] for row in server.get("audit")["nodes"])
-        ),
-        "the backlog's arrival",
-    )
+    until(lambda: states() == [("ENDED", 2), ("ENDED", 1), ("ENDED", 1)] and muddle.late
+          and sum(row["meter_uj"] for row in server.get("audit")["nodes"])
+          == sum(each.used_uj for each in machines)
+          and all(row["balanced"] for row in server.get("audit")["nodes"]), "the backlog's arrival")
     assert {each["id"]: each["energy_j"]["total"] for each in server.json("jobs", who="u1001")} == {
-        "1": 82.000018,
-        "2": 24.000004,
-        "3": 24.000012,
-    }
-    assert [
-        (row["name"], row["meter_uj"], row["jobs_uj"], row["idle_uj"] + row["system_uj"])
-        for row in server.json("audit")["nodes"]
-    ] == [(each.name, each.used_uj, each.used_uj - 5_000_000, 5_000_000) for each in machines]
+        "1": 82.000018, "2": 24.000004, "3": 24.000012}
+    assert [(row["name"], row["meter_uj"], row["jobs_uj"], row["idle_uj"] + row["system_uj"])
+            for row in server.json("audit")["nodes"]] == [
+                (each.name, each.used_uj, each.used_uj - 5_000_000, 5_000_000) for each in machines]
     assert server.json("usage", who="u1001")["total"]["energy_j"]["total"] == 130.000034
 
 
 def test_the_demo(server, jobwatt, machines):
     script = Path(__file__).parents[1] / "rig/demo.py"
-    with subprocess.Popen(
-        [
-            sys.executable,
-            script,
-            jobwatt.build,
-            "--listen",
-            "127.0.0.1:0",
-            "--days",
-            "3",
-            "--folder",
-            jobwatt.folder / "demo",
-        ],
-        env=jobwatt.env,
-        stdout=subprocess.PIPE,
-        start_new_session=True,
-        encoding="utf-8",
-    ) as demo:
+    with subprocess.Popen([sys.executable, script, jobwatt.build, "--listen", "127.0.0.1:0",
+                           "--days", "3", "--folder", jobwatt.folder / "demo"], env=jobwatt.env,
+                          stdout=subprocess.PIPE, start_new_session=True, encoding="utf-8") as demo:
         try:
             text = "".join(itertools.takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
             assert "JOBWATT_SERVER" in text

@@ -140,10 +140,8 @@ def test_clusters_with_the_same_names_stay_apart(server):
     assert server.get("usage", "u1004", **EVER)["total"]["energy_j"]["total"] == 2
     assert [server.json("job", 7, "-M", name)["name"] for name in "ab"] == ["on-a", "on-b"]
     assert "Also with this id" in server.client("job", 7)
-    assert [
-        (row["cluster"], row["name"], row["jobs_uj"], row["balanced"])
-        for row in server.json("audit")["nodes"]
-    ] == [("a", "n1", 10**6, True), ("b", "n1", 2 * 10**6, True)]
+    assert [(row["cluster"], row["name"], row["jobs_uj"], row["balanced"]) for row in server.json(
+        "audit")["nodes"]] == [("a", "n1", 10**6, True), ("b", "n1", 2 * 10**6, True)]
 
 
 def test_a_listing_with_fewer_columns_takes_nothing_away(server):

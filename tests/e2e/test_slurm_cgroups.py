@@ -28,37 +28,20 @@ def facts_fixture():
             (folder / "n1/sys" / name).symlink_to(f"/sys/{name}")
         lines = (folder / "n1.sh").read_text().splitlines(keepends=True)
         (folder / "n1.sh").write_text(
-            "".join(line for line in lines if "mount" not in line and "PROCFS" not in line)
-        )
+            "".join(line for line in lines if "mount" not in line and "PROCFS" not in line))
         (folder / "cgroup.conf").write_text(
-            "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\nConstrainCores=yes\nConstrainDevices=yes\n"
-        )
+            "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\nConstrainCores=yes\nConstrainDevices=yes\n")
         with open(folder / "more.conf", "a") as conf:
-            conf.write(
-                "ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup\n"
-                "JobAcctGatherType=jobacct_gather/cgroup\nJobAcctGatherFrequency=task=10\n"
-                "AcctGatherNodeFreq=30\nAcctGatherProfileType=acct_gather_profile/none\n"
-            )
+            conf.write("ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup\n"
+                       "JobAcctGatherType=jobacct_gather/cgroup\nJobAcctGatherFrequency=task=10\n"
+                       "AcctGatherNodeFreq=30\nAcctGatherProfileType=acct_gather_profile/none\n")
         (folder / "acct_gather.conf").unlink()
-        subprocess.run(
-            [
-                "mariadb-install-db",
-                "--no-defaults",
-                f"--datadir={folder}/db",
-                "--user=root",
-                "--innodb-log-file-size=8M",
-                "--skip-test-db",
-            ],
-            capture_output=True,
-            check=True,
-        )
-        text = run_in_guest(
-            kernel,
-            folder,
-            "tail -qF log 2>/dev/null &\n"
-            f"ACCOUNTING=1 sh {ROOT}/tests/rig/slurm_cluster.sh {folder} "
-            f"sh {ROOT}/tests/rig/slurm_guest.sh {BUILD}/bin/jobwatt-agent\n",
-        )
+        subprocess.run(["mariadb-install-db", "--no-defaults", f"--datadir={folder}/db",
+                        "--user=root", "--innodb-log-file-size=8M", "--skip-test-db"],
+                       capture_output=True, check=True)
+        text = run_in_guest(kernel, folder, "tail -qF log 2>/dev/null &\n"
+                            f"ACCOUNTING=1 sh {ROOT}/tests/rig/slurm_cluster.sh {folder} "
+                            f"sh {ROOT}/tests/rig/slurm_guest.sh {BUILD}/bin/jobwatt-agent\n")
     print(text)
     return {name: rest.split() for name, rest in re.findall(r"^fact (\S+) (.*)", text, re.M)}
 
@@ -69,9 +52,8 @@ def gpu_of(facts, job):
 
 def test_cpu_energy_is_shared_by_cores_and_cpu_time(facts):
     """One job spins on two CPUs, and one on one. The kernel's own counters are the truth."""
-    seconds, two_us, one_us, node_us = (
-        float(after) - float(before) for before, after in zip(facts["before"], facts["after"])
-    )
+    seconds, two_us, one_us, node_us = (float(after) - float(before)
+                                        for before, after in zip(facts["before"], facts["after"]))
     assert 1.4 < two_us / one_us < 2.8
     # A guest on a busy host loses ticks, so its total can fall short of its jobs'.
     busy_us = max(node_us, two_us + one_us)
@@ -92,8 +74,7 @@ def test_with_no_agent_a_job_has_its_gpu_and_all_the_cpus(facts):
     """sstat's figures are each of some moment between two times."""
     watts = WATTS["n1"][gpu_of(facts, ALONE)] + CPU_WATTS
     (first, before, second), (third, after, last) = (
-        map(float, facts[name]) for name in ("first", "second")
-    )
+        map(float, facts[name]) for name in ("first", "second"))
     assert 0.98 * watts * (third - second) <= after - before <= 1.02 * watts * (last - first)
     assert facts["left"] == ["0"]
 

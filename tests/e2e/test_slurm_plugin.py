@@ -29,11 +29,8 @@ def site_fixture():
 
 def held(site, job):
     """The nodes and indices of the GPUs that the job's output names."""
-    return [
-        (node, int(index))
-        for node, indices in re.findall(r"^gpus (\w+) (\S+)", site.output(job), re.M)
-        for index in indices.split(",")
-    ]
+    return [(node, int(index)) for node, indices in re.findall(
+        r"^gpus (\w+) (\S+)", site.output(job), re.M) for index in indices.split(",")]
 
 
 def gpu_watts(site, job):
@@ -67,10 +64,8 @@ def crowd_fixture(site):
     """Jobs on all eight GPUs, which draw power before and after them too. Only GPUs count."""
     site.plugstack("components=gpu")
     before = burst(site, 0.5)
-    step = (
-        "srun --exact -n1 -c1 --gres=gpu:1 sh -c 'touch held.step$SLURM_STEP_ID; "
-        "echo step $SLURM_STEP_ID $SLURM_STEP_GPUS; until [ -e go.steps ]; do sleep 0.1; done'"
-    )
+    step = ("srun --exact -n1 -c1 --gres=gpu:1 sh -c 'touch held.step$SLURM_STEP_ID; "
+            "echo step $SLURM_STEP_ID $SLURM_STEP_GPUS; until [ -e go.steps ]; do sleep 0.1; done'")
     jobs = {
         "wide": site.submit(f"srun {STEP_GPUS}; hold", "-N2", "--gres=gpu:1"),
         "one": site.submit(f"{GPUS}; hold", "-wn1", "--gres=gpu:1"),
@@ -84,9 +79,8 @@ def crowd_fixture(site):
         agent.tick()
     seconds = burst(site, 3, before)
     time.sleep(2.5)  # for a poll by Slurm, and a second in which nothing is drawn
-    live = site.table("sstat", f"{jobs['one']}.extern", "ConsumedEnergyRaw,TRESUsageInMax")[
-        "extern"
-    ]
+    live = site.table("sstat", f"{jobs['one']}.extern",
+                      "ConsumedEnergyRaw,TRESUsageInMax")["extern"]
     site.run("scancel", jobs["cancelled"])
     site.release("steps", *(job for name, job in jobs.items() if name != "cancelled"))
     names = {**jobs, "first": f"{array}_0", "last": f"{array}_1"}
@@ -105,22 +99,19 @@ def test_sacct_and_the_server_have_each_jobs_own_gpus(site, crowd):
     for name, job in crowd["jobs"].items():
         truth = gpu_watts(site, job) * crowd["seconds"]
         site.reported(job, hosts=2 if name == "wide" else 1)
-        done = Jobwatt(site.folder)(
-            "job", crowd["names"][name], "--format=json", *site.server.flags()
-        )
+        done = Jobwatt(site.folder)("job", crowd["names"][name], "--format=json",
+                                    *site.server.flags())
         assert json.loads(done.stdout)["energy_j"]["gpu"] == approx(truth, rel=0.01), name
         assert crowd["rows"][name]["extern"]["joules"] == approx(truth, rel=0.01), name
     assert int(crowd["live"]["ConsumedEnergyRaw"]) == approx(
-        gpu_watts(site, crowd["jobs"]["one"]) * crowd["seconds"], rel=0.01
-    )
+        gpu_watts(site, crowd["jobs"]["one"]) * crowd["seconds"], rel=0.01)
 
 
 def test_overlapping_steps_divide_their_job(site, crowd):
     job, rows = crowd["jobs"]["two"], crowd["rows"]["two"]
     steps = re.findall(r"^step (\d) (\d)$", site.output(job), re.M)
     assert {step: rows[step]["joules"] for step in "01"} == approx(
-        {step: WATTS["n1"][int(index)] * crowd["seconds"] for step, index in steps}, rel=0.01
-    )
+        {step: WATTS["n1"][int(index)] * crowd["seconds"] for step, index in steps}, rel=0.01)
     assert rows["batch"]["joules"] == approx(gpu_watts(site, job) * crowd["seconds"], rel=0.01)
     assert crowd["rows"]["wide"]["0"]["joules"] == 0
 
@@ -130,18 +121,15 @@ def test_gpu_memory_and_utilisation_in_sacct(site, crowd):
         own = held(site, job)
         peak = max(MEMORY[node][index] for node, index in own)
         util = sum(UTIL[node][index] for node, index in own) // len(own)
-        comment = wait_for(
-            lambda: site.table("sacct", crowd["names"][name], "AdminComment")[""]["AdminComment"],
-            "the comment",
-        )
+        comment = wait_for(lambda: site.table("sacct", crowd["names"][name],
+                                              "AdminComment")[""]["AdminComment"], "the comment")
         assert comment == f"gpu_mem_peak_mib={peak >> 20} gpu_util_pct={util}", name
         if (site.folder / "plugins/acct_gather_interconnect_jobwatt.so").exists():
             row = crowd["rows"][name]["extern"]
             assert int(tres(row["TRESUsageInMax"])["gres/gpumem"]) == peak, name
             assert int(tres(row["TRESUsageInAve"])["gres/gpuutil"]) == util, name
-            assert (
-                name != "one" or int(tres(crowd["live"]["TRESUsageInMax"])["gres/gpumem"]) == peak
-            )
+            assert (name != "one"
+                    or int(tres(crowd["live"]["TRESUsageInMax"])["gres/gpumem"]) == peak)
 
 
 def test_the_summary_ends_the_output_also_of_a_cancelled_job(site, crowd):
@@ -155,14 +143,10 @@ def test_the_summary_ends_the_output_also_of_a_cancelled_job(site, crowd):
         assert joules <= 1.01 * reported["energy_j"]["total"]
         kwh = joules / 3.6e6 * 1.5
         assert float(re.search(r"([\d.]+) g CO2e, at PUE 1.5\d* and 400", text)[1]) == approx(
-            kwh * 400, rel=0.01
-        )
+            kwh * 400, rel=0.01)
         assert float(re.search(r"Cost +([\d.]+) €", text)[1]) == approx(kwh * 0.3, rel=0.01)
-        assert re.search(
-            rf"GPUs +1, {UTIL[node][index]}(\.0)? ?% busy, peak memory "
-            rf"{MEMORY[node][index] >> 30}(\.0*)? GiB\n$",
-            text,
-        ), text
+        assert re.search(rf"GPUs +1, {UTIL[node][index]}(\.0)? ?% busy, peak memory "
+                         rf"{MEMORY[node][index] >> 30}(\.0*)? GiB\n$", text), text
     assert "on n1 ONLY, 1 of its 2 nodes" in site.output(crowd["jobs"]["wide"])
 
 
@@ -178,32 +162,25 @@ def test_a_jobs_profile_opens_with_h5py(site, crowd):
         assert (file.attrs["id"], file.attrs["user"]) == (job, "nobody")
         for node, index in held(site, job):
             [gpu] = [item for item in file["hosts"][node].values() if isinstance(item, h5py.Group)]
-            curves = {
-                name: [value for value in curve if value == value] for name, curve in gpu.items()
-            }
+            curves = {name: [value for value in curve if value == value]
+                      for name, curve in gpu.items()}
             assert len(gpu["power_w"]) == len(file["time_s"])
             assert sum(curves["power_w"]) * file.attrs["step_s"] == approx(
-                WATTS[node][index] * crowd["seconds"], rel=0.02
-            )
+                WATTS[node][index] * crowd["seconds"], rel=0.02)
             assert set(curves["util_pct"]) == {UTIL[node][index]}
             assert set(curves["memory_bytes"]) == {MEMORY[node][index]}
             assert set(curves["temperature_c"]) == {71}
 
 
 def node_watts(site, node):
-    return [
-        int(watts)
-        for watts in re.findall(
-            r"(?:Current|Ave)Watts=(\d+)", site.run("scontrol", "show", "node", node)
-        )
-    ]
+    return [int(watts) for watts in re.findall(r"(?:Current|Ave)Watts=(\d+)",
+                                               site.run("scontrol", "show", "node", node))]
 
 
 def test_scontrol_has_the_whole_node(site, crowd):
     whole = CPU_WATTS + sum(WATTS["n1"])
-    wait_for(
-        lambda: node_watts(site, "n1")[:1] == [approx(whole, rel=0.01)], "the idle node's watts"
-    )
+    wait_for(lambda: node_watts(site, "n1")[:1] == [approx(whole, rel=0.01)],
+             "the idle node's watts")
     assert CPU_WATTS < node_watts(site, "n1")[1] < whole
 
 
@@ -225,11 +202,8 @@ class Timed:
 
     def drew(self, joules, cpu_watts, most_cpu_watts=None):
         watts = gpu_watts(self.site, self.id)
-        return (
-            0.98 * (watts + cpu_watts) * self.least_s - 1
-            <= joules
-            <= 1.02 * (watts + (most_cpu_watts or cpu_watts)) * self.most_s
-        )
+        return (0.98 * (watts + cpu_watts) * self.least_s - 1 <= joules
+                <= 1.02 * (watts + (most_cpu_watts or cpu_watts)) * self.most_s)
 
 
 @pytest.fixture(scope="module", name="mixed")
@@ -251,8 +225,7 @@ def test_a_job_gets_its_part_of_the_cpus(site, mixed):
         assert job.drew(job.rows["batch"]["joules"], CPU_WATTS / 4), (name, job.rows)
     reported = site.reported(mixed["profiled"].id)
     assert reported["verified"] and reported["energy_j"]["cpu"] == approx(
-        CPU_WATTS / 4 * reported["hosts"][0]["runtime_s"], rel=0.02
-    )
+        CPU_WATTS / 4 * reported["hosts"][0]["runtime_s"], rel=0.02)
 
 
 def test_the_summary_says_which_nodes_it_covers(mixed):
@@ -268,9 +241,7 @@ def test_the_option_overrides_the_site(site, mixed):
     site.plugstack("report=no", "colour=blue")
     jobs = [site.submit("sleep 0.3", *flags) for flags in ([], ["--energy-report=yes"])]
     assert [site.finished(job) and "jobwatt: job" in site.output(job) for job in jobs] == [
-        False,
-        True,
-    ]
+        False, True]
     site.plugstack()
     refused = site.run("sbatch", "--energy-report=maybe", "--wrap=true", check=False)
     assert refused.returncode and "must be yes or no" in refused.stderr
@@ -290,33 +261,20 @@ def test_slurms_own_profile_has_each_gpu(site, mixed):
     site.run("sh5util", "-j", job, "--user=nobody", "-o", "merged.h5")
     with h5py.File(site.work / "merged.h5") as file:
         rows = file["Steps/batch/Nodes/n1/Energy"][:]
-    found = {
-        (
-            round(rows[f"GPU{gpu}Utilization"][-1]),
-            rows[f"GPU{gpu}MemoryMiB"][-1],
-            rows[f"GPU{gpu}Temperature"][-1],
-        ): rows[f"GPU{gpu}Power"][-1]
-        for gpu in range(2)
-    }
-    assert found == approx(
-        {
-            (UTIL[node][index], MEMORY[node][index] >> 20, 71): WATTS[node][index]
-            for node, index in held(site, job)
-        },
-        rel=0.1,
-    )
+    found = {(round(rows[f"GPU{gpu}Utilization"][-1]), rows[f"GPU{gpu}MemoryMiB"][-1],
+              rows[f"GPU{gpu}Temperature"][-1]): rows[f"GPU{gpu}Power"][-1] for gpu in range(2)}
+    assert found == approx({(UTIL[node][index], MEMORY[node][index] >> 20, 71): WATTS[node][index]
+                            for node, index in held(site, job)}, rel=0.1)
 
 
 def test_a_requeued_job_starts_from_nothing(site, mixed):
-    job = Timed(
-        site, '[ "$SLURM_RESTART_COUNT" ] || hold; sleep 0.5', "-wn1", "--gres=gpu:1", "--requeue"
-    )
+    job = Timed(site, '[ "$SLURM_RESTART_COUNT" ] || hold; sleep 0.5', "-wn1", "--gres=gpu:1",
+                "--requeue")
     site.await_hold(job.id)
     time.sleep(2)
     site.run("scontrol", "requeuehold", job.id)
-    wait_for(
-        lambda: site.run("squeue", "-h", "-j", job.id, "-o", "%T") == "PENDING\n", "the requeue"
-    )
+    wait_for(lambda: site.run("squeue", "-h", "-j", job.id, "-o", "%T") == "PENDING\n",
+             "the requeue")
     time.sleep(2)  # slurmd refuses a start in the second in which it revoked the last
     job.began = time.time()
     site.run("scontrol", "update", f"JobId={job.id}", "StartTime=now")

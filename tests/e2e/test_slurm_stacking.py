@@ -28,18 +28,11 @@ def test_the_nodes_watts_add_up_and_our_joules_count_once():
         with open(site.folder / "n1.sh", "a") as script:
             script.write(CRAY)
         site.start(stack)
-        wait_for(
-            lambda: f"CurrentWatts={1000 + sum(WATTS['n1']):.0f} "
-            in site.run("scontrol", "show", "node", "n1"),
-            "the sum of the watts",
-        )
+        wait_for(lambda: f"CurrentWatts={1000 + sum(WATTS['n1']):.0f} "
+                 in site.run("scontrol", "show", "node", "n1"), "the sum of the watts")
         # Slurm keeps the sum with the last task, which ends first here.
-        job = site.submit(
-            "echo gpu $SLURM_JOB_GPUS; srun sh -c 'sleep $((10 - 5 * SLURM_PROCID))'",
-            "-wn1",
-            "-n2",
-            "--gres=gpu:1",
-        )
+        job = site.submit("echo gpu $SLURM_JOB_GPUS; srun sh -c 'sleep $((10 - 5 * SLURM_PROCID))'",
+                          "-wn1", "-n2", "--gres=gpu:1")
         rows, reported = site.finished(job), site.reported(job)
         watts = WATTS["n1"][int(re.search(r"gpu (\d)", site.output(job))[1])]
         most = 1.02 * watts * reported["hosts"][0]["runtime_s"]

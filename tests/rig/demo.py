@@ -53,19 +53,11 @@ class LiveNode:
 
     def __init__(self, build, folder, env, number):
         self.node, self.number, self.energy_j, self.busy_s = Node(folder, cpus=32), number, 0, 0
-        self.meter, self.group = (
-            self.node.rapl("0", "package-0", start=1),
-            f"{SCOPE}/job_900{number}",
-        )
-        cards = [
-            gpus.Nvidia(
-                watts=330.0 - 70 * number,
-                util=110 - 20 * number,
-                mem_used=17 * number * GIB,
-                name="Simulated GPU",
-            ),
-            gpus.Nvidia(watts=55.0, util=0, mem_used=0, name="Simulated GPU"),
-        ]
+        self.meter, self.group = (self.node.rapl("0", "package-0", start=1),
+                                  f"{SCOPE}/job_900{number}")
+        cards = [gpus.Nvidia(watts=330.0 - 70 * number, util=110 - 20 * number,
+                             mem_used=17 * number * GIB, name="Simulated GPU"),
+                 gpus.Nvidia(watts=55.0, util=0, mem_used=0, name="Simulated GPU")]
         nics.interface(self.node, "eth0")
         env = {**env, **gpus.nvidia(folder, build, cards)}
         self.agent = Agent(SimpleNamespace(build=build, folder=folder, env=env), self.node)
@@ -74,72 +66,39 @@ class LiveNode:
     def start(self, server):
         cgroup(self.node, f"{SCOPE}/system", 0)
         put(self.node.proc / "net/dev", nics.net_dev(eth0=0))
-        self.agent.start(
-            "--host",
-            f"live{self.number}",
-            "--cluster",
-            CLUSTER,
-            "--period",
-            2,
-            "--push-period",
-            5,
-            *server.flags("agent"),
-        )
+        self.agent.start("--host", f"live{self.number}", "--cluster", CLUSTER, "--period", 2,
+                         "--push-period", 5, *server.flags("agent"))
         self.began = self.last = time.monotonic()
         self.advance()
-        self.agent.hook(
-            "job-start",
-            f"900{self.number}",
-            SLURM_JOB_GPUS=0,
-            SLURM_JOB_USER=f"u100{self.number}",
-            SLURM_JOB_UID=1000 + self.number,
-            SLURM_JOB_ACCOUNT="abc@a100",
-            SLURM_JOB_PARTITION="a100",
-            SLURM_JOB_NAME="simulated-live",
-        )
+        self.agent.hook("job-start", f"900{self.number}", SLURM_JOB_GPUS=0,
+                        SLURM_JOB_USER=f"u100{self.number}", SLURM_JOB_UID=1000 + self.number,
+                        SLURM_JOB_ACCOUNT="abc@a100", SLURM_JOB_PARTITION="a100",
+                        SLURM_JOB_NAME="simulated-live")
 
     def advance(self):
         now = time.monotonic()
-        load, seconds, self.last = (
-            0.6 + 0.4 * math.sin(now / 40 + self.number),
-            now - self.last,
-            now,
-        )
+        load, seconds, self.last = (0.6 + 0.4 * math.sin(now / 40 + self.number), now - self.last,
+                                    now)
         self.energy_j += (80 + 130 * load) * seconds
         self.busy_s += 16 * load * seconds
         put(self.node.proc / "net/dev", nics.net_dev(eth0=round(self.busy_s * 3e6)))
         put(self.meter, 1 + round(self.energy_j * 1e6) % 262143328850)
-        put(
-            self.node.proc / "stat",
-            stat_text(32, self.busy_s / (now - self.began), now - self.began),
-        )
+        put(self.node.proc / "stat",
+            stat_text(32, self.busy_s / (now - self.began), now - self.began))
         for group in self.group, f"{self.group}/step_batch":
-            cgroup(
-                self.node,
-                group,
-                self.busy_s,
-                cpuset_cpus="0-15",
-                memory_max=32 * GIB,
-                memory_current=round((2 + 4 * load) * GIB),
-            )
+            cgroup(self.node, group, self.busy_s, cpuset_cpus="0-15", memory_max=32 * GIB,
+                   memory_current=round((2 + 4 * load) * GIB))
 
 
 def fill(server, folder, from_s, to_s):
     jobs = demo_history.ordinary_jobs(from_s, to_s) + demo_history.special_jobs(from_s, to_s)
-    (folder / "sacct.txt").write_text(
-        "\n".join([SACCT_HEADER, *(job.sacct() for job in jobs), ""])
-    )
+    (folder / "sacct.txt").write_text("\n".join([SACCT_HEADER, *(job.sacct() for job in jobs), ""]))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(server.push, demo_history.messages(jobs, to_s)))
     done = server.run("import-sacct", folder / "sacct.txt")
     assert done.returncode == 0, done.stderr
-    server.members(
-        *(
-            (account, user, user == users[0])
-            for account, users in demo_history.ACCOUNTS.items()
-            for user in users
-        )
-    )
+    server.members(*((account, user, user == users[0])
+                     for account, users in demo_history.ACCOUNTS.items() for user in users))
 
 
 def sign_in_link(build, server, who):
@@ -158,11 +117,9 @@ def run(options, folder, stack):
     server = Server(build, folder, env)
     server.url = f"http://{options.listen}"
     stack.callback(server.stop)
-    server.start(
-        *("--cluster", CLUSTER, "--pue", 1.2, "--price", 0.18, "--currency", "EUR"),
-        *("--country", "FR", "--carbon-intensity", 60, "--carbon-file", folder / "carbon.csv"),
-        *("--advice-period", 2),
-    )
+    server.start(*("--cluster", CLUSTER, "--pue", 1.2, "--price", 0.18, "--currency", "EUR"),
+                 *("--country", "FR", "--carbon-intensity", 60,
+                   "--carbon-file", folder / "carbon.csv"), *("--advice-period", 2))
     print(f"Simulating {options.days:g} days of jobs...", flush=True)
     fill(server, folder, from_s, now_s // 900 * 900)
     nodes = [LiveNode(build, folder / f"live{number}", env, number) for number in (1, 2, 3)]
@@ -189,13 +146,11 @@ def run(options, folder, stack):
 def main():
     parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
     parser.add_argument("build", help=argparse.SUPPRESS)
-    parser.add_argument(
-        "--listen", default="127.0.0.1:0", metavar="ADDR:PORT", help="by default a free port"
-    )
+    parser.add_argument("--listen", default="127.0.0.1:0", metavar="ADDR:PORT",
+                        help="by default a free port")
     parser.add_argument("--days", type=float, default=90, help="of history [90]")
-    parser.add_argument(
-        "--folder", type=Path, help="a new folder to keep it all in; by default a temporary one"
-    )
+    parser.add_argument("--folder", type=Path,
+                        help="a new folder to keep it all in; by default a temporary one")
     options = parser.parse_args()
     signal.signal(signal.SIGINT, lambda *_: sys.exit(0))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -203,8 +158,7 @@ def main():
         if options.folder:
             options.folder.mkdir(parents=True)
         folder = options.folder or Path(
-            stack.enter_context(tempfile.TemporaryDirectory(prefix="jobwatt-demo-"))
-        )
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="jobwatt-demo-")))
         run(options, folder.resolve(), stack)
 
 

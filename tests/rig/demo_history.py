@@ -103,10 +103,8 @@ def message(job, node, until_s):
     record, nics, curves = job.told(node)
     quarters = {quarter["start_s"]: quarter for quarter in record["quarters"]}
     idle, quiet = {"run_ns": 0, "energy_uj": [0] * 4}, {"name": "ib0", "tx": 0, "rx": 0}
-    rows = [
-        books(job, at_s, quarters.get(at_s, idle), nics.get(at_s, quiet))
-        for at_s in range(min(quarters), until_s, QUARTER_S)
-    ]
+    rows = [books(job, at_s, quarters.get(at_s, idle), nics.get(at_s, quiet))
+            for at_s in range(min(quarters), until_s, QUARTER_S)]
     return {
         "version": 1,
         "cluster": CLUSTER,

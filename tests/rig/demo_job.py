@@ -7,10 +7,8 @@ from servers import GIB
 
 CLUSTER = "simulated"
 QUARTER_S = 900
-SACCT_HEADER = (
-    "JobID|Cluster|JobName|User|Account|Partition|QOS|State|ExitCode|Submit|Start|End|"
-    "NodeList|AllocTRES"
-)
+SACCT_HEADER = ("JobID|Cluster|JobName|User|Account|Partition|QOS|State|ExitCode|Submit|Start|End|"
+                "NodeList|AllocTRES")
 CPUS, MEMORY, DRAM_WATTS, GPU_IDLE_WATTS = 32, 128 * GIB, 22, 55
 SETUP_S = 240  # the first step reads its input, and leaves the GPUs idle
 # A partition's GPUs: how many a node has, their GiB, and their watts at full load.
@@ -73,11 +71,8 @@ class Job:
         """By quantity and device, in the protocol's units."""
         cpu = self.load_at(time_s, node) * (0.7 if self.gpus else 1)
         warm = 1 - 0.8 * math.exp(-(time_s + self.step_s - self.start_s) / 300)
-        values = {
-            ("power", ""): 10 * (80 + 260 * cpu + DRAM_WATTS),
-            ("util", ""): 100 * CPUS * cpu,
-            ("memory", ""): self.filled * warm * (MEMORY >> 20),
-        }
+        values = {("power", ""): 10 * (80 + 260 * cpu + DRAM_WATTS), ("util", ""): 100 * CPUS * cpu,
+                  ("memory", ""): self.filled * warm * (MEMORY >> 20)}
         for index in range(self.gpus):
             load, name = self.load_at(time_s, node, index), f"gpu{index}"
             values["power", name] = 10 * (GPU_IDLE_WATTS + load * (self.gpu_watts - GPU_IDLE_WATTS))
@@ -98,27 +93,15 @@ class Job:
         seconds, run_ns = end_s - first_s, (end_s - first_s) * 10**9
 
         def memory(name):
-            return {
-                "mem_peak": round(peak["memory", name]) << 20,
-                "mem_kib_s": round(area["memory", name] * 1024),
-            }
+            return {"mem_peak": round(peak["memory", name]) << 20,
+                    "mem_kib_s": round(area["memory", name] * 1024)}
 
-        gpus = [
-            {
-                "uuid": f"GPU-simulated-{name}",
-                "name": name,
-                "model": f"Simulated {self.partition.upper()}",
-                "mem_total": self.gpu_gib * GIB,
-                "held_ns": run_ns,
-                "energy_uj": round(area["power", name] * 1e5),
-                "basis": "c",
-                "watched_ns": run_ns,
-                "busy_ns": round(area["util", name] * 1e7),
-                "temp_max_c": round(peak["temperature", name]),
-                **memory(name),
-            }
-            for name in (f"gpu{index}" for index in range(self.gpus))
-        ]
+        gpus = [{"uuid": f"GPU-simulated-{name}", "name": name,
+                 "model": f"Simulated {self.partition.upper()}", "mem_total": self.gpu_gib * GIB,
+                 "held_ns": run_ns, "energy_uj": round(area["power", name] * 1e5), "basis": "c",
+                 "watched_ns": run_ns, "busy_ns": round(area["util", name] * 1e7),
+                 "temp_max_c": round(peak["temperature", name]), **memory(name)}
+                for name in (f"gpu{index}" for index in range(self.gpus))]
         dram_uj, gpu_uj = DRAM_WATTS * seconds * 10**6, sum(gpu["energy_uj"] for gpu in gpus)
         usage = {
             "run_ns": run_ns,

@@ -57,8 +57,7 @@ ExecStart=sh -c 'exec >/dev/ttyS0 2>&1; sh /srv/script; echo guest status $$?; s
 def find_kernel(build):
     """The folder that holds boot/ and lib/modules/. Skips the test if something is missing."""
     if platform.machine() != "x86_64" or not all(
-        map(shutil.which, ["qemu-system-x86_64", "busybox", "cpio"])
-    ):
+            map(shutil.which, ["qemu-system-x86_64", "busybox", "cpio"])):
         pytest.skip("needs an x86-64 machine with QEMU, a static busybox and cpio")
     root = build / "vendor/kernel"
     if not list(root.glob("boot/vmlinuz-*")):
@@ -73,14 +72,12 @@ def make_initramfs(kernel, tree, init, modules):
     for number, name in enumerate(modules):
         for path in kernel.glob(f"**/modules/*/kernel/**/{name}.ko*"):
             data = path.read_bytes()
-            (tree / f"modules/{number:02}.ko").write_bytes(
-                lzma.decompress(data) if path.suffix == ".xz" else data
-            )
+            (tree / f"modules/{number:02}.ko").write_bytes(lzma.decompress(data)
+                                                           if path.suffix == ".xz" else data)
     (tree / "init").write_text(init)
     (tree / "init").chmod(0o755)
-    subprocess.run(
-        "find . | cpio --quiet -o -H newc >../initramfs", shell=True, cwd=tree, check=True
-    )
+    subprocess.run("find . | cpio --quiet -o -H newc >../initramfs", shell=True, cwd=tree,
+                   check=True)
 
 
 def boot(kernel, init, modules, options, parameters=""):

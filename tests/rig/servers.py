@@ -49,16 +49,9 @@ class Server:
 
     def start(self, *flags, **options):
         """After a stop, on the same port."""
-        command = [
-            self.program,
-            *self.place(),
-            "--listen",
-            self.url.split("/")[-1],
-            "--munge-socket",
-            "none",
-            *(self.curves.flags if self.curves else []),
-            *map(str, flags),
-        ]
+        command = [self.program, *self.place(), "--listen", self.url.split("/")[-1],
+                   "--munge-socket", "none", *(self.curves.flags if self.curves else []),
+                   *map(str, flags)]
         with open(self.log, "w") as log:
             self.process = subprocess.Popen(command, env=self.env, stderr=log, **options)
         until(lambda: "listening" in self.said() or self.process.poll() is not None, "the start")
@@ -81,13 +74,8 @@ class Server:
         assert not self.log.exists() or not re.search("Sanitizer|runtime error", self.said())
 
     def run(self, *arguments):
-        return subprocess.run(
-            [self.program, *self.place(), *map(str, arguments)],
-            env=self.env,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=60,
-        )
+        return subprocess.run([self.program, *self.place(), *map(str, arguments)], env=self.env,
+                              capture_output=True, encoding="utf-8", timeout=60)
 
     def token(self, name, *flags):
         if name not in self.tokens:
@@ -142,10 +130,8 @@ def munged():
         os.chmod(folder, 0o755)
         subprocess.run([program("mungekey"), "-c", "-k", f"{folder}/key"], check=True)
         files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed")]
-        with subprocess.Popen(
-            [program("munged"), "-F", "-f", f"--socket={folder}/s", *files],
-            stderr=subprocess.DEVNULL,
-        ) as daemon:
+        with subprocess.Popen([program("munged"), "-F", "-f", f"--socket={folder}/s", *files],
+                              stderr=subprocess.DEVNULL) as daemon:
             try:
                 until(lambda: os.path.exists(f"{folder}/pid"), "munged's start")
                 yield f"{folder}/s"
@@ -156,28 +142,12 @@ def munged():
 def quarter(start_s, cpu_uj, gpu_uj=None, seconds=900, **more):
     """Of a job that keeps half of 8 CPUs busy, and its GPU at 90%."""
     run_ns = seconds * 10**9
-    row = {
-        "start_s": start_s,
-        "run_ns": run_ns,
-        "energy_uj": [cpu_uj, None, gpu_uj, None],
-        "basis": "c---" if gpu_uj is None else "c-c-",
-        "cpu_ns": 4 * run_ns,
-        "mem_peak": GIB,
-    }
+    row = {"start_s": start_s, "run_ns": run_ns, "energy_uj": [cpu_uj, None, gpu_uj, None],
+           "basis": "c---" if gpu_uj is None else "c-c-", "cpu_ns": 4 * run_ns, "mem_peak": GIB}
     if gpu_uj is not None:
-        row["gpus"] = [
-            {
-                "uuid": "GPU-1",
-                "name": "gpu0",
-                "held_ns": run_ns,
-                "energy_uj": gpu_uj,
-                "basis": "c",
-                "watched_ns": run_ns,
-                "busy_ns": run_ns * 9 // 10,
-                "mem_total": 80 * GIB,
-                "mem_peak": more.pop("gpu_mem_peak", 40 * GIB),
-            }
-        ]
+        row["gpus"] = [{"uuid": "GPU-1", "name": "gpu0", "held_ns": run_ns, "energy_uj": gpu_uj,
+                        "basis": "c", "watched_ns": run_ns, "busy_ns": run_ns * 9 // 10,
+                        "mem_total": 80 * GIB, "mem_peak": more.pop("gpu_mem_peak", 40 * GIB)}]
     return {**row, **more}
 
 

@@ -47,9 +47,8 @@ def compare(site_in_folder, build):
                 with state_of(site, state):
                     times[state].append(measure(site))
     least = {state: sum(map(min, zip(*rows))) for state, rows in times.items()}
-    return "".join(
-        f"Slurm job, {state} / no plugin\t{least[state]} {least['no plugin']}\n" for state in STATES
-    )
+    return "".join(f"Slurm job, {state} / no plugin\t{least[state]} {least['no plugin']}\n"
+                   for state in STATES)
 
 
 def rows(build):
