@@ -136,10 +136,10 @@ class Wheel(Command):  # type: ignore[misc]
             pack(Path(self.dist_dir, f"{stem}-{TAG}.whl"), files, f"{info.name}/RECORD")
 
 
-class Refused(Command):  # type: ignore[misc]
+class Refused(Wheel):
     """setuptools' other ways to install would succeed, and install nothing."""
 
-    def __init__(self, *_: object, **__: object) -> None:
+    def run(self) -> None:
         sys.exit("jobwatt is installed as a wheel: run pip install without -e. To work on it, run "
                  "./dev build, and add build/bin to PATH and build/python to PYTHONPATH")
 
