@@ -28,10 +28,13 @@ static void publish(struct session *session, const struct report_format *format,
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
-    if (!out)
+    bool fits = out && format->write(report, out) == 0 && !ferror(out);
+    fits &= out && fclose(out) == 0;
+    if (!fits) {
+        complain(0, "warning: there is no %s, for want of memory", format->file_name);
+        free(text);
         return;
-    format->write(report, out);
-    fclose(out);
+    }
     /* In one piece, so that other writers to the log do not cut into it. */
     if (print)
         fprintf(stderr, "\n%s", text);

@@ -119,9 +119,7 @@ void remote_upload(const struct config *config, const struct report *report, boo
         return;
     struct error said = {"out of memory"};
     FILE *file = fdopen(memfd_create("report", MFD_CLOEXEC), "w");
-    if (file)
-        report_write_json(report, file);
-    int rc = file ? upload(config, file, &said) : -ENOMEM;
+    int rc = file && report_write_json(report, file) == 0 ? upload(config, file, &said) : -ENOMEM;
     const char *line = text_trim(said.text), *cause = text_after(line, "jobwatt: ");
     if (rc < 0)
         complain(0,

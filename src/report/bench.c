@@ -39,15 +39,16 @@ static void add_entry(json_object *array, const struct report *report, struct en
     json_put_text(object, "extra", text);
 }
 
-void report_write_bench(const struct report *report, FILE *out)
+int report_write_bench(const struct report *report, FILE *out)
 {
+    struct region_means_list regions;
+    int rc = region_means_of(report, &regions);
+    if (rc < 0)
+        return rc;
     json_object *array = json_object_new_array();
     struct round_means means = round_means_of(report);
     add_entry(array, report, (struct entry){NULL, "runtime", "s", &means.runtime_s});
     add_entry(array, report, (struct entry){NULL, "energy", "J", &means.energy_j, means.modelled});
-
-    struct region_means_list regions;
-    region_means_of(report, &regions);
     for (size_t i = 0; i < regions.count; i++) {
         const struct region_means *region = &regions.items[i];
         add_entry(array, report, (struct entry){region->name, "runtime", "s", &region->runtime_s});
@@ -57,4 +58,5 @@ void report_write_bench(const struct report *report, FILE *out)
     }
     region_means_clear(&regions);
     json_print(array, out);
+    return 0;
 }

@@ -162,12 +162,9 @@ static void put_round(FILE *out, const struct report *report, const struct repor
     }
 }
 
-static void put_regions(FILE *out, const struct report *report)
+static void put_regions(FILE *out, const struct report *report, const struct region_result *regions,
+                        size_t count)
 {
-    struct region_result *regions;
-    size_t count;
-    if (regions_of_hosts(report->hosts, report->host_count, &regions, &count) < 0)
-        return;
     for (size_t i = 0; i < count; i++) {
         struct usage usage = usage_unknown;
         usage.runtime_s = regions[i].runtime_s;
@@ -176,11 +173,15 @@ static void put_regions(FILE *out, const struct report *report)
         usage.gpu_mem_peak_bytes = regions[i].gpu_mem_peak_bytes;
         put_row(out, report, &(struct row){"region", .usage = &usage, .region = &regions[i]});
     }
-    regions_free(regions, count);
 }
 
-void report_write_csv(const struct report *report, FILE *out)
+int report_write_csv(const struct report *report, FILE *out)
 {
+    struct region_result *regions;
+    size_t count;
+    int rc = regions_of_hosts(report->hosts, report->host_count, &regions, &count);
+    if (rc < 0)
+        return rc;
     fputs("scope,app,run_id,round,host,gpu,uuid,complete", out);
     put_figures(out, NULL);
     fputs(",basis,cpu_basis,dram_basis,gpu_basis,other_basis,facility_energy_j,co2e_g,cost,"
@@ -190,10 +191,12 @@ void report_write_csv(const struct report *report, FILE *out)
     put_row(out, report, &(struct row){"run", NULL, &report->usage});
     for (size_t i = 0; i < report->round_count; i++)
         put_round(out, report, &report->rounds[i]);
-    put_regions(out, report);
+    put_regions(out, report, regions, count);
+    regions_free(regions, count);
     struct prof_summary summary;
     profiling_summarise(report, &summary);
     for (size_t i = 0; i < summary.line_count; i++)
         put_profile(out, report, (struct row){.profile = &summary.lines[i]});
     prof_summary_clear(&summary);
+    return 0;
 }

@@ -1,4 +1,6 @@
 /* The JSON report. Programs rely on its keys: add to them, and rename none. */
+#include <errno.h>
+
 #include "report/advice.h"
 #include "report/columns.h"
 #include "report/factors.h"
@@ -155,7 +157,7 @@ static void put_rounds(json_object *object, const struct report *report)
     }
 }
 
-static void write_report(const struct report *report, bool one_line, FILE *out)
+static int write_report(const struct report *report, bool one_line, FILE *out)
 {
     char time[UNITS_TEXT];
     json_object *root = json_object_new_object();
@@ -184,25 +186,30 @@ static void write_report(const struct report *report, bool one_line, FILE *out)
         json_put(root, "all_runs", NULL);
     }
     put_rounds(json_put_object(root, "rounds"), report);
-    regions_put_json(report, root);
+    bool fits = regions_put_json(report, root);
     net_put_run_json(report, root);
     profiling_put_run_json(report, root);
     if (report->stacks)
-        stacks_put_json(report->stacks, json_put_object(root, "stacks"));
+        fits &= stacks_put_json(report->stacks, json_put_object(root, "stacks"));
     else
         json_put(root, "stacks", NULL);
+    if (!fits) {
+        json_object_put(root);
+        return -ENOMEM;
+    }
     report_put_advice(report, root);
     json_put_texts(root, "warnings", &report->warnings);
     struct json_stream hosts = {"hosts", report->host_count, fill_host, report->hosts};
     json_print_streamed(root, &hosts, one_line, out);
+    return 0;
 }
 
-void report_write_json(const struct report *report, FILE *out)
+int report_write_json(const struct report *report, FILE *out)
 {
-    write_report(report, false, out);
+    return write_report(report, false, out);
 }
 
-void report_write_json_line(const struct report *report, FILE *out)
+int report_write_json_line(const struct report *report, FILE *out)
 {
-    write_report(report, true, out);
+    return write_report(report, true, out);
 }

@@ -67,18 +67,17 @@ static void put_region(json_object *object, const struct region_result *region)
     }
 }
 
-void regions_put_json(const struct report *report, json_object *root)
+bool regions_put_json(const struct report *report, json_object *root)
 {
     struct region_result *regions;
     size_t count;
-    if (regions_of_hosts(report->hosts, report->host_count, &regions, &count) < 0) {
-        json_put(root, "regions", NULL);
-        return;
-    }
+    if (regions_of_hosts(report->hosts, report->host_count, &regions, &count) < 0)
+        return false;
     json_object *array = json_put_array(root, "regions");
     for (size_t i = 0; i < count; i++)
         put_region(json_add_object(array), &regions[i]);
     regions_free(regions, count);
+    return true;
 }
 
 /* The units of the other tables stop at thousandths, and a call may take nanoseconds. */

@@ -10,5 +10,5 @@
 /* Begins with an empty line. Prints nothing for a run without regions. */
 void regions_print(const struct report *report, enum markup markup, FILE *out);
 
-/* Adds the key "regions", whose array may be empty. */
-void regions_put_json(const struct report *report, json_object *root);
+/* Adds the key "regions", whose array may be empty. False without memory. */
+bool regions_put_json(const struct report *report, json_object *root);

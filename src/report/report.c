@@ -15,9 +15,9 @@ static int check_folded(const struct report *report, struct error *err)
     return stacks_check_folded(report->stacks, report->folds_by_energy, err);
 }
 
-static void write_folded(const struct report *report, FILE *out)
+static int write_folded(const struct report *report, FILE *out)
 {
-    stacks_write_folded(report->stacks, report->folds_by_energy, out);
+    return stacks_write_folded(report->stacks, report->folds_by_energy, out);
 }
 
 static const struct report_format formats[] = {

@@ -88,7 +88,7 @@ void report_clear(struct report *report);
 
 struct report_format {
     const char *name, *file_name;
-    void (*write)(const struct report *report, FILE *out); /* NULL for HDF5, which needs a path */
+    int (*write)(const struct report *report, FILE *out); /* NULL for HDF5, which needs a path */
     enum detail detail;
     bool holds_warnings; /* else they are for the caller to tell */
     /* Optional: fails, saying why, if the report lacks what this format shows. */
@@ -99,9 +99,10 @@ struct report_format {
 const struct report_format *report_format_find(const char *name);
 #define REPORT_FORMAT_NAMES "text, json, csv, html, hdf5, bench or folded"
 
-void report_write_text(const struct report *report, FILE *out);
-void report_write_json(const struct report *report, FILE *out);
-void report_write_json_line(const struct report *report, FILE *out);
-void report_write_csv(const struct report *report, FILE *out);
-void report_write_html(const struct report *report, FILE *out);
-void report_write_bench(const struct report *report, FILE *out);
+/* -ENOMEM rather than a report that lacks a part. Text and HTML say what they leave out instead. */
+int report_write_text(const struct report *report, FILE *out);
+int report_write_json(const struct report *report, FILE *out);
+int report_write_json_line(const struct report *report, FILE *out);
+int report_write_csv(const struct report *report, FILE *out);
+int report_write_html(const struct report *report, FILE *out);
+int report_write_bench(const struct report *report, FILE *out);

@@ -207,7 +207,7 @@ static void print_warnings(const struct text_list *warnings, FILE *out)
         fprintf(out, "%zu more warnings are in --format json.\n", warnings->count - MOST_WARNINGS);
 }
 
-void report_write_text(const struct report *report, FILE *out)
+int report_write_text(const struct report *report, FILE *out)
 {
     print_heading(report, out);
     text_print_hosts(report, MARKUP_TEXT, out);
@@ -226,4 +226,5 @@ void report_write_text(const struct report *report, FILE *out)
     print_warnings(&report->warnings, out);
     report_print_advice(report, out);
     text_print_footprint(report, out);
+    return 0;
 }

@@ -1,8 +1,10 @@
 #include "unit.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/stacks/tree.h"
 #include "base/array.h"
 #include "base/table.h"
 #include "report/regions.h"
@@ -81,11 +83,42 @@ static void json_has_every_region(void **state)
     host_result_clear(&host);
 }
 
+/* By default, the sanitizer ends a program that asks for too much. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void); // NOLINT
+const char *__asan_default_options(void)                                         // NOLINT
+{
+    return "allocator_may_return_null=1";
+}
+
+static void assert_fails_unwritten(const struct report *report, const char *format)
+{
+    FILE *out = tmpfile();
+    assert_non_null(out);
+    assert_int_equal(report_format_find(format)->write(report, out), -ENOMEM);
+    assert_int_equal(ftell(out), 0);
+    fclose(out);
+}
+
+/* No memory holds so many regions or frames. */
+static void reports_for_programs_are_whole_or_fail(void **state)
+{
+    (void)state;
+    struct host_result host = {.region_count = SIZE_MAX / 2};
+    struct report_round round = {.hosts = &host, .host_count = 1, .counted = true};
+    struct report report = {.hosts = &host, .host_count = 1, .rounds = &round, .round_count = 1};
+    assert_fails_unwritten(&report, "csv");
+    assert_fails_unwritten(&report, "bench");
+    assert_fails_unwritten(&report, "json");
+    assert_fails_unwritten(&(struct report){.stacks = &(struct stack_tree){.count = SIZE_MAX / 2}},
+                           "folded");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tables_are_narrow_and_short),
         cmocka_unit_test(json_has_every_region),
+        cmocka_unit_test(reports_for_programs_are_whole_or_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,9 +31,8 @@ static int write_file(const char *path, const struct report_format *format,
                       const struct report *report)
 {
     FILE *out = fopen(path, "we");
-    if (out)
-        format->write(report, out);
-    int rc = output_close(out);
+    int failure = out ? format->write(report, out) : 0, rc = output_close(out);
+    rc = failure < 0 ? failure : rc;
     return rc < 0 ? complain(EXIT_FAILURE, "cannot write %s: %s", path, strerror(-rc))
                   : EXIT_SUCCESS;
 }
@@ -47,15 +46,13 @@ struct display {
     size_t input_count;
 };
 
-static void show_next(const struct display *display, const struct report *report)
+static int print(const struct display *display, const struct report *report)
 {
-    if (display->format->write == report_write_json) {
-        report_write_json_line(report, stdout);
-        return;
-    }
-    if (display->shown)
+    if (display->watching && display->format->write == report_write_json)
+        return report_write_json_line(report, stdout);
+    if (display->watching && display->shown)
         fputs(can_draw(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
-    display->format->write(report, stdout);
+    return display->format->write(report, stdout);
 }
 
 static int write_hdf5(const struct display *display, const struct report *report)
@@ -86,10 +83,8 @@ static int show(const struct report *loaded, void *context)
         status = write_hdf5(display, report);
     else if (display->path)
         status = write_file(display->path, display->format, report);
-    else if (display->watching)
-        show_next(display, report);
-    else
-        display->format->write(report, stdout);
+    else if (print(display, report) < 0)
+        status = complain(EXIT_FAILURE, "out of memory");
     display->shown++;
     if (fflush(stdout) != 0)
         return EXIT_FAILURE; /* finish_output says why */

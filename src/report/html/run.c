@@ -196,7 +196,7 @@ static void write_sections(struct run_page *page)
     run_write_footprint(page);
 }
 
-void report_write_html(const struct report *report, FILE *out)
+int report_write_html(const struct report *report, FILE *out)
 {
     struct run_page page = {.out = out, .report = report};
     write_heading(report, out);
@@ -211,4 +211,5 @@ void report_write_html(const struct report *report, FILE *out)
     lanes_clear(&page.hosts);
     lanes_clear(&page.gpus);
     lanes_clear(&page.rounds);
+    return 0;
 }
