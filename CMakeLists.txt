@@ -18,6 +18,10 @@ add_compile_definitions(_GNU_SOURCE JOBWATT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wformat-security -Wno-missing-field-initializers
                     $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
+# Fused multiply-adds round differently, and a recording should give one report everywhere.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-ffp-contract=off)
+endif()
 if(JOBWATT_WERROR)
   add_compile_options(-Werror)
 endif()
