@@ -211,9 +211,10 @@ def test_nothing_leads_back_to_the_build(prefix):
     trace = re.compile(rb"(?:%s)(?![\w.-])" % folders)
 
     def leads_back(data):  # not as the tail of some other path
-        return any(not re.match(rb"[a-z.}]", data[found.start() - 1:found.start()])
+        return any(not re.match(rb"[a-z0-9.}]", data[found.start() - 1:found.start()])
                    for found in trace.finditer(data))
-    assert [path for path in files(prefix) if leads_back(path.read_bytes())] == []
+    assert [path for path in files(prefix) if leads_back(
+        os.fsencode(os.readlink(path)) if path.is_symlink() else path.read_bytes())] == []
 
 
 def test_components_divide_the_files_and_units_name_the_final_prefix(prefix, tmp_path):
