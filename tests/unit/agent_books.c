@@ -1,4 +1,5 @@
 #include "../rig/shared_node.h"
+#include "agent/metrics/metrics.h"
 #include "base/array.h"
 #include "ledger/message.h"
 #include "unit.h"
@@ -372,6 +373,34 @@ static void finds_out_whether_the_meter_has_the_gpus(void **state)
     }
 }
 
+static void assert_gpu_has_energy_and_no_memory(const struct books *books)
+{
+    static const char energy[] = "\njobwatt_job_gpu_energy_joules_total{",
+                      memory[] = "\njobwatt_job_gpu_memory_bytes{";
+    struct page page = {0};
+    metrics_of_jobs(&page, books);
+    assert_non_null(memmem(page.bytes, page.length, energy, strlen(energy)));
+    assert_null(memmem(page.bytes, page.length, memory, strlen(memory)));
+    free(page.bytes);
+}
+
+/* After a restart the driver may be gone, so that no tick ever looks at the job's GPU. */
+static void gpu_memory_that_was_not_read_is_not_zero(void **state)
+{
+    (void)state;
+    struct sim sim;
+    begin(&sim, false);
+    sim_begin(&sim, busy);
+    run(&sim, 20);
+    assert_gpu_has_energy_and_no_memory(sim.books);
+    char *saved = books_save(sim.books);
+    stop_agent(&sim);
+    sim_start_agent(&sim, saved);
+    assert_gpu_has_energy_and_no_memory(sim.books);
+    free(saved);
+    sim_destroy(&sim);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -383,6 +412,7 @@ int main(void)
         cmocka_unit_test(a_counter_that_began_anew_keeps_what_it_gained_in_the_boot),
         cmocka_unit_test(a_cgroup_that_was_left_behind_is_no_job),
         cmocka_unit_test(finds_out_whether_the_meter_has_the_gpus),
+        cmocka_unit_test(gpu_memory_that_was_not_read_is_not_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -236,10 +236,15 @@ static void match_cores(struct job *job, const struct hardware *hardware)
     }
 }
 
-void holding_init_trails(struct holding *holding, unsigned curve_step_s)
+void job_add_holding(struct job *job, const struct ledger_gpu *total, size_t gpu,
+                     unsigned curve_step_s)
 {
+    struct holding *holding = ARRAY_ADD(job->holdings, job->holding_count);
+    if (!holding)
+        return;
+    *holding = (struct holding){*total, ledger_no_gpu, gpu, LEDGER_UNKNOWN};
     for (unsigned i = 0; i < TRAIL_COUNT; i++)
-        trail_init(&holding->trails[i], QUANTITY_POWER + i, holding->total.name, curve_step_s);
+        trail_init(&holding->trails[i], QUANTITY_POWER + i, total->name, curve_step_s);
 }
 
 static void hold(struct job *job, const struct hardware *hardware, size_t index)
@@ -251,16 +256,13 @@ static void hold(struct job *job, const struct hardware *hardware, size_t index)
             return;
         }
     }
-    struct holding *holding = ARRAY_ADD(job->holdings, job->holding_count);
-    if (!holding)
-        return;
-    *holding = (struct holding){ledger_no_gpu, ledger_no_gpu, index};
-    TEXT_COPY(holding->total.uuid, device->id[0] ? device->id : device->name);
-    TEXT_COPY(holding->total.name, device->name);
-    TEXT_COPY(holding->total.model, device->model);
+    struct ledger_gpu total = ledger_no_gpu;
+    TEXT_COPY(total.uuid, device->id[0] ? device->id : device->name);
+    TEXT_COPY(total.name, device->name);
+    TEXT_COPY(total.model, device->model);
     if (device->mem_total_bytes)
-        holding->total.mem_total_bytes = device->mem_total_bytes;
-    holding_init_trails(holding, hardware->curve_step_s);
+        total.mem_total_bytes = device->mem_total_bytes;
+    job_add_holding(job, &total, index, hardware->curve_step_s);
 }
 
 static void match_step(struct job_step *step, const struct job *job,

@@ -110,7 +110,8 @@ void job_add_gpus(struct job *job, const char *list, bool by_slurm);
 void job_match(struct job *job, const struct hardware *hardware, const struct text_list *gres_files,
                bool holds_all);
 
-void holding_init_trails(struct holding *holding, unsigned curve_step_s);
+void job_add_holding(struct job *job, const struct ledger_gpu *total, size_t gpu,
+                     unsigned curve_step_s);
 
 struct job_step *job_add_step(struct job *job, const char *id);
 void step_destroy(struct job_step *step);

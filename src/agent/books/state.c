@@ -239,10 +239,8 @@ static struct job *load_job(const struct books *books, struct saved_job *saved)
         ledger_raise(&job->record.end_ms, (uint64_t)(books->settled_unix_ns / NS_PER_MS));
     }
     job->until_ns = job->record.end_ms == LEDGER_UNKNOWN ? NOT_YET : books->settled_ns;
-    for (size_t i = 0; i < saved->gpu_count && ARRAY_ADD(job->holdings, job->holding_count); i++) {
-        job->holdings[i] = (struct holding){saved->gpus[i], ledger_no_gpu, NO_GPU};
-        holding_init_trails(&job->holdings[i], step_s);
-    }
+    for (size_t i = 0; i < saved->gpu_count; i++)
+        job_add_holding(job, &saved->gpus[i], NO_GPU, step_s);
     struct job_step *step;
     for (size_t i = 0; i < saved->step_count && (step = job_add_step(job, "")); i++) {
         step->total = saved->steps[i].total;
