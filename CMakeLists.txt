@@ -28,6 +28,8 @@ endif()
 if(JOBWATT_SANITIZE)
   add_compile_options(-fsanitize=${JOBWATT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  # Clang also objects to NULL + 0, the end of every empty array, which compilers all define.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
   add_link_options(-fsanitize=${JOBWATT_SANITIZE})
 endif()
 

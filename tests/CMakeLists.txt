@@ -5,6 +5,7 @@ if(JOBWATT_LTO)
 endif()
 
 add_subdirectory(rig)
+add_subdirectory(fuzz)
 
 # unit/LAYER_TOPIC.c is one test program, linked against jw_LAYER.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_*.c)
