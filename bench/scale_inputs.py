@@ -54,7 +54,9 @@ def hosts(count: int, form: str) -> Command:
 def damaged_hosts(count: int) -> Command:
     record(f"run/{i}.jwr host=n{i}" for i in range(count))
     for path in Path("run").iterdir():
-        path.write_bytes(path.read_bytes()[:-1] + b"\xff" * 8)
+        with path.open("r+b") as file:
+            file.seek(-1, os.SEEK_END)
+            file.write(b"\xff" * 8)
     return report("run", "--format", "json")
 
 

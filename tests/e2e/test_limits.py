@@ -254,3 +254,12 @@ def test_requests_at_a_limit_and_past_it(server):
         refusal, answer = server.ask(path, **make(most + 1))
         assert refusal == status and words in answer["error"], answer
     assert server.ask("ingest", "agent", body=b"[" * 100_000)[0] == 400
+
+
+def test_names_stay_apart_among_many_regions(jobwatt):
+    if not (jobwatt.build / "bin/jobwatt-hdf5").exists():
+        pytest.skip("jobwatt-hdf5 was left out of the build")
+    names = [f"r{i}" for i in range(40)] + ["a/b", "a_b"]
+    run = write_run(jobwatt, "run", dict(region=[(1, 2, name) for name in names]))
+    assert jobwatt("report", run, "--format", "hdf5", "-o", "app.hdf5").returncode == 0
+    assert {region["name"] for region in jobwatt.report("app.hdf5")["regions"]} == set(names)

@@ -68,7 +68,7 @@ const char *perun_free_name(struct perun_tree *tree, const struct perun_item *si
     for (char *slash = step; (slash = strchr(slash, '/'));)
         *slash = '_';
     size_t length = strlen(step);
-    if (perun_group(siblings, step)) {
+    if (perun_has_group(tree, siblings, step)) {
         uint64_t highest = 0, number;
         PERUN_EACH (sibling, siblings, PERUN_GROUP) {
             const char *rest = text_after(sibling->name, step);

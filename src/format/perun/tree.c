@@ -10,7 +10,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/text.h"
+
 #define BLOCK_BYTES 65536
+#define FEW_CHILDREN 32
 
 struct perun_block {
     struct perun_block *next;
@@ -48,6 +52,9 @@ void perun_tree_clear(struct perun_tree *tree)
         next = block->next;
         free(block);
     }
+    free((void *)tree->noted);
+    lookup_clear(&tree->parents);
+    lookup_clear(&tree->names);
     if (tree->scratch_fd >= 0)
         close(tree->scratch_fd);
     *tree = (struct perun_tree){.scratch_fd = -1};
@@ -185,6 +192,42 @@ struct perun_item *perun_find(const struct perun_item *parent, enum perun_role r
             return item;
     }
     return NULL;
+}
+
+static bool has_many(const struct perun_item *parent)
+{
+    const struct perun_item *child = parent ? parent->first : NULL;
+    for (int i = 0; child && i < FEW_CHILDREN; i++)
+        child = child->next;
+    return child != NULL;
+}
+
+/* Children are only ever appended, so those after the last noted one are the new ones. */
+static int note_children(struct perun_tree *tree, const struct perun_item *parent)
+{
+    size_t place = lookup_find(&tree->parents, (uintptr_t)parent), count = tree->parents.count;
+    if (place == LOOKUP_NONE) {
+        place = count;
+        if (!array_add((void *)&tree->noted, &count, sizeof(void *)) ||
+            lookup_add(&tree->parents, (uintptr_t)parent, place) < 0)
+            return -ENOMEM;
+    }
+    const struct perun_item **last = &tree->noted[place];
+    for (const struct perun_item *child = *last ? (*last)->next : parent->first; child;
+         child = child->next) {
+        uint64_t key = text_hash((uintptr_t)parent, child->name);
+        if (lookup_find(&tree->names, key) == LOOKUP_NONE && lookup_add(&tree->names, key, 0) < 0)
+            return -ENOMEM;
+        *last = child;
+    }
+    return 0;
+}
+
+bool perun_has_group(struct perun_tree *tree, const struct perun_item *parent, const char *name)
+{
+    bool is_new = has_many(parent) && note_children(tree, parent) == 0 &&
+                  lookup_find(&tree->names, text_hash((uintptr_t)parent, name)) == LOOKUP_NONE;
+    return !is_new && perun_group(parent, name);
 }
 
 const char *perun_text(const struct perun_item *item, const char *name, const char *fallback)

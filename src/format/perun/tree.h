@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "analysis/lookup.h"
+
 enum perun_role {
     PERUN_GROUP,
     PERUN_ATTRIBUTE,
@@ -58,6 +60,9 @@ struct perun_tree {
     int scratch_fd;
     int failure; /* a negated errno */
     struct perun_item spare;
+    /* Of parents with many children: the last that was noted of each, and hashes of the names. */
+    const struct perun_item **noted;
+    struct lookup parents, names;
 };
 
 /* The scratch file is made in the folder, or if that is NULL or fails, among temporary files. */
@@ -86,6 +91,9 @@ struct perun_item *perun_add_dataset(struct perun_tree *tree, struct perun_item 
                                      struct perun_array array);
 /* The caller frees the values. NULL after a failure. */
 union perun_value *perun_fetch(struct perun_tree *tree, const struct perun_item *item);
+
+/* As perun_group tells, but quick to say no among thousands. The parent is NULL or the tree's. */
+bool perun_has_group(struct perun_tree *tree, const struct perun_item *parent, const char *name);
 
 /* All of these take NULL, and give NULL, NAN or the fallback for what is not there. */
 struct perun_item *perun_find(const struct perun_item *parent, enum perun_role role,
