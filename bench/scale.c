@@ -12,7 +12,7 @@ void bench_scale(struct bench *bench)
         puts("Growth: left out, for want of " PYTHON);
         return;
     }
+    const char *script = BENCH_SOURCE_DIR "/scale.py";
     /* The scratch folder is two below the build's. */
-    run_printing(bench,
-                 (const char *[]){PYTHON, "-B", BENCH_SOURCE_DIR "/scale.py", "../..", NULL});
+    run_printing(bench, (const char *[]){PYTHON, "-B", script, "../..", NULL});
 }

@@ -50,15 +50,15 @@ int warnings_gather(struct report *report)
         several_hosts |= strcmp(host->info.name, report->hosts[0].info.name) != 0;
         for (size_t i = 0; rc == 0 && i < host->warnings.count; i++) {
             size_t place = text_index_add(&texts, host->warnings.items[i]);
-            if (place == count && ARRAY_ADD(groups, count))
-                groups[place].text = host->warnings.items[i];
             struct group *group = place < count ? &groups[place] : NULL;
+            if (place == count && (group = ARRAY_ADD(groups, count)))
+                group->text = host->warnings.items[i];
             if (!group || text_list_add(&group->hosts, host->info.name) < 0 ||
                 number_list_add(&group->rounds, host->round + 1) < 0)
                 rc = -ENOMEM;
         }
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; groups && i < count; i++) {
         say(report, &groups[i], several_hosts);
         text_list_clear(&groups[i].hosts);
         number_list_clear(&groups[i].rounds);

@@ -79,7 +79,7 @@ int net_view_rows(const struct net_view *view, struct net_row **rows, size_t *co
     *rows = NULL;
     *count = 0;
     int rc = gather_rows(view, rows, count, &names);
-    if (*count)
+    if (*rows)
         qsort(*rows, *count, sizeof **rows, compare_rows);
     text_index_clear(&names);
     return rc;
