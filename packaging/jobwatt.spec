@@ -36,7 +36,6 @@ BuildRequires:  elfutils-devel
 BuildRequires:  gnutls-devel
 BuildRequires:  hdf5-devel
 BuildRequires:  inih-devel
-BuildRequires:  json-c-devel
 BuildRequires:  libcurl-devel
 BuildRequires:  libmicrohttpd-devel
 BuildRequires:  libpq-devel
@@ -47,6 +46,8 @@ BuildRequires:  sqlite-devel
 BuildRequires:  yajl-devel
 BuildRequires:  %{python_package}-devel
 BuildRequires:  %{python_package}-rpm-macros
+# RHEL 8's is too old. --define 'json_c_prefix DIR' links a newer one's static library.
+%{!?json_c_prefix:BuildRequires:  json-c-devel >= 0.14}
 %if %{with slurm}
 BuildRequires:  slurm-devel >= 22.05
 %endif
@@ -103,7 +104,8 @@ until slurm.conf and plugstack.conf name it.
 
 %build
 %set_build_flags
-cmake -S . -B build -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None \
+%{?json_c_prefix:set -- -Djson-c_INCLUDE_DIR=%{json_c_prefix}/include -Djson-c_LIBRARY="$(find %{json_c_prefix}/lib* -name libjson-c.a | head -n 1)"}
+cmake "$@" -S . -B build -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib} \
     -DJOBWATT_PARTS=hdf5,stacks,client,python,agent,server,dashboards,postgres,remote-write,yajl%{?with_slurm:,slurm} \
     -DJOBWATT_SHARED_DEPENDENCIES=ON -DJOBWATT_PYTHON_DIR=%{python3_sitearch} \

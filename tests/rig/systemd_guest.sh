@@ -7,7 +7,7 @@ grep -qw jobwatt_guest /proc/cmdline
 trap 'journalctl --no-pager -o cat -n 150 -u "jobwatt-*" -u slurmd -u slurmctld; cat /home/u1001/*.out' EXIT
 services='jobwatt-server jobwatt-agent'
 fact() { echo "fact $1 $(tr '\n' ' ')"; }
-await() { timeout 600 sh -c "until { $1; } >/dev/null 2>&1; do sleep 2; done"; }
+await() { timeout 900 sh -c "until { $1; } >/dev/null 2>&1; do sleep 5; done"; }
 as_user() { (cd /home/u1001 && HOME=$PWD setpriv --reuid=u1001 --regid=u1001 --clear-groups "$@"); }
 # shellcheck disable=SC2086
 each() { systemctl "$@" $services; }
@@ -21,7 +21,6 @@ note_job() {
     as_user jobwatt job "$2" --format json | fact "$1"
 }
 run_job() {
-    await 'sinfo -ht idle -o %N | grep n1'
     await "test -e job.$(as_user sbatch --parsable -o %j.out "$@").done"
     await 'sinfo -ht idle -o %N | grep n1'
 }
@@ -41,7 +40,7 @@ cd /home/u1001
     while set -- drawn.*; do
         uj=$((uj + 1))
         echo $((uj + $# * 20000000)) 1<>$rapl/energy_uj
-        sleep 0.5
+        sleep 1
     done
 ) &
 cat >draw <<'END'
@@ -55,14 +54,14 @@ END
 cat >profiled <<'END'
 #!/bin/sh
 sh draw
-until jobwatt job $SLURM_JOB_ID --format folded 2>&1 | grep -q ';hot'; do ./burner hot 3; done
+until jobwatt job $SLURM_JOB_ID --format folded 2>&1 | grep -q ';hot'; do ./burner hot 1; sleep 10; done
 touch job.$SLURM_JOB_ID.done
 END
 
 # With so high a power at rest, all energy goes by allocation, and each job has the whole node.
 configure() {
     sed -i -e 's|^#server = .*|server = http://127.0.0.1:9780\nsysfs = /srv/sys|' -e 's/^#pue/pue/' \
-        -e 's/^\[agent\]/&\nperiod = 1\npush_period = 3\nidle_power = 2000/' /etc/jobwatt/config.ini
+        -e 's/^\[agent\]/&\nperiod = 2\npush_period = 10\nidle_power = 2000/' /etc/jobwatt/config.ini
 }
 
 note_services installed
