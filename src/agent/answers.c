@@ -89,8 +89,7 @@ static void add_gaps(struct link_packet *answer, const struct ledger_usage *tota
 /* Until its first interval a job has used nothing, of whatever the node measures. */
 static struct ledger_usage from_zero(const struct books *books, struct ledger_usage usage)
 {
-    EACH_INSTRUMENT(instrument, &books->hardware)
-    {
+    EACH_INSTRUMENT (instrument, &books->hardware) {
         enum device_kind kind = instrument->device.kind;
         if (!usage.run_ns && instrument->counted && (kind == DEVICE_CPU || kind == DEVICE_DRAM))
             energy_add(&usage.energy[kind == DEVICE_CPU ? COMPONENT_CPU : COMPONENT_DRAM],

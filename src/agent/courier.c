@@ -1,8 +1,6 @@
 #include "agent/courier.h"
 
-#include <curl/curl.h>
 #include <errno.h>
-#include <munge.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,17 +9,18 @@
 
 #include "agent/files.h"
 #include "agent/log.h"
+#include "agent/uplink.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "ledger/backoff.h"
 #include "ledger/message.h"
 
 #define LONGEST_RETRY_AFTER_S 3600
 
 struct courier {
-    struct courier_settings settings;
+    const struct config *config;
     struct spool *spool;
     CURL *handle;
-    char *url;
     pthread_mutex_t mutex;
     struct wakeup wakeup, rest;
     bool has_news, is_resting;
@@ -64,30 +63,13 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *self)
     return size * count;
 }
 
-static int seal(const struct courier *courier, const char *message, char **credential,
-                struct error *err)
-{
-    munge_ctx_t context = munge_ctx_create();
-    if (!context)
-        return error_no_memory(err);
-    if (courier->settings.munge_socket)
-        munge_ctx_set(context, MUNGE_OPT_SOCKET, courier->settings.munge_socket);
-    munge_err_t status = munge_encode(credential, context, message, (int)strlen(message));
-    if (status != EMUNGE_SUCCESS)
-        error_format(err, "MUNGE, which is used since there is no --token-file, failed: %s",
-                     munge_ctx_strerror(context) ? munge_ctx_strerror(context)
-                                                 : munge_strerror(status));
-    munge_ctx_destroy(context);
-    return status == EMUNGE_SUCCESS ? 0 : -EACCES;
-}
-
 /* The status, or a negative code. The token is read each time, so that it can be replaced. */
 static long post(struct courier *courier, const char *message, struct error *err)
 {
     char authorization[TOKEN_BYTES + 32] = "Authorization: Bearer ", *credential = NULL;
-    const char *token_file = courier->settings.token_file;
+    const char *token_file = agent_text(courier->config, AGENT_TOKEN_FILE);
     long status = token_file ? files_read_token(token_file, strchr(authorization, '\0'), err)
-                             : seal(courier, message, &credential, err);
+                             : uplink_seal(courier->config, message, &credential, err);
     if (status < 0)
         return status;
     char json_type[] = "Content-Type: " LEDGER_JSON_TYPE,
@@ -168,7 +150,8 @@ static uint16_t chance(void)
 static void *run(void *self)
 {
     struct courier *courier = self;
-    int64_t pause_ns = BACKOFF_FIRST_NS;
+    int64_t pause_ns = BACKOFF_FIRST_NS,
+            push_period_ns = agent_ns(courier->config, AGENT_PUSH_PERIOD);
     struct parcel parcel, choked = {0};
     for (;;) {
         if (!spool_next(courier->spool, &choked, &parcel)) {
@@ -186,60 +169,41 @@ static void *run(void *self)
             pause_ns = BACKOFF_FIRST_NS;
             continue;
         }
-        rest(courier,
-             clock_monotonic_ns() + backoff_wait_ns(&pause_ns, courier->settings.push_period_ns,
-                                                    courier->retry_after_ns, chance()));
+        rest(courier, clock_monotonic_ns() + backoff_wait_ns(&pause_ns, push_period_ns,
+                                                             courier->retry_after_ns, chance()));
     }
     return NULL;
 }
 
-#define SET(option, value) (curl_easy_setopt(courier->handle, option, value) == CURLE_OK)
-
-/* A proxy from the environment would see the token go by. */
-static bool configure(struct courier *courier)
+int courier_create(const struct config *config, struct courier **result, struct error *err)
 {
-    return SET(CURLOPT_URL, courier->url) && SET(CURLOPT_PROXY, "") && SET(CURLOPT_NOSIGNAL, 1L) &&
-           SET(CURLOPT_CONNECTTIMEOUT, 10L) && SET(CURLOPT_TIMEOUT, 30L) &&
-           SET(CURLOPT_USERAGENT, "jobwatt-agent/" JOBWATT_VERSION) &&
-           SET(CURLOPT_WRITEFUNCTION, take_answer) && SET(CURLOPT_WRITEDATA, courier) &&
-           SET(CURLOPT_HEADERFUNCTION, take_header) && SET(CURLOPT_HEADERDATA, courier) &&
-           (!courier->settings.ca_file || SET(CURLOPT_CAINFO, courier->settings.ca_file));
-}
-
-int courier_create(const struct courier_settings *settings, struct courier **result,
-                   struct error *err)
-{
-    const char *url = settings->url, *host = text_after(url, "http://");
+    const char *url = agent_text(config, AGENT_SERVER), *host = text_after(url, "http://");
     host = host ? host : text_after(url, "https://");
     if (!host || !*host || *host == '/' || strpbrk(host, " ?#"))
         return error_set(err, -EINVAL, "the server must be like http://HOST:PORT, not \"%.100s\"",
                          url);
-    int length = (int)strlen(url);
-    while (url[length - 1] == '/')
-        length--;
     struct courier *courier = malloc(sizeof *courier);
     if (!courier)
         return error_no_memory(err);
-    *courier = (struct courier){*settings, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    if (asprintf(&courier->url, "%.*s" LEDGER_INGEST_PATH, length, url) < 0)
-        courier->url = NULL;
-    if (courier->url && curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK &&
-        (courier->handle = curl_easy_init()) && configure(courier)) {
-        *result = courier;
-        return 0;
+    *courier = (struct courier){config, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK ||
+        !(courier->handle = uplink_open(config, LEDGER_INGEST_PATH))) {
+        free(courier);
+        return error_set(err, -EIO, "libcurl did not start");
     }
-    curl_easy_cleanup(courier->handle);
-    free(courier->url);
-    free(courier);
-    return error_set(err, -EIO, "libcurl did not start");
+    curl_easy_setopt(courier->handle, CURLOPT_WRITEFUNCTION, take_answer);
+    curl_easy_setopt(courier->handle, CURLOPT_WRITEDATA, courier);
+    curl_easy_setopt(courier->handle, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(courier->handle, CURLOPT_HEADERDATA, courier);
+    *result = courier;
+    return 0;
 }
 
 int courier_start(struct courier *courier, struct spool *spool, struct error *err)
 {
-    pthread_t thread;
     courier->spool = spool;
-    int rc = pthread_create(&thread, NULL, run, courier);
-    return rc == 0 ? 0 : error_set(err, -rc, "cannot start a thread: %s", strerror(rc));
+    int rc = thread_start(NULL, run, courier);
+    return rc == 0 ? 0 : error_set(err, rc, "cannot start a thread: %s", strerror(-rc));
 }
 
 void courier_wake(struct courier *courier)

@@ -2,21 +2,15 @@
 #pragma once
 
 #include "agent/spool.h"
-
-/* The texts outlive the courier. */
-struct courier_settings {
-    const char *url;
-    const char *token_file;   /* NULL: MUNGE */
-    const char *munge_socket; /* these two may be NULL */
-    const char *ca_file;
-    int64_t push_period_ns;
-};
+#include "base/config.h"
 
 struct courier;
 
-/* -EINVAL for an address that can never work. Make it before any thread that uses libcurl. */
-int courier_create(const struct courier_settings *settings, struct courier **result,
-                   struct error *err);
+/*
+ * -EINVAL for an address that can never work. Make it before any thread that uses libcurl. The
+ * configuration outlives it.
+ */
+int courier_create(const struct config *config, struct courier **result, struct error *err);
 int courier_start(struct courier *courier, struct spool *spool, struct error *err);
 
 /* There is a new message. */

@@ -87,15 +87,6 @@ static int open_state(struct daemon *daemon, const struct config *config, struct
     return spool_open(path, limit, &daemon->engine.spool, err);
 }
 
-static int make_courier(struct daemon *daemon, const struct config *config, struct error *err)
-{
-    struct courier_settings settings = {
-        agent_text(config, AGENT_SERVER), agent_text(config, AGENT_TOKEN_FILE),
-        agent_text(config, AGENT_MUNGE_SOCKET), agent_text(config, AGENT_CA_FILE),
-        daemon->plan.books.push_period_ns};
-    return settings.url ? courier_create(&settings, &daemon->engine.courier, err) : 0;
-}
-
 static void find_notes(struct daemon *daemon, const char *socket_path)
 {
     char folder[PATH_MAX];
@@ -126,7 +117,8 @@ static int start(struct daemon *daemon, const struct config *config, struct erro
         (rc = engine_prepare(engine, config, err)) < 0 ||
         (rc = endpoint_parse_address(&daemon->endpoint, agent_text(config, AGENT_LISTEN), err)) <
             0 ||
-        (rc = make_courier(daemon, config, err)) < 0 ||
+        (agent_text(config, AGENT_SERVER) &&
+         (rc = courier_create(config, &engine->courier, err)) < 0) ||
         (rc = open_state(daemon, config, err)) < 0 ||
         (rc = endpoint_prepare(&daemon->endpoint, config, engine, daemon->state_path, err)) < 0 ||
         (rc = engine_load(engine, &daemon->plan, err)) < 0)

@@ -9,6 +9,7 @@
 
 #include "agent/log.h"
 #include "agent/profile/profile.h"
+#include "base/thread.h"
 #include "sampler/setup.h"
 #include "source/gpu/memory.h"
 
@@ -153,7 +154,7 @@ ON_TICK static uint64_t awaited(const struct engine *engine)
     uint64_t missing = 0;
     for (uint64_t rest = engine->prompt & ~engine->lagging; rest; rest &= rest - 1) {
         int i = __builtin_ctzll(rest);
-        missing |= (uint64_t)(books->hardware.feeds[i]->read_ns < since_ns) << i;
+        missing |= (uint64_t)(books->hardware.feeds[i].read_ns < since_ns) << i;
     }
     return missing;
 }
@@ -183,8 +184,7 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
         return;
     engine_lock(engine);
     hardware_add(&books->hardware, source, catalog, is_slow);
-    if (!is_slow && catalog->channel_count && books->hardware.feeds[source] &&
-        catalog->period_ns <= books->settings->period_ns)
+    if (!is_slow && catalog->channel_count && catalog->period_ns <= books->settings->period_ns)
         engine->prompt |= UINT64_C(1) << source;
     engine_unlock(engine);
 }
@@ -290,8 +290,9 @@ static void await_sources(struct engine *engine)
         engine_lock(engine);
         ready = true;
         for (unsigned i = 0; i < engine->beat; i++) {
-            const struct feed *feed = engine->books->hardware.feeds[i];
-            ready &= is_bmc(engine->sources[i]) || (feed && (feed->read_ns || !feed->period_ns));
+            const struct feed *feed = &engine->books->hardware.feeds[i];
+            ready &= is_bmc(engine->sources[i]) ||
+                     (feed->is_announced && (feed->read_ns || !feed->period_ns));
         }
         engine->started = ready |= clock_monotonic_ns() > deadline_ns;
         engine_unlock(engine);
@@ -317,12 +318,10 @@ int engine_start(struct engine *engine, const struct config *config, struct plan
         .period_ns = plan->books.period_ns,
         .poll_period_ns = agent_ns(config, AGENT_PEAK_PERIOD),
     };
-    pthread_t thread;
-    int rc = (engine->event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0
-                 ? errno
-                 : pthread_create(&thread, NULL, keep, engine);
-    if (rc != 0)
-        return error_set(err, -rc, "cannot start a thread: %s", strerror(rc));
+    engine->event_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    int rc = engine->event_fd < 0 ? -errno : thread_start(NULL, keep, engine);
+    if (rc < 0)
+        return error_set(err, rc, "cannot start a thread: %s", strerror(-rc));
     if ((rc = sampler_create(&sampling, &engine->sampler, err)) < 0)
         return rc;
     await_sources(engine);

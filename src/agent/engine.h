@@ -5,7 +5,7 @@
 #pragma once
 
 #include "agent/courier.h"
-#include "agent/options.h"
+#include "agent/plan.h"
 #include "sampler/sampler.h"
 
 struct engine {

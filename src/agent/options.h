@@ -1,8 +1,8 @@
-/* The options of jobwatt-agent, and what they come to. */
+/* The options of jobwatt-agent. */
 #pragma once
 
-#include "agent/bmc/bmc.h"
-#include "agent/books/books.h"
+#include <stdint.h>
+
 #include "base/config.h"
 
 enum agent_command {
@@ -83,14 +83,3 @@ static inline int64_t agent_ns(const struct config *config, enum agent_option id
 {
     return (int64_t)(config->settings[id].number * 1e9 + 0.5);
 }
-
-/* Its parts point into each other and into the configuration, so it stays where it is. */
-struct plan {
-    struct bmc_context context;
-    struct books_settings books;
-    struct wall_model wall_model;
-    char gres_path[PATH_MAX];
-};
-
-/* -EINVAL for a usage error. */
-int plan_make(const struct config *config, struct plan *plan, struct error *err);

@@ -10,6 +10,7 @@
 #include "agent/engine.h"
 #include "agent/hook.h"
 #include "agent/tariff.h"
+#include "base/thread.h"
 
 #define TICK_PATIENCE_NS (500 * NS_PER_MS)
 
@@ -63,7 +64,6 @@ int stand_in_run(struct config *config, struct error *err)
     static struct tariff *tariff;
     struct link_packet packet;
     struct question question;
-    pthread_t thread;
     struct stat input;
     if (fstat(STDIN_FILENO, &input) < 0 || !S_ISSOCK(input.st_mode))
         return error_set(err, -EINVAL, "stand-in is run by Slurm's plugin");
@@ -74,9 +74,9 @@ int stand_in_run(struct config *config, struct error *err)
     pid_t child = fork();
     if (child > 0)
         return 0;
-    int rc = child < 0 ? errno : pthread_create(&thread, NULL, end_with_asker, NULL);
-    if (rc)
-        return error_set(err, -rc, "cannot start: %s", strerror(rc));
+    int rc = child < 0 ? -errno : thread_start(NULL, end_with_asker, NULL);
+    if (rc < 0)
+        return error_set(err, rc, "cannot start: %s", strerror(-rc));
     if ((rc = prepare(config, &plan, &engine, err)) == 0)
         rc = tariff_create(config, &tariff, err);
     for (bool is_first = true; receive(&packet); is_first = false) {

@@ -1,17 +1,19 @@
 #include "agent/tariff.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <json-c/json.h>
-#include <munge.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/files.h"
 #include "agent/log.h"
+#include "agent/uplink.h"
 #include "analysis/country.h"
 #include "base/array.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/thread.h"
 
 #define PATH "/api/v1/rates"
 #define PERIOD_S 300
@@ -36,44 +38,29 @@ struct tariff {
 
 static int authorize(const struct config *config, char *header, size_t size, struct error *err)
 {
-    static const char purpose[] = "jobwatt GET " PATH;
     char token[TOKEN_BYTES], *credential = NULL;
     if (agent_text(config, AGENT_TOKEN_FILE)) {
         int rc = files_read_token(agent_text(config, AGENT_TOKEN_FILE), token, err);
         snprintf(header, size, "Authorization: Bearer %s", rc < 0 ? "" : token);
         return rc;
     }
-    munge_ctx_t context = munge_ctx_create();
-    if (context && agent_text(config, AGENT_MUNGE_SOCKET))
-        munge_ctx_set(context, MUNGE_OPT_SOCKET, agent_text(config, AGENT_MUNGE_SOCKET));
-    munge_err_t status = munge_encode(&credential, context, purpose, (int)strlen(purpose));
-    snprintf(header, size, "Authorization: MUNGE %s", credential ? credential : "");
+    int rc = uplink_seal(config, "jobwatt GET " PATH, &credential, err);
+    snprintf(header, size, "Authorization: MUNGE %s", rc < 0 ? "" : credential);
     free(credential);
-    munge_ctx_destroy(context);
-    return status ? error_set(err, -EACCES, "MUNGE failed: %s", munge_strerror(status)) : 0;
+    return rc;
 }
 
 static int transfer(const struct config *config, FILE *out, struct error *err)
 {
-    char url[CONFIG_MAX_TEXT + sizeof PATH], header[TOKEN_BYTES + 32];
-    const char *server = agent_text(config, AGENT_SERVER);
-    int length = (int)strlen(server), rc = authorize(config, header, sizeof header, err);
-    while (length && server[length - 1] == '/')
-        length--;
-    snprintf(url, sizeof url, "%.*s" PATH, length, server);
-    CURL *handle = rc < 0 ? NULL : curl_easy_init();
+    char header[TOKEN_BYTES + 32];
+    int rc = authorize(config, header, sizeof header, err);
+    CURL *handle = rc < 0 ? NULL : uplink_open(config, PATH);
     if (!handle)
         return rc < 0 ? rc : error_no_memory(err);
     struct curl_slist headers = {header};
-    curl_easy_setopt(handle, CURLOPT_URL, url);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, &headers);
-    curl_easy_setopt(handle, CURLOPT_PROXY, "");
-    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(handle, CURLOPT_TIMEOUT, 30L);
     curl_easy_setopt(handle, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, out);
-    if (agent_text(config, AGENT_CA_FILE))
-        curl_easy_setopt(handle, CURLOPT_CAINFO, agent_text(config, AGENT_CA_FILE));
     CURLcode code = curl_easy_perform(handle);
     curl_easy_cleanup(handle);
     return code ? error_set(err, -EIO, "%s", curl_easy_strerror(code)) : 0;
@@ -150,9 +137,8 @@ int tariff_create(const struct config *config, struct tariff **result, struct er
 
 void tariff_want(struct tariff *tariff)
 {
-    pthread_t thread;
     if (!tariff->is_wanted && agent_text(tariff->config, AGENT_SERVER))
-        tariff->is_wanted = pthread_create(&thread, NULL, run, tariff) == 0;
+        tariff->is_wanted = thread_start(NULL, run, tariff) == 0;
 }
 
 void tariff_tell(struct tariff *tariff, struct link_packet *answer)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/options.h"
+#include "source/agent_link.h"
 
 struct tariff;
 

@@ -9,8 +9,7 @@
  * A source that is not configured is absent: it starts no thread and contacts nothing. One that is
  * configured opens without waiting for the BMC, so a BMC that comes up later joins then.
  *
- * libcurl is loaded by soname when Redfish is opened. This folder needs curl/curl.h, json-c and
- * jw_source, and does not link libcurl.
+ * libcurl is loaded by soname when Redfish is opened.
  */
 #pragma once
 
@@ -41,8 +40,7 @@ struct bmc_context {
      */
     void (*log)(void *self, const char *line);
     void *log_self;
-    /* Takes the ids of the chassis, with commas between, before their first reading. May be NULL.
-     */
+    /* Takes the ids of the chassis, with commas between, before their first reading; or NULL. */
     void (*name_chassis)(void *self, const char *ids);
     void *name_self;
     const struct clock *clock; /* spaces logins and log lines; NULL: the system's */

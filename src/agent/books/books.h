@@ -108,8 +108,7 @@ void books_destroy(struct books *books);
 int books_notice(struct books *books, const struct link_packet *variables, bool starts,
                  int64_t time_ns, bool is_late);
 
-/* A tick is both, with one time: the first right after the meters' readings, then any later ones.
- */
+/* A tick is both, with one time: one right after the meters' readings, one after any later. */
 void books_observe(struct books *books, int64_t time_ns);
 void books_settle(struct books *books, int64_t time_ns, int64_t unix_ns);
 

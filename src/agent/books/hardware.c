@@ -28,7 +28,7 @@ struct intake {
 static void key_of(const struct hardware *hardware, const struct instrument *instrument,
                    char key[KEY_BYTES])
 {
-    snprintf(key, KEY_BYTES, "%s/%s/%s", hardware->feeds[instrument->feed]->name,
+    snprintf(key, KEY_BYTES, "%s/%s/%s", hardware->feeds[instrument->feed].name,
              instrument->device.name, instrument->device.id);
 }
 
@@ -216,7 +216,7 @@ static bool add_device(struct intake *intake, const struct device *device)
 
 static void tell_of(const struct catalog *catalog, struct feed *feed)
 {
-    if (catalog->state == SOURCE_ABSENT || catalog->state == SOURCE_EXCLUDED)
+    if (!feed_is_present(feed))
         return;
     if (catalog->reason[0]) {
         feed->reason = strdup(catalog->reason);
@@ -230,9 +230,11 @@ static void tell_of(const struct catalog *catalog, struct feed *feed)
 void hardware_add(struct hardware *hardware, unsigned source, const struct catalog *catalog,
                   bool is_slow)
 {
-    if (hardware->feeds[source])
+    struct feed *feed = &hardware->feeds[source];
+    if (feed->is_announced)
         return;
-    struct feed *feed = hardware->feeds[source] = &hardware->feed_room[source];
+    feed->is_announced = true;
+    hardware->feed_count = source < hardware->feed_count ? hardware->feed_count : source + 1;
     bool fits = (feed->taps = calloc(catalog->channel_count + 1, sizeof *feed->taps));
     TEXT_COPY(feed->name, catalog->source);
     feed->state = catalog->state;
@@ -265,8 +267,7 @@ int hardware_save(const struct hardware *hardware, struct saved_meter **saved, s
     for (size_t i = 0; fits && i < 2 * hardware->nic_count; i++)
         fits =
             save_tap(hardware->nics[i / 2].taps[i % 2], hardware->nics[i / 2].name, saved, count);
-    EACH_INSTRUMENT(instrument, hardware)
-    {
+    EACH_INSTRUMENT (instrument, hardware) {
         if (instrument->device.kind == DEVICE_CORE)
             continue;
         struct saved_meter *entry = ARRAY_ADD(*saved, *count);
@@ -297,24 +298,22 @@ static bool add_sensor(struct ledger_sensor **sensors, size_t *count, const stru
 int hardware_sensors(const struct hardware *hardware, struct ledger_sensor **sensors, size_t *count)
 {
     bool fits = true;
-    for (size_t i = 0; i < MAX_SOURCES; i++) {
-        const struct feed *feed = hardware->feeds[i];
-        if (feed && feed->state != SOURCE_ABSENT && feed->state != SOURCE_EXCLUDED)
-            fits &= add_sensor(sensors, count, feed, NULL);
+    for (size_t i = 0; i < hardware->feed_count; i++) {
+        if (feed_is_present(&hardware->feeds[i]))
+            fits &= add_sensor(sensors, count, &hardware->feeds[i], NULL);
     }
-    EACH_INSTRUMENT(instrument, hardware)
-    {
+    EACH_INSTRUMENT (instrument, hardware) {
         if (!instrument->draw.working)
-            fits &= add_sensor(sensors, count, hardware->feeds[instrument->feed], instrument);
+            fits &= add_sensor(sensors, count, &hardware->feeds[instrument->feed], instrument);
     }
     return fits ? 0 : -ENOMEM;
 }
 
 void hardware_clear(struct hardware *hardware)
 {
-    for (size_t i = 0; i < MAX_SOURCES; i++) {
-        free(hardware->feed_room[i].reason);
-        free(hardware->feed_room[i].taps);
+    for (size_t i = 0; i < hardware->feed_count; i++) {
+        free(hardware->feeds[i].reason);
+        free(hardware->feeds[i].taps);
     }
     for (size_t i = 0; i < 2 * hardware->nic_count; i++)
         trail_clear(&hardware->nics[i / 2].trails[i % 2]);

@@ -23,6 +23,7 @@ struct feed {
     enum source_state state;
     char *reason; /* NULL if all is well */
     unsigned unseen;
+    bool is_announced;
     bool is_slow; /* a BMC, which no tick waits for */
     int64_t period_ns, read_ns;
     struct tap *taps;
@@ -77,8 +78,8 @@ struct saved_meter {
 struct hardware {
     const struct sysroot *root;
     unsigned curve_step_s;
-    struct feed *feeds[MAX_SOURCES];    /* NULL until announced */
-    struct feed feed_room[MAX_SOURCES]; /* together, since every tick and scrape walks them all */
+    struct feed feeds[MAX_SOURCES]; /* by the source's number; all zero until it is announced */
+    unsigned feed_count;            /* none beyond has been */
     struct instrument *instruments;
     size_t instrument_count;
     struct gpu *gpus;
@@ -122,6 +123,12 @@ int hardware_sensors(const struct hardware *hardware, struct ledger_sensor **sen
                      size_t *count);
 
 void hardware_clear(struct hardware *hardware);
+
+/* Whether the node has the source and it is wanted, even if it does not work. */
+static inline bool feed_is_present(const struct feed *feed)
+{
+    return feed->is_announced && feed->state != SOURCE_ABSENT && feed->state != SOURCE_EXCLUDED;
+}
 
 static inline uint64_t tap_value(const struct tap *tap)
 {

@@ -27,14 +27,13 @@ ON_TICK static struct reading at_place(const struct sample *sample, long place)
 
 ON_TICK void hardware_feed(struct hardware *hardware, int64_t time_ns, const struct sample *sample)
 {
-    struct feed *feed = hardware->feeds[sample->source];
-    if (!feed || (feed->read_ns && time_ns < feed->read_ns))
+    struct feed *feed = &hardware->feeds[sample->source];
+    if (!feed->is_announced || (feed->read_ns && time_ns < feed->read_ns))
         return;
     feed->read_ns = time_ns;
     for (size_t i = 0; i < feed->tap_count; i++)
         feed_tap(&feed->taps[i], time_ns, sample->readings[feed->taps[i].place]);
-    EACH_INSTRUMENT(instrument, hardware)
-    {
+    EACH_INSTRUMENT (instrument, hardware) {
         if (instrument->feed == sample->source)
             meter_feed(&instrument->meter, time_ns, at_place(sample, instrument->energy_place),
                        at_place(sample, instrument->power_place));
@@ -45,8 +44,7 @@ ON_TICK void hardware_feed(struct hardware *hardware, int64_t time_ns, const str
 static enum rank best_rank(const struct hardware *hardware, enum device_kind kind)
 {
     unsigned count[RANK_COUNT] = {0}, working[RANK_COUNT] = {0}, counted[RANK_COUNT] = {0};
-    EACH_INSTRUMENT(instrument, hardware)
-    {
+    EACH_INSTRUMENT (instrument, hardware) {
         if (instrument->device.kind == kind) {
             count[instrument->device.rank]++;
             working[instrument->device.rank] += instrument->draw.working;
@@ -85,8 +83,7 @@ static void form_pools(struct hardware *hardware)
 {
     unsigned metered = 0, populated = 0;
     bool matched = true;
-    EACH_INSTRUMENT(instrument, hardware)
-    {
+    EACH_INSTRUMENT (instrument, hardware) {
         if (!instrument->counted || instrument->device.kind != DEVICE_CPU)
             continue;
         if (socket_of(instrument, &instrument->socket))
@@ -108,20 +105,19 @@ static void form_pools(struct hardware *hardware)
         core->socket = matched && core->busy ? (unsigned)core->package : 0;
         hardware->socket_cores[core->socket] += core->busy != NULL;
     }
-    EACH_INSTRUMENT(instrument, hardware)
-    instrument->socket = matched ? instrument->socket : 0;
+    EACH_INSTRUMENT (instrument, hardware)
+        instrument->socket = matched ? instrument->socket : 0;
 }
 
 static void choose(struct hardware *hardware)
 {
     hardware->gpu_covers_cpu = false;
-    EACH_INSTRUMENT(instrument, hardware)
-    hardware->gpu_covers_cpu |= instrument->device.includes_cpu && instrument->draw.working;
+    EACH_INSTRUMENT (instrument, hardware)
+        hardware->gpu_covers_cpu |= instrument->device.includes_cpu && instrument->draw.working;
     for (enum device_kind kind = 0; kind < METERED_KINDS; kind++) {
         bool covered = hardware->gpu_covers_cpu && (kind == DEVICE_CPU || kind == DEVICE_DRAM);
         enum rank rank = covered ? RANK_COUNT : best_rank(hardware, kind);
-        EACH_INSTRUMENT(instrument, hardware)
-        {
+        EACH_INSTRUMENT (instrument, hardware) {
             if (instrument->device.kind == kind)
                 instrument->counted = instrument->device.rank == rank;
         }
@@ -133,8 +129,7 @@ static void choose(struct hardware *hardware)
 ON_TICK void hardware_draw(struct hardware *hardware, int64_t begin_ns, int64_t end_ns)
 {
     bool is_new = false;
-    EACH_INSTRUMENT(instrument, hardware)
-    {
+    EACH_INSTRUMENT (instrument, hardware) {
         struct meter *meter = &instrument->meter;
         bool worked = instrument->draw.working;
         instrument->draw = meter_draw(meter, begin_ns, end_ns);
@@ -143,8 +138,8 @@ ON_TICK void hardware_draw(struct hardware *hardware, int64_t begin_ns, int64_t 
         is_new |= !instrument->drawn;
         instrument->drawn = true;
         if (meter->trouble && meter->trouble != instrument->trouble)
-            log_once("%s (%s): %s", instrument->device.name,
-                     hardware->feeds[instrument->feed]->name, meter->trouble);
+            log_once("%s (%s): %s", instrument->device.name, hardware->feeds[instrument->feed].name,
+                     meter->trouble);
         instrument->trouble = meter->trouble ? meter->trouble : instrument->trouble;
         meter->trouble = NULL;
     }
@@ -158,10 +153,10 @@ ON_TICK void hardware_advance(struct hardware *hardware, int64_t end_ns)
     if (hardware->choice_due)
         choose(hardware);
     hardware->choice_due = false;
-    for (size_t i = 0; i < MAX_SOURCES; i++) {
-        const struct feed *feed = hardware->feeds[i];
-        bool stale = feed && end_ns - feed->read_ns > 3 * feed->period_ns + NS_PER_S;
-        for (size_t k = 0; feed && k < feed->tap_count; k++) {
+    for (size_t i = 0; i < hardware->feed_count; i++) {
+        const struct feed *feed = &hardware->feeds[i];
+        bool stale = end_ns - feed->read_ns > 3 * feed->period_ns + NS_PER_S;
+        for (size_t k = 0; k < feed->tap_count; k++) {
             struct tap *tap = &feed->taps[k];
             tap->before = tap->value;
             if (stale || tap->channel.kind != CHANNEL_GAUGE)

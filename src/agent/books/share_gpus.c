@@ -136,8 +136,7 @@ ON_TICK void share_gpus(struct books *books, const struct interval *interval)
             interval->present[i]->holdings[k].now = ledger_no_gpu;
     }
     uint64_t gap_ns = 0, count = 0;
-    EACH_INSTRUMENT(card, &books->hardware)
-    {
+    EACH_INSTRUMENT (card, &books->hardware) {
         if (!card->counted || card->device.kind != DEVICE_GPU)
             continue;
         energy_add(&books->now.meter[COMPONENT_GPU], card->draw.energy);

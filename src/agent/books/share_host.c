@@ -25,8 +25,7 @@ ON_TICK static struct kind_draw draw_of(const struct hardware *hardware, enum de
                                         long socket)
 {
     struct kind_draw sum = {.timely = true};
-    EACH_INSTRUMENT(instrument, hardware)
-    {
+    EACH_INSTRUMENT (instrument, hardware) {
         if (!instrument->counted || instrument->device.kind != kind ||
             (socket >= 0 && instrument->socket != socket))
             continue;
@@ -277,8 +276,8 @@ static const char *hidden_part(const struct books *books)
     if (!hardware->gpu_covers_cpu && (!cpu.count || cpu.working < cpu.count))
         return "its CPUs are not all measured";
     bool unseen = gpu.working < gpu.count;
-    for (size_t i = 0; i < MAX_SOURCES; i++)
-        unseen |= hardware->feeds[i] && hardware->feeds[i]->unseen & 1U << DEVICE_GPU;
+    for (size_t i = 0; i < hardware->feed_count; i++)
+        unseen |= hardware->feeds[i].unseen & 1U << DEVICE_GPU;
     return unseen && books->settings->gpu_cover != GPUS_EXCLUDED ? "its GPUs are not all measured"
                                                                  : NULL;
 }
@@ -300,8 +299,7 @@ static struct energy metered_other(struct books *books, const struct interval *i
         .measured = whole->timely && !node->gap_ns[COMPONENT_GPU] && !node->gap_ns[COMPONENT_CPU],
         .told = books->settings->gpu_cover,
     };
-    EACH_INSTRUMENT(instrument, &books->hardware)
-    {
+    EACH_INSTRUMENT (instrument, &books->hardware) {
         if (instrument->counted && instrument->device.kind == DEVICE_NODE && !sample.told &&
             instrument->device.rank == RANK_CRAY)
             sample.told = GPUS_INCLUDED;

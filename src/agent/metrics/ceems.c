@@ -168,8 +168,7 @@ static void add_rapl(struct writer *writer, const char *name, enum device_kind k
 {
     uint64_t index = 0;
     family(writer, name);
-    EACH_INSTRUMENT(instrument, &writer->books->hardware)
-    {
+    EACH_INSTRUMENT (instrument, &writer->books->hardware) {
         if (!instrument->counted || instrument->device.kind != kind ||
             !instrument->draw.energy.basis)
             continue;
@@ -197,10 +196,9 @@ static void add_watts(struct writer *writer, const char *name, const char *sourc
 {
     const struct hardware *hardware = &writer->books->hardware;
     family(writer, name);
-    EACH_INSTRUMENT(instrument, hardware)
-    {
+    EACH_INSTRUMENT (instrument, hardware) {
         if (!instrument->draw.working ||
-            strcmp(hardware->feeds[instrument->feed]->name, source) != 0)
+            strcmp(hardware->feeds[instrument->feed].name, source) != 0)
             continue;
         const struct meter_memory *memory = &instrument->meter.memory;
         char device[sizeof hardware->chassis];

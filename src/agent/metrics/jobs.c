@@ -85,8 +85,7 @@ ON_TICK static void add_info(struct listing *listing)
     struct labels *labels = &listing->labels;
     page_family(listing->page, "jobwatt_job_running", "gauge",
                 "1 while the job runs, then 0 for two minutes.");
-    EACH_JOB(job, listing)
-    {
+    EACH_JOB (job, listing) {
         const struct ledger_job *record = &job->record;
         if (record->uid != LEDGER_UNKNOWN)
             labels_add_number(labels, "uid", record->uid);
@@ -104,23 +103,20 @@ ON_TICK static void add_energy(struct listing *listing)
     struct labels *labels = &listing->labels;
     page_family(page, "jobwatt_job_energy_joules_total", "counter",
                 "The job's share of the node's energy.");
-    EACH_JOB(job, listing)
-    {
+    EACH_JOB (job, listing) {
         for (int i = 0; i < COMPONENT_COUNT; i++)
             page_sample_by(page, labels, "component", component_names[i],
                            metrics_energy(job->total.energy[i]), 6);
     }
     page_family(page, "jobwatt_job_coverage_ratio", "gauge",
                 "Part of the time in which its meters were read.");
-    EACH_JOB(job, listing)
-    {
+    EACH_JOB (job, listing) {
         double coverage = ledger_coverage(&job->total);
         page_sample(page, labels, isnan(coverage) ? LEDGER_UNKNOWN : (uint64_t)(coverage * 1e4), 4);
     }
     page_family(page, "jobwatt_job_cpu_seconds_total", "counter",
                 "CPU time of the job's processes.");
-    EACH_JOB(job, listing)
-    {
+    EACH_JOB (job, listing) {
         uint64_t cpu_ns = job->total.cpu_ns;
         ledger_add(&cpu_ns, job->cpu_before_ns ? job->cpu_before_ns : LEDGER_UNKNOWN);
         page_sample(page, labels, cpu_ns, 9);
@@ -167,8 +163,8 @@ ON_TICK void metrics_of_jobs(struct page *page, const struct books *books)
     for (const struct family *family = job_families;
          family < job_families + ARRAY_LENGTH(job_families); family++) {
         page_family(page, family->name, family->type, family->help);
-        EACH_JOB(job, &listing)
-        add_samples(&listing, family, job, job);
+        EACH_JOB (job, &listing)
+            add_samples(&listing, family, job, job);
     }
     page_family(page, "jobwatt_job_gpu_energy_joules_total", "counter",
                 "The job's share of one GPU's energy.");

@@ -1,5 +1,4 @@
-/* The books as they were at the last tick, for Prometheus. docs/reference/agent.md lists the
- * metrics. */
+/* The books as they were at the last tick, for Prometheus. See docs/reference/agent.md. */
 #pragma once
 
 #include "agent/books/books.h"

@@ -47,12 +47,11 @@ ON_TICK static void add_meters(struct page *page, const struct hardware *hardwar
         else
             page_family(page, "jobwatt_meter_energy_joules_total", "counter",
                         "Energy by each meter. Meters overlap, so do not add them.");
-        EACH_INSTRUMENT(instrument, hardware)
-        {
+        EACH_INSTRUMENT (instrument, hardware) {
             if (instrument->device.kind == DEVICE_CORE ||
                 (!of_health && !instrument->draw.energy.basis))
                 continue;
-            labels_set(labels, "source", hardware->feeds[instrument->feed]->name);
+            labels_set(labels, "source", hardware->feeds[instrument->feed].name);
             labels_add(labels, "device", instrument->device.name);
             page_sample(page, labels, of_health ? instrument->draw.working : instrument->total_uj,
                         of_health ? 0 : 6);
@@ -60,9 +59,9 @@ ON_TICK static void add_meters(struct page *page, const struct hardware *hardwar
     }
     page_family(page, "jobwatt_source_up", "gauge",
                 "Whether a source that is present could be opened.");
-    for (size_t i = 0; i < MAX_SOURCES; i++) {
-        const struct feed *feed = hardware->feeds[i];
-        if (feed && feed->state != SOURCE_ABSENT && feed->state != SOURCE_EXCLUDED)
+    for (size_t i = 0; i < hardware->feed_count; i++) {
+        const struct feed *feed = &hardware->feeds[i];
+        if (feed_is_present(feed))
             page_sample(page, labels_set(labels, "source", feed->name), feed->state == SOURCE_OK,
                         0);
     }
@@ -81,8 +80,7 @@ ON_TICK static void add_cores(struct page *page, const struct books *books, stru
         labels_add_number(labels, "cpu", i);
         if (own && own->draw.energy.basis)
             page_sample_by(page, labels, "basis", "measured", own->total_uj, 6);
-        /* Where cores have meters, a CPU without one is a second thread, which its core's covers.
-         */
+        /* Where cores have meters, a CPU without one is a second thread, which they cover. */
         else if (core->busy && i < books->core_uj_count && !hardware->has_core_meters)
             page_sample_by(page, labels, "basis", "divided", books->core_uj[i], 6);
     }

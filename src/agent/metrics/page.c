@@ -62,13 +62,24 @@ ON_TICK static char *reserve(struct page *page, size_t count)
     return page->bytes + page->length;
 }
 
+ON_TICK static char *put_remark(char *at, const char *keyword, const struct page *page,
+                                const char *text)
+{
+    at = mempcpy(mempcpy(at, keyword, strlen("# HELP ")), page->name, page->name_length);
+    *at++ = ' ';
+    at = stpcpy(at, text);
+    *at++ = '\n';
+    return at;
+}
+
 ON_TICK static void put_heading(struct page *page)
 {
-    const char *words[] = {"# HELP ",  page->name, " ",        page->help, "\n# TYPE ",
-                           page->name, " ",        page->type, "\n",       NULL};
     char *at = reserve(page, 2 * page->name_length + strlen(page->help) + 64);
-    for (const char *const *word = words; at && *word; word++)
-        page->length = (size_t)((at = stpcpy(at, *word)) - page->bytes);
+    if (at) {
+        at = put_remark(at, "# HELP ", page, page->help);
+        at = put_remark(at, "# TYPE ", page, page->type);
+        page->length = (size_t)(at - page->bytes);
+    }
     page->help = NULL;
 }
 
