@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 
 import engines
+from agent_fixtures import agent_fixture, ingest_fixture, machines_fixture  # noqa: F401
+from commands import assert_no_sanitizer_spoke
+from grid_fixtures import services  # noqa: F401
 from node import Node
+from page_fixtures import browser_fixture  # noqa: F401
+from perun_fixtures import needs_hdf5, sample  # noqa: F401
+from server_fixtures import munge_fixture, server_fixture  # noqa: F401
+from stack_fixtures import burner_fixture  # noqa: F401
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JW_BUILD", ROOT / "build")).resolve()
@@ -28,7 +35,7 @@ class Jobwatt:
         done = subprocess.run([self.program, *map(str, arguments)], cwd=self.folder,
                               env={**self.env, **(env or {})}, capture_output=True,
                               encoding="utf-8", timeout=60, **options)
-        assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+        assert_no_sanitizer_spoke(done.stderr)
         return done
 
     def report(self, *arguments, env=None):

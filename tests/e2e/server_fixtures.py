@@ -1,8 +1,11 @@
+import contextlib
 import json
+import sqlite3
+from pathlib import Path
 
 import pytest
 
-from agent import program
+from commands import program
 from servers import Server, munged
 
 
@@ -30,3 +33,16 @@ def munge_fixture():
         pytest.skip("needs munged")
     with munged() as socket:
         yield socket
+
+
+def sql(path, script="", query="PRAGMA user_version"):
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+        return database.execute(query).fetchall()
+
+
+def first_schema(server, more=""):
+    server.data.mkdir()
+    path = server.data / "jobwatt.db"
+    sql(path, (Path(__file__).parents[1] / "rig/store_v1.sql").read_text() + more)
+    return path

@@ -5,10 +5,10 @@ import time
 import pytest
 
 import gpus
-from agent import until
-from server_fixtures import server_fixture  # noqa: F401
-from servers import GIB, T0, Server
-from test_server_site import Machine, machines_fixture  # noqa: F401
+from agent_fixtures import Machine
+from servers import T0, Server
+from sizes import GIB
+from waiting import until
 from wasteful import CPU_REST_W, DRAM_REST_W, GPU_REST_W, SECONDS, Gpu, Job, Node
 
 FACTORS = "--pue", 1.5, "--carbon-intensity", 400, "--price", 0.3
@@ -71,12 +71,6 @@ def check(answer, job, expected):
     assert sum(advice["energy_j"] for advice in answer["advice"]) <= job.joules * (1 + 1e-6)
 
 
-def tell(server, text, *flags):
-    (server.data / "sacct").write_text(text)
-    done = server.run("import-sacct", server.data / "sacct", *flags)
-    assert done.returncode == 0, done.stderr
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_a_run_gets_the_advice(jobwatt, name):
     job, expected = CASES[name]
@@ -90,7 +84,7 @@ def test_the_server_gives_the_same(server):
         server.push(*job.messages(number + 1, T0 + number * SECONDS, number + 1))
         header, row = job.sacct(number + 1, T0 + number * SECONDS).splitlines()
         rows.append(row)
-    tell(server, "\n".join([header, *rows, ""]))
+    server.import_sacct("\n".join([header, *rows, ""]))
     for number, (job, expected) in enumerate(CASES.values()):
         check(server.get(f"jobs/{number + 1}"), job, expected)
     shown = " ".join(server.client("job", list(CASES).index("idle gpus") + 1).split())
@@ -217,7 +211,7 @@ def test_the_server_takes_nothing_unknown_for_idle(server):
             change(quarter)
         server.push(*messages)
         if nodes:
-            tell(server, job.sacct(number, T0 + number * SECONDS))
+            server.import_sacct(job.sacct(number, T0 + number * SECONDS))
         return server.get(f"jobs/{number}")
 
     def change_gpu(**values):
@@ -270,7 +264,7 @@ def test_jobs_known_only_from_sacct(server):
             ("CANCELLED by 1001", tres, "00:00:01", []),
             ("OUT_OF_MEMORY", tres, "00:00:01", ["failed"]),
             ("NODE_FAIL", tres, "00:00:01", ["failed"])]
-    tell(server, head + "".join(
+    server.import_sacct(head + "".join(
         f"{number}{step}|{T0}|7200|{T0 + 7200}|{state}|{held}|{cpu}|{rss}|3600000\n"
         for number, (state, held, cpu, _) in enumerate(jobs, 1)
         for step, rss in (("", ""), (".batch", "1G"))))

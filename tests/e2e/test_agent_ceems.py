@@ -4,10 +4,9 @@ import re
 
 import gpus
 import redfish
-from agent import SCOPE, cgroup, put, until
-from agent_fixtures import agent_fixture  # noqa: F401
-
-GIB = 1 << 30
+from agent import SCOPE, cgroup, put
+from sizes import GIB
+from waiting import until
 
 
 def test_jobs_and_node(agent, node):

@@ -10,12 +10,10 @@ from pytest import approx
 
 import captures
 import gpus
-from agent import SCOPE, cgroup, merge, process, put, total, until
-from agent_fixtures import agent_fixture  # noqa: F401
-from node import stat_text
-
-GIB = 1 << 30
-START = 1_000_000_000
+from agent import SCOPE, cgroup, merge, process, put, total
+from node import START_UJ, stat_text
+from sizes import GIB
+from waiting import until
 
 
 @pytest.mark.parametrize("scope", [SCOPE, "system.slice/node1_slurmstepd.scope",
@@ -113,7 +111,7 @@ def test_cpu_energy_goes_by_cpu_time(agent, node, node_cpu_s, shares, system):
         cgroup(node, f"{SCOPE}/job_1", 3)
         cgroup(node, f"{SCOPE}/job_2", 1)
         put(node.proc / "stat", stat_text(4, 1, node_cpu_s))
-        put(rapl, START + 750_000_000)
+        put(rapl, START_UJ + 750_000_000)
     metrics = agent.metrics()
     assert (metrics.joules(1, "cpu"), metrics.joules(2, "cpu")) == shares
     assert metrics("node_booked_joules_total", to="system") == system
@@ -131,9 +129,9 @@ def test_a_short_job_whose_cgroup_was_never_seen(agent, node):
     with agent.paused():
         cgroup(node, SCOPE, 102)
         put(node.proc / "stat", stat_text(4, 1, 2))
-        put(rapl, START + 200_000_000)
+        put(rapl, START_UJ + 200_000_000)
     agent.hook("job-end", 5)
-    put(rapl, START + 300_000_000)
+    put(rapl, START_UJ + 300_000_000)
     books, [job] = merge(agent.spooled())
     assert (job["user"], job["account"], job["restart"], job["verified"]) == ("u1", "abc", 2, True)
     assert total(job["quarters"], "cpu_ns") == 2_000_000_000 and job["end_ms"] > job["start_ms"]
@@ -215,7 +213,7 @@ def test_an_exclusive_job_holds_every_gpu_and_core(agent, node):
     cgroup(node, f"{SCOPE}/job_1", 0, cpuset_cpus="0")
     assert gpu_parts(agent.start("--exclusive"), [1]) == approx([1])
     with agent.paused():
-        put(rapl, START + 80_000_000)
+        put(rapl, START_UJ + 80_000_000)
     assert agent.metrics().joules(1, "cpu") == 80
 
 
@@ -255,7 +253,7 @@ def test_an_odd_cgroup_costs_only_itself(agent, node, text):
         os.mkfifo(odd / "memory.stat")
         cgroup(node, SCOPE, 4)
         put(node.proc / "stat", stat_text(4, 1, 4))
-        put(rapl, START + 400_000_000)
+        put(rapl, START_UJ + 400_000_000)
     for _ in range(5):
         metrics = agent.tick()
     assert [metrics.joules(job, "cpu") for job in (1, 2)] == [300, 100]

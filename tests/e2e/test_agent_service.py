@@ -14,15 +14,14 @@ from pytest import approx
 
 import gpus
 import redfish
-from agent import DIRECT, SCOPE, cgroup, merge, program, put, total, until
-from agent_fixtures import agent_fixture, ingest_fixture  # noqa: F401
+from agent import DIRECT, SCOPE, cgroup, merge, put, total
 from bmcs import IpmiBmc
+from commands import freeze, program
 from conftest import ROOT
-from node import Node, stat_text
-
-START = 1_000_000_000
-NOBODY = 65534
-GIB = 1 << 30
+from node import START_UJ, Node, stat_text
+from roots import NOBODY
+from sizes import GIB
+from waiting import until
 
 
 def pushing(agent, ingest, *flags):
@@ -37,7 +36,7 @@ def test_kill_9_loses_nothing_and_counts_nothing_twice(agent, node, ingest):
         agent.stop(signal.SIGKILL)
         cgroup(node, f"{SCOPE}/job_1", turn)
         put(node.proc / "stat", stat_text(4, 1, turn))
-        put(rapl, START + turn * 100_000_000)
+        put(rapl, START_UJ + turn * 100_000_000)
         if turn == 4:
             assert "a note is left" in agent.hook("job-end", 1)
         pushing(agent, ingest, "--idle-power", 0).tick()
@@ -105,21 +104,10 @@ def test_a_full_spool_keeps_the_finished_jobs(agent, ingest):
     assert agent.said().count("cannot push") == 1
 
 
-def test_munge_signs_the_whole_message(agent, ingest):
-    if not program("munged"):
-        pytest.skip("needs munged")
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([program("mungekey"), "-c", "-k", f"{folder}/key"], check=True)
-        files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed")]
-        command = [program("munged"), "-F", "-f", f"--socket={folder}/s", *files]
-        with subprocess.Popen(command) as munged:
-            try:
-                agent.start("--server", ingest.url, "--munge-socket", f"{folder}/s")
-                _, _, headers, body, _ = until(lambda: ingest.requests)[0]
-                said = subprocess.check_output(["unmunge", "-S", f"{folder}/s", "-k", "UID"],
-                                               input=body).decode()
-            finally:
-                munged.terminate()
+def test_munge_signs_the_whole_message(agent, ingest, munge):
+    agent.start("--server", ingest.url, "--munge-socket", munge)
+    _, _, headers, body, _ = until(lambda: ingest.requests)[0]
+    said = subprocess.check_output(["unmunge", "-S", munge, "-k", "UID"], input=body).decode()
     assert headers["Content-Type"] == "application/x-munge" and f"({os.geteuid()})" in said
     assert json.loads(said.splitlines()[-1])["node"] == "n1"
 
@@ -129,7 +117,7 @@ def test_hooks_never_fail_the_job(agent):
     assert "SLURM_JOB_ID" in agent.hook("job-start", "")
     running = agent.start().process
     agent.process = None
-    running.send_signal(signal.SIGSTOP)
+    freeze(running)
     said = agent.hook("job-start", 2)
     running.send_signal(signal.SIGCONT)
     agent.process = running

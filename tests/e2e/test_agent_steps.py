@@ -9,10 +9,9 @@ import pytest
 from pytest import approx
 
 import gpus
-from agent import until
-from agent_fixtures import agent_fixture  # noqa: F401
-from server_fixtures import munge_fixture, server_fixture  # noqa: F401
+from commands import assert_no_sanitizer_spoke, freeze
 from servers import T0, job, message, quarter
+from waiting import until
 
 CARDS = [gpus.Intel(watts=100), gpus.Intel(watts=300)]
 
@@ -132,7 +131,7 @@ def test_the_factors_are_the_servers_or_else_the_agents(agent, server, munge):
     agent.stop()
     server.start("--pue", 1.5, "--carbon-intensity", 400, "--price", 0.3, "--currency", "CHF",
                  "--munge-socket", munge)
-    server.process.send_signal(signal.SIGSTOP)
+    freeze(server.process)
     try:
         agent.start("--server", server.url, "--token-file", server.data / "agent.token")
         assert factors(step.tell(agent)) == [None] * 4
@@ -163,7 +162,7 @@ def test_the_stand_in_gives_the_steps_gpus_and_the_whole_nodes_cpus(agent, node)
         assert ours.recv(1) == b""
     assert int(answer["gpu_uj"]) == 300e6
     assert int(answer["cpu_uj"]) * 1e3 / int(answer["run_ns"]) == approx(100, rel=0.01)
-    assert "Sanitizer" not in agent.said() and "runtime error" not in agent.said()
+    assert_no_sanitizer_spoke(agent.said())
 
 
 def test_a_jobs_curves_as_hdf5(jobwatt, server):

@@ -7,9 +7,7 @@ import time
 import pytest
 
 from agent import SCOPE, process
-from agent_fixtures import agent_fixture  # noqa: F401
-
-NOBODY = 65534
+from roots import NOBODY
 
 
 @pytest.mark.parametrize("claim", ["SLURM_JOB_USER", "USER"])

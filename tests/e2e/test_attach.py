@@ -3,10 +3,11 @@
 import json
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
+
+from waiting import until
 
 
 @pytest.fixture
@@ -21,10 +22,8 @@ def await_readings(jobwatt):
         done = jobwatt("series")
         assert done.returncode == 0, done.stderr
         return done.stdout.count(",energy,") + done.stdout.count(",energy_reading,")
-    enough, deadline = count() + 3, time.monotonic() + 60
-    while count() < enough:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    enough = count() + 3
+    until(lambda: count() >= enough, "three more readings", seconds=60)
 
 
 @pytest.mark.parametrize("stop", ["input", "death", signal.SIGTERM, signal.SIGINT, signal.SIGHUP])

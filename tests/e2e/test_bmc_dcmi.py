@@ -2,13 +2,14 @@
 
 import os
 import shutil
-import time
 from pathlib import Path
 
 import pytest
 
 from bmcs import GET_POWER_READING, IpmiBmc, Probe
+from commands import write_script
 from conftest import BUILD
+from waiting import until
 
 pytestmark = pytest.mark.skipif(not (BUILD / "rig/bmc_probe").exists(),
                                 reason="the agent was left out of the build")
@@ -121,8 +122,7 @@ READING = "echo 'Current Power : 412 Watts'; echo 'Power Measurement : Active'"
 @pytest.fixture
 def script(tmp_path):
     def write(text):
-        (tmp_path / "my meter").write_text(f"#!/bin/sh\ncd '{tmp_path}'\n{text}\n")
-        (tmp_path / "my meter").chmod(0o755)
+        write_script(tmp_path / "my meter", f"cd '{tmp_path}'\n{text}")
         return f"'{tmp_path}/my meter'"
     return write
 
@@ -183,10 +183,7 @@ def test_a_command_leaves_nothing_behind(script, tmp_path, text, watts):
         assert watts or "did not finish within 1.5 s" in probe.causes()[0]
         assert children(probe) == [] and probe.descriptors() == descriptors
         stat = Path("/proc", (tmp_path / "pid").read_text().strip(), "stat")
-        deadline = time.monotonic() + 20
-        while fields(stat)[0] not in "XZ":
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        until(lambda: fields(stat)[0] in "XZ", "the end of the command's child")
 
 
 def test_a_command_gets_its_words_and_no_descriptor(script, tmp_path):

@@ -7,9 +7,10 @@ import re
 import pytest
 from pytest import approx
 
+from captures import DATA, needs
 from recordings import write_run
-from test_power_logs import PUBLISHED, START, needs_published
 
+START = 1710928800  # 2024-03-20T10:00:00Z
 LEVELS = [200, 900, 500, 1500, 200, 1200, 700, 1800, 300, 1000]  # a minute each
 MODEL = "jobwatt_model = 1\nconstant_w = 300\nslope = 1.2\ncomponents = cpu gpu\nerror_pct = 1.5\n"
 
@@ -73,10 +74,10 @@ def bench(jobwatt):
 TRUTH = (approx(300, abs=6), approx(1.2, abs=0.008))
 
 
-@needs_published
+@needs("power")
 @pytest.mark.parametrize("name", ["idle", "mg", "lu", "ep"])
 def test_a_published_phase_is_predicted_from_the_others(bench, jobwatt, name):
-    node = PUBLISHED / "v100-node"
+    node = DATA / "power/v100-node"
     with open(node / "published.csv") as file:
         phase = next(row for row in csv.DictReader(file) if row["phase"] == name)
     bench.fit("--exclude", f"{phase['start']},{phase['end']}", path=node / "components.csv",

@@ -5,9 +5,9 @@ import json
 import pytest
 from pytest import approx
 
+from commands import assert_fails
 from recordings import rounds, write_run
-from test_hosts import row, text_of
-from test_report import assert_fails, rows_of
+from report_fixtures import row, rows_of, text_of
 
 
 def compare(jobwatt, before, after, *flags, status=0):

@@ -16,8 +16,9 @@ from conftest import BUILD, ROOT, Jobwatt
 from servers import Server
 
 WEB = ROOT / "web"
-CASES = [name for path in sorted(WEB.glob("tests/*.test.js"))
-         for name in re.findall(r'^test\(\s*"(.+?)",', path.read_text("utf-8"), re.M)]
+SOURCE = "".join(path.read_text("utf-8") for path in sorted(WEB.glob("tests/*.test.js")))
+CASES = re.findall(r'^test\(\s*"(.+?)",', SOURCE, re.M)
+assert len(set(CASES)) == len(re.findall(r"(?<![.\w])test\(", SOURCE)), "a case would never run"
 
 pytestmark = pytest.mark.once
 

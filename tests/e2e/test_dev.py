@@ -11,20 +11,14 @@ from pathlib import Path
 import pytest
 
 import readme
+from commands import write_script
+from conftest import ROOT
 from roots import NOBODY, Root
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
 def run(*command, **options):
     return subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8",
                           **{"timeout": 60, **options})
-
-
-def script(path, body):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
 
 
 class BareMachine:
@@ -38,7 +32,7 @@ class BareMachine:
         shutil.copy(ROOT / "dev", self.checkout)
         for name in ("bash", "sh", "cat", "dirname", "env", "find", "grep", "readlink"):
             (self.bin / name).symlink_to(shutil.which(name))
-        script(self.bin / "id", "echo users")
+        write_script(self.bin / "id", "echo users")
 
     def carry(self, build):
         (self.checkout / "build/bin").mkdir(parents=True)
@@ -62,8 +56,8 @@ def bare():
 @pytest.mark.parametrize("manager, packages", [
     ("apt-get", "gcc libc6-dev make cmake"), ("dnf", "gcc make cmake")])
 def test_a_user_who_may_not_install_is_told_what_to_ask_for(bare, manager, packages):
-    script(bare.bin / manager, "echo TRIED")
-    script(bare.bin / "sudo", '[ "$1" = -n ] || echo TRIED; exit 1')
+    write_script(bare.bin / manager, "echo TRIED")
+    write_script(bare.bin / "sudo", '[ "$1" = -n ] || echo TRIED; exit 1')
     done = bare.dev("run", "--", "sh", "-c", "echo TRIED")
     assert (done.returncode, done.stdout) == (1, "")
     assert "administrator" in done.stderr and f"{manager} install {packages}" in done.stderr
@@ -73,9 +67,9 @@ def test_a_user_who_may_not_install_is_told_what_to_ask_for(bare, manager, packa
 
 def test_only_what_is_missing_is_asked_for(bare):
     for name in ("apt-get", "cc", "make"):
-        script(bare.bin / name, "exit 0")
+        write_script(bare.bin / name, "exit 0")
     for header in ("json-c/json.h", "ini.h"):
-        script(bare.folder / "conda/include" / header, "")
+        write_script(bare.folder / "conda/include" / header, "")
     done = bare.dev("build", env={"CONDA_PREFIX": str(bare.folder / "conda")})
     assert done.returncode == 1
     assert "    apt-get install cmake\n" in done.stdout
@@ -102,7 +96,7 @@ def test_run_does_not_use_a_program_older_than_its_source(bare, jobwatt):
 def test_check_gpu_uses_a_carried_program(bare, jobwatt):
     bare.carry(jobwatt.build)
     os.utime(bare.checkout / "build/bin/jobwatt", (0, 0))
-    script(bare.bin / "python3", '[ "$1" = -c ] || echo "$@"')
+    write_script(bare.bin / "python3", '[ "$1" = -c ] || echo "$@"')
     done = bare.dev("check-gpu")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout == f"{bare.checkout}/tools/check_gpu.py {bare.checkout}/build\n"
@@ -122,8 +116,8 @@ def test_a_mistyped_command_gets_the_usage(bare, arguments):
     ("exit 0", "os._exit(0)", "0 passed, 2 failed, 0 skipped"),
 ])
 def test_the_count_includes_crashes(tmp_path, unit, python, count):
-    script(tmp_path / "tests/unit/a_b.c", "")
-    script(tmp_path / "build/unit/a_b", unit)
+    write_script(tmp_path / "tests/unit/a_b.c", "")
+    write_script(tmp_path / "build/unit/a_b", unit)
     (tmp_path / "test_it.py").write_text(f"import os, pytest\ndef test_it(): {python}\n")
     done = run(sys.executable, ROOT / "tools/run_tests.py", "build", cwd=tmp_path)
     assert done.stdout.splitlines()[-1] == count

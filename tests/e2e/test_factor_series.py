@@ -9,13 +9,11 @@ from datetime import datetime, timedelta, timezone
 import pytest
 from pytest import approx
 
+from captures import DATA, needs
 from recordings import write_run
-from test_power_logs import PARIS, ROOT
 
-CARBON = ROOT.parent / "shared" / "data" / "carbon"
+PARIS = "CET-1CEST,M3.5.0,M10.5.0/3"
 DAY = datetime(2024, 3, 20, tzinfo=timezone.utc)
-
-needs_carbon = pytest.mark.skipif(not CARBON.is_dir(), reason="no published carbon series")
 
 
 def at(hours, start=DAY):
@@ -288,17 +286,17 @@ def test_a_log_without_dates_is_refused(grid, jobwatt):
     assert "no dates" in grid.refusal("carbon", hourly("intensity", 10, 20))
 
 
-@needs_carbon
+@needs("carbon")
 def test_electricity_maps_export(grid, jobwatt):
     grid.work(31 * 24, datetime(2024, 1, 1))
-    report = jobwatt.report("log.csv", "--carbon-file", CARBON / "electricitymaps-DE-2024-01.csv",
-                            env={"TZ": PARIS})
+    report = jobwatt.report("log.csv", "--carbon-file",
+                            DATA / "carbon/electricitymaps-DE-2024-01.csv", env={"TZ": PARIS})
     assert (report["co2e_g"] / (31 * 24), report["warnings"]) == (approx(369.118, abs=1e-3), [])
 
 
-@needs_carbon
+@needs("carbon")
 def test_half_hourly_forecast(grid, jobwatt):
-    path = CARBON / "uk-half-hourly.csv"
+    path = DATA / "carbon/uk-half-hourly.csv"
     with open(path) as file:
         values = [float(row["intensity"]) for row in csv.DictReader(file)]
     grid.work(48, datetime(2023, 5, 4, 12, 30))

@@ -11,7 +11,9 @@ from typing import Any
 
 import pytest
 
-TOOLS = Path(__file__).resolve().parents[2] / "tools"
+from conftest import ROOT
+
+TOOLS = ROOT / "tools"
 sys.path.insert(0, str(TOOLS))
 
 import check_gpu  # noqa: E402

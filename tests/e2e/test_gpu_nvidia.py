@@ -10,7 +10,8 @@ from typing import Any
 import pytest
 
 import gpus
-from gpus import GIB, Bench, Nvidia, Process, Slice, nvidia_uuid, warns, watts
+from gpus import Bench, Nvidia, Process, Slice, nvidia_uuid, warns, watts
+from sizes import GIB
 
 STRANGER = os.getpid()  # jobwatt's parent, so no part of the job
 EIGHT = [Nvidia(watts=100 + 10 * i, energy_error=gpus.NOT_SUPPORTED) for i in range(8)]

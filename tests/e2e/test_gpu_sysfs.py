@@ -9,7 +9,8 @@ import pytest
 
 import captures
 import gpus
-from gpus import GIB, Amd, Bench, Intel, amd_uuid, watts
+from gpus import Amd, Bench, Intel, amd_uuid, watts
+from sizes import GIB
 
 MI250X, MI300A, MI300X = 0x740C, 0x74A0, 0x74A1
 DIES = [89, 0, 93, 0, 88, 0, 88, 0]

@@ -4,34 +4,17 @@ import time
 
 import pytest
 
-from grid_services import DAY, HOUR, LOGIN, TOKEN, Services, moment, stamp, truth
-from site_data import Site, eventually
+from grid_fixtures import PROVIDERS
+from grid_services import DAY, HOUR, TOKEN, moment, stamp, truth
+from site_data import Site
+from waiting import eventually
 
 NOW = int(time.time()) // HOUR * HOUR
-PROVIDERS = {
-    "rte": ["--rte"], "uk": ["--uk-region", "national"],
-    "emaps": ["--emaps-zone", "DE", "--emaps-token-file", "token"],
-    "watttime": ["--watttime-region", "CAISO_NORTH", "--watttime-login-file", "login"]}
 
 
 @pytest.fixture
 def site(jobwatt):
-    site = Site(jobwatt)
-    for name, secret in ("token", TOKEN), ("login", LOGIN):
-        (site.folder / name).write_text(f"\ufeff{secret}\r\n", encoding="utf-8")
-        (site.folder / name).chmod(0o640)
-    return site
-
-
-@pytest.fixture
-def services():
-    services = Services()
-    services.flags = ["--carbon-period", 0.05]
-    for name in PROVIDERS:
-        services.flags += [f"--{name}-url", services.url]
-    yield services
-    services.close()
-    assert services.refused == []
+    return Site(jobwatt)
 
 
 def expected(name, services, first, end):
@@ -48,6 +31,7 @@ def await_values(site, name, values):
     def check():
         stored = site.factors(name)
         assert [at for at, value in values.items() if abs(stored.get(at, -1) - value) > 1e-9] == []
+        return bool(values)
     eventually(check)
 
 
@@ -91,8 +75,11 @@ def test_what_is_stored_is_not_asked_for_again(site, services):
         await_values(site, "rte", expected("rte", services, NOW // DAY * DAY - 20 * DAY, NOW))
     services.requests.clear()
     services.known_until = 0
+    stopped = time.time()
     with site.serving(*services.flags, "--rte"):
-        time.sleep(0.5)
+        eventually(lambda: any(task["name"] == "rte" and task["succeeded"]
+                               and moment(task["succeeded"]) > stopped + 0.5
+                               for task in site.ask("status")["tasks"]))
     assert all(moment(path.split("%27")[1]) >= NOW for _, path in services.requests)
 
 

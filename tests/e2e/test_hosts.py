@@ -7,10 +7,10 @@ import subprocess
 import pytest
 from pytest import approx
 
+from commands import assert_fails
 from recordings import write_run
-from test_report import assert_fails, assert_plain, rows_of
-
-GIB = 1 << 30
+from report_fixtures import row, rows_of, text_of
+from sizes import GIB
 
 
 def hosts(count, **common):
@@ -19,17 +19,6 @@ def hosts(count, **common):
 
 def missing(report):
     return {key: value for key, value in report["missing"].items() if value}
-
-
-def text_of(jobwatt, *arguments):
-    text = jobwatt("report", *arguments).stdout
-    assert_plain(text)
-    return text
-
-
-def row(text, label):
-    """The first table row with that label, with single spaces."""
-    return " ".join(next(line for line in text.split("\n") if line.startswith(label + " ")).split())
 
 
 def test_annexes_add_their_gpus_once(jobwatt):

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import pytest
 
 import readme
-from agent import program
+from commands import program
 from conftest import ROOT
 
 pytestmark = pytest.mark.once

@@ -13,8 +13,9 @@ from pytest import approx
 import captures
 import gpus
 from gpus import Nvidia, balanced, warns
-from node import GIB, Node, acts
+from node import Node, acts
 from recordings import write_run
+from sizes import GIB
 
 J = W = 1_000_000  # sysfs counts in millionths
 NAP = ["--", "sleep", "0.15"]

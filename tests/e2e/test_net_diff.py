@@ -12,6 +12,7 @@ from pytest import approx
 
 import nics
 from captures import unpack
+from commands import assert_fails
 from nics import cassini, port
 
 RANGE = 1 << 56
@@ -29,11 +30,6 @@ def pair(jobwatt, count=1, seconds=10, before={}, **growth):
         cassini(jobwatt.folder / "a", number, **(before if number == 0 else {}))
         cassini(jobwatt.folder / "b", number, seconds, **(growth if number == 0 else {}))
     return "a", "b"
-
-
-def assert_refused(done, words, status=1):
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1), done.stderr
-    assert words in done.stderr
 
 
 def levels(report):
@@ -67,7 +63,7 @@ def test_real_node_in_each_form(jobwatt, capture, before, after):
 
 def test_real_nics_swapped_for_each_other_are_strangers(jobwatt, capture):
     shutil.copytree(capture / "after/cxi3", jobwatt.folder / "other/cxi0")
-    assert_refused(jobwatt("net", "diff", capture / "before/cxi0", "other"), "different nodes")
+    assert_fails(jobwatt("net", "diff", capture / "before/cxi0", "other"), "different nodes")
 
 
 @pytest.mark.parametrize("archive, expected", [
@@ -203,7 +199,7 @@ def test_dumps_find_their_names(jobwatt, node):
     names = sorted(nics.CASSINI, key=lambda name: name.replace("_", ""))
     assert names != sorted(names)
     dumps = [write_dump(jobwatt, tree, names) for tree in "ab"]
-    assert_refused(jobwatt("net", "diff", *dumps, env=dict(JOBWATT_SYSFS=str(node.sys))), "--names")
+    assert_fails(jobwatt("net", "diff", *dumps, env=dict(JOBWATT_SYSFS=str(node.sys))), "--names")
     cassini(node.sys / "class/cxi")
     (jobwatt.folder / "jobwatt.ini").write_text(f"sysfs = {node.sys}\n")
     listing = "total 0\r\n" + "".join(f"-r--r--r-- 1 root root 4.0K Jun  5 18:36 {name}\r\n"
@@ -222,7 +218,7 @@ def test_truncated_dump(jobwatt, cut):
     (jobwatt.folder / "list").write_text("\n".join(nics.CASSINI))
     before, after = (write_dump(jobwatt, tree, nics.CASSINI) for tree in "ab")
     after.write_bytes(after.read_bytes()[:-cut])
-    assert_refused(jobwatt("net", "diff", "--names", "list", before, after), "b.txt is truncated")
+    assert_fails(jobwatt("net", "diff", "--names", "list", before, after), "b.txt is truncated")
 
 
 @pytest.mark.parametrize("content, words", [
@@ -235,34 +231,34 @@ def test_truncated_dump(jobwatt, cut):
     (json.dumps([dict(interface=1, counter_name="n", value=3)] * 2), "twice")])
 def test_bad_files(jobwatt, content, words):
     (jobwatt.folder / "x").write_text(content)
-    assert_refused(jobwatt("net", "diff", "x", "x"), words)
+    assert_fails(jobwatt("net", "diff", "x", "x"), words)
 
 
 def test_snapshots_that_do_not_belong_together(jobwatt):
     pair(jobwatt, hni_sts_tx_ok_octets=5)
-    assert_refused(jobwatt("net", "diff", "b", "a"), "swapped")
+    assert_fails(jobwatt("net", "diff", "b", "a"), "swapped")
     cassini(jobwatt.folder / "same-time", hni_sts_tx_ok_octets=5)
     assert "may be swapped" in diff(jobwatt, "same-time", "a")["warnings"][-1]
     for tree, host in zip("ab", ["n1", "n2"]):
         jobwatt("net", "collect", tree, "--host", host, "-o", host)
-    assert_refused(jobwatt("net", "diff", "n1", "n2"), "different nodes: n1 and n2")
+    assert_fails(jobwatt("net", "diff", "n1", "n2"), "different nodes: n1 and n2")
     port(jobwatt.folder / "c", port_xmit_data=9)
     port(jobwatt.folder / "d")
-    assert_refused(jobwatt("net", "diff", "c", "d"), "swapped")
-    assert_refused(jobwatt("net", "diff", "a", "d"), "no NIC in common")
+    assert_fails(jobwatt("net", "diff", "c", "d"), "swapped")
+    assert_fails(jobwatt("net", "diff", "a", "d"), "no NIC in common")
 
 
 def test_misuse(jobwatt):
     (jobwatt.folder / "empty").mkdir()
     (jobwatt.folder / "kept").write_text("x")
     for arguments in ["empty"], ["nowhere"], ["--sysfs", "empty"]:
-        assert_refused(jobwatt("net", "collect", *arguments, "-o", "kept"), "no NIC")
+        assert_fails(jobwatt("net", "collect", *arguments, "-o", "kept"), "no NIC")
     assert (jobwatt.folder / "kept").read_text() == "x"
-    assert_refused(jobwatt("net", "collect", "empty"), "-o FILE", 2)
-    assert_refused(jobwatt("net", "diff", "kept"), "two snapshots", 2)
-    assert_refused(jobwatt("net", "diff", "kept", "kept", "-o", "kept"), "overwrite", 2)
-    assert_refused(jobwatt("net", "diff", "a", "b", "--format", "hdf5"), "csv and html only", 2)
-    assert_refused(jobwatt("net", "diff", *pair(jobwatt), "-o", "/dev/full"), "No space")
+    assert_fails(jobwatt("net", "collect", "empty"), "-o FILE", 2)
+    assert_fails(jobwatt("net", "diff", "kept"), "two snapshots", 2)
+    assert_fails(jobwatt("net", "diff", "kept", "kept", "-o", "kept"), "overwrite", 2)
+    assert_fails(jobwatt("net", "diff", "a", "b", "--format", "hdf5"), "csv and html only", 2)
+    assert_fails(jobwatt("net", "diff", *pair(jobwatt), "-o", "/dev/full"), "No space")
 
 
 def test_pages_stand_alone_and_names_stay_text(jobwatt):
@@ -296,7 +292,7 @@ def test_compare_two_experiments(jobwatt):
         "pct_spt_timeouts", "hni_sts_tx_ok_octets"]
     assert re.search(r"Time-outs +0 +40", jobwatt("compare", "b.json", "c.json").stdout)
     jobwatt("net", "collect", "a", "-o", "a.json")
-    assert_refused(jobwatt("compare", "a.json", "b.json"), "net diff")
+    assert_fails(jobwatt("compare", "a.json", "b.json"), "net diff")
 
 
 def clock(seconds):
@@ -309,7 +305,7 @@ def test_most_nics_being_strangers_is_enough(jobwatt):
         cassini(jobwatt.folder / "one", number, 10, base=1000 if number else 7,
                 **clock(5010 if number else 9000))
         cassini(jobwatt.folder / "most", number, 10, base=7 if number else 1000, **clock(9000))
-    assert_refused(jobwatt("net", "diff", "a", "most"), "different nodes")
+    assert_fails(jobwatt("net", "diff", "a", "most"), "different nodes")
     # The clock of a NIC that is not believed must not set the time for the others.
     report = diff(jobwatt, "a", "one")
     assert (report["elapsed_s"], len(report["warnings"])) == (10, 1)
@@ -364,7 +360,7 @@ def test_numbers_in_json_are_exact_or_refused(jobwatt):
     assert diff(jobwatt, "a", "b")["nics"][0]["counters"] == {"n": 2**56 - 4}
     for value in 3.5, 2.0**55, 2**63 + 5, float("nan"):
         save("b", value)
-        assert_refused(jobwatt("net", "diff", "a", "b"), "not a count")
+        assert_fails(jobwatt("net", "diff", "a", "b"), "not a count")
 
 
 def test_compare_takes_nothing_unknown_for_0(jobwatt):

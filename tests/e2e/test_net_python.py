@@ -9,6 +9,7 @@ import pytest
 
 import nics
 from captures import unpack
+from commands import sanitizer_variables
 from nics import cassini
 
 
@@ -17,10 +18,7 @@ def script(jobwatt):
     package = jobwatt.build / "python"
     if not (package / "jobwatt/net").exists():
         pytest.skip("the Python package was not built")
-    # The package's extension module needs the sanitizers' runtime first.
-    linked = subprocess.run(["ldd", jobwatt.program], capture_output=True, text=True).stdout
-    runtime = [line.split()[2] for line in linked.splitlines() if "libasan" in line]
-    extra = dict(LD_PRELOAD=runtime[0], ASAN_OPTIONS="detect_leaks=0") if runtime else {}
+    extra = sanitizer_variables(jobwatt.program)
 
     def run(text, *launcher, paths=(package / "jobwatt/compat",)):
         (jobwatt.folder / "script.py").write_text(text)

@@ -11,10 +11,10 @@ from pytest import approx
 import captures
 import gpus
 from gpus import balanced
-from node import GIB, Node, acts
-from test_signals import wait_until
+from node import Node, acts
+from sizes import GIB, MIB
+from waiting import until
 
-MIB = 1 << 20
 NAP = ["--", "sleep", "0.15"]
 
 
@@ -144,7 +144,7 @@ def test_the_memory_of_processes_adds_up(jobwatt):
                            "-ISc", code], cwd=jobwatt.folder, env=jobwatt.env,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        wait_until(lambda: (jobwatt.report()["command_mem_peak_bytes"] or 0) > 200 * MIB)
+        until(lambda: (jobwatt.report()["command_mem_peak_bytes"] or 0) > 200 * MIB)
     assert 200 * MIB < jobwatt.report()["command_mem_peak_bytes"] < 250 * MIB
 
 

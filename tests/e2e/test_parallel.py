@@ -6,18 +6,20 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
 import gpus
+from commands import write_script
 from node import Node
+from ranks import finish, slurm, start_rank
+from waiting import until
 
 REPORT = "jobwatt report:"
 # Puts two ranks on each simulated host; its arguments are jobwatt's.
-PLACE = """#!/bin/sh
+PLACE = """
 host=n$(( ${OMPI_COMM_WORLD_RANK:-$PMI_RANK} / 2 ))
 exec "$JOBWATT" run --host $host --sysfs $host/sys --procfs $host/proc "$@"
 """
@@ -45,13 +47,6 @@ int main(int argc, char **argv) {
 """
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
-
-
 def steady_node(folder, watts):
     node = Node(folder)
     node.hwmon(0, "amd_hsmp_hwmon", power1_input=watts * 1_000_000)
@@ -72,8 +67,7 @@ class Mpi:
             self.launcher += ["-localhost", "127.0.0.1"]
         for number, watts in enumerate([100, 200]):
             steady_node(jobwatt.folder / f"n{number}", watts)
-        (jobwatt.folder / "place").write_text(PLACE)
-        (jobwatt.folder / "place").chmod(0o755)
+        write_script(jobwatt.folder / "place", PLACE)
         # Where /sys is missing, UCX complains, by default on standard output.
         self.env = {**jobwatt.env, "JOBWATT": jobwatt.program, "UCX_TLS": "self,sm",
                     "UCX_LOG_FILE": "stderr"}
@@ -142,7 +136,7 @@ def test_launches_never_mix(jobwatt, mpi, flags):
 @pytest.mark.parametrize("victim", [0, 3])
 def test_a_rank_that_is_killed_ends_the_job_and_leaves_the_readings(jobwatt, mpi, victim):
     assert mpi.run("./place", "--", mpi.program, victim).returncode != 0
-    wait_until(lambda: runs(jobwatt))
+    until(lambda: runs(jobwatt))
     report = jobwatt.report()
     assert report["exit_status"] > 128
     assert [host["runtime_s"] > 0.3 for host in report["hosts"]] == [True, True]
@@ -167,12 +161,6 @@ def test_rounds_inside_a_launch_are_refused(jobwatt, mpi, ranks):
     assert not (jobwatt.folder / "ran").exists()
 
 
-def slurm(rank, size, tasks=None, **more):
-    return {"SLURM_JOB_ID": 4711, "SLURM_STEP_ID": 2, "SLURM_PROCID": rank,
-            "SLURM_STEP_NUM_TASKS": size, "SLURM_NODEID": 0,
-            "SLURM_STEP_TASKS_PER_NODE": tasks or size, **more}
-
-
 LAUNCHERS = {
     "4711.2": slurm,
     "torchrun-29500": lambda rank, size: {
@@ -184,17 +172,6 @@ LAUNCHERS = {
     "88.head": lambda rank, size: {"PBS_JOBID": "88.head", "PBS_TASKNUM": rank + 2,
                                    "PBS_VNODENUM": rank},
 }
-
-
-def start_rank(jobwatt, variables, *arguments):
-    return subprocess.Popen([jobwatt.program, "run", *map(str, arguments)], cwd=jobwatt.folder,
-                            env={**jobwatt.env, **{k: str(v) for k, v in variables.items()}},
-                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                            encoding="utf-8")
-
-
-def finish(ranks):
-    return "".join(rank.communicate(timeout=60)[1] for rank in ranks)
 
 
 @pytest.mark.parametrize("run_id", LAUNCHERS)
@@ -281,7 +258,7 @@ def test_hosts_with_no_shared_folder_agree_on_the_run(jobwatt):
 
 def test_the_sampler_outlives_the_rank_that_started_it(jobwatt, node):
     first = start_rank(jobwatt, slurm(0, 2), *node.flags, "--", "sh", "-c", "echo; cat")
-    wait_until(lambda: list(jobwatt.results.glob("*/*/*.jwr")))
+    until(lambda: list(jobwatt.results.glob("*/*/*.jwr")))
     second = start_rank(jobwatt, slurm(1, 2), *node.flags, "--", "sh", "-c", "echo; cat; sleep 0.5")
     first.stdout.readline()
     first.kill()
@@ -322,7 +299,7 @@ def test_no_process_is_left_behind(jobwatt, node):
                 pass
         return False
 
-    wait_until(lambda: not left())
+    until(lambda: not left())
     assert jobwatt.report()["complete"]
 
 

@@ -15,9 +15,11 @@ import pytest
 from pytest import approx
 
 import gpus
-from node import GIB, Node, RAPL_RANGE
+from commands import sanitizer_variables, write_script
+from node import RAPL_RANGE, Node
 from perun_files import app_in, variables
-from test_parallel import wait_until
+from sizes import GIB
+from waiting import eventually, until
 
 # Moves the package's counter on by so many joules, so that energies are exact on any machine.
 PRELUDE = """
@@ -66,14 +68,10 @@ def interpreter(jobwatt):
     module = jobwatt.build / "python/jobwatt/_marks.abi3.so"
     if not module.exists() or not (jobwatt.build / "bin/jobwatt-hdf5").exists():
         pytest.skip("built without Python's headers or libhdf5")
-    asan = re.search(r"asan\S* => (\S+)", subprocess.getoutput(f"ldd '{module}'"))
-    if not asan:
+    words = " ".join(f"{name}={value}" for name, value in sanitizer_variables(module).items())
+    if not words:
         return sys.executable
-    wrapper = jobwatt.folder / "python"
-    wrapper.write_text(f"#!/bin/sh\nLD_PRELOAD={asan[1]} ASAN_OPTIONS=detect_leaks=0 "
-                       f'exec {sys.executable} "$@"\n')
-    wrapper.chmod(0o755)
-    return str(wrapper)
+    return str(write_script(jobwatt.folder / "python", f'{words} exec {sys.executable} "$@"'))
 
 
 @pytest.fixture
@@ -373,13 +371,16 @@ def test_the_decorator_measures_a_function(perun):
 
 
 def test_what_kill_9_leaves_is_found(perun):
-    done = perun.jobwatt("perun", "monitor", "-i", "r", perun.script("""
+    job = perun.start("monitor", "-i", "r", perun.script("""
         use(10)
-        time.sleep(1.5)
+        input()
         os.kill(os.getppid(), 9)
         os._exit(0)
-        """))
-    assert done.returncode == -9 and perun.files == []
+        """), stdin=subprocess.PIPE)
+    with job:
+        eventually(lambda: perun.jobwatt.report(perun.results)["energy_j"]["cpu"] == 10)
+        job.communicate(b"\n", timeout=60)
+    assert job.returncode == -9 and perun.files == []
     report = perun.jobwatt.report(perun.results)
     assert (report["run_id"], report["complete"], report["energy_j"]["cpu"]) == ("r", False, 10)
 
@@ -482,7 +483,7 @@ def test_a_rank_that_raises_ends_the_job(perun):
         """))
     assert done.returncode and "no luck" in done.stderr
     # mpirun kills the ranks at once; the node's sampler outlives them to save the run.
-    wait_until((perun.results / "failed_job.hdf5").exists)
+    until((perun.results / "failed_job.hdf5").exists)
     assert perun.app("failed_job").ENERGY["sum"] == 10
 
 

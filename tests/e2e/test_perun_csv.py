@@ -6,8 +6,10 @@ import random
 import pytest
 from pytest import approx
 
+from commands import succeed
 from recordings import rounds, write_run
-from test_perun_files import needs_hdf5, sample, succeed  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("needs_hdf5")
 
 HEADER = ",run id,hostname,device_group,sensor,unit,magnitude,timestep,value"
 TIMES = [0.0, 1.0, 2.0, 4.0, 4.5]
@@ -86,14 +88,14 @@ def test_our_own_csv_gives_the_recordings_energy(jobwatt):
     assert jobwatt.report("app_1.csv")["energy_j"] == approx(jobwatt.report(run)["energy_j"])
 
 
-def test_peruns_own_csv_agrees_with_its_counters(jobwatt, sample):  # noqa: F811
+def test_peruns_own_csv_agrees_with_its_counters(jobwatt, sample):
     ours, whole = jobwatt.report(f"{sample}_r1.csv"), jobwatt.report(f"{sample}.hdf5")
     assert ours["energy_j"] == approx(whole["energy_j"], rel=1e-6)
     assert ours["runtime_s"] == approx(whole["runtime_s"], rel=1e-6)
     assert (ours["app"], ours["run_id"]) == (sample.name, "r1")
 
 
-def test_peruns_own_summaries_point_to_its_hdf5(jobwatt, sample):  # noqa: F811
+def test_peruns_own_summaries_point_to_its_hdf5(jobwatt, sample):
     for ending in "_r1.txt", "_r1.json":
         done = jobwatt("report", f"{sample}{ending}")
         assert done.returncode == 1 and f"use {sample}.hdf5" in done.stderr

@@ -8,27 +8,14 @@ import subprocess
 import pytest
 from pytest import approx
 
-import captures
+from commands import succeed
 from perun_files import (RANGE, app_in, counter, gauge, h5py, make_app, make_host, make_node,
                          make_run, tree_of, write)
 from recordings import rounds, write_run
 
-SAMPLES = ["binary/sleep", "mpi_rounds/mpi_app", "regions/regions", "single/single"]
 TIMES = [0.0, 1.0, 2.0, 3.0, 4.0]
+pytestmark = pytest.mark.usefixtures("needs_hdf5")
 both_formats = pytest.mark.parametrize("suffix", ["json", "hdf5"])
-
-
-@pytest.fixture(autouse=True)
-def needs_hdf5(jobwatt):
-    if not (jobwatt.build / "bin/jobwatt-hdf5").exists():
-        pytest.skip("built without libhdf5")
-
-
-@pytest.fixture(params=SAMPLES)
-def sample(request, tmp_path):
-    """The path of one of perun's own files, less its suffix."""
-    captures.unpack("perun.tar.gz", "perun", tmp_path / "samples")
-    return tmp_path / "samples" / request.param
 
 
 def cpu(joules, times=TIMES, start=10 ** 9, **options):
@@ -38,11 +25,6 @@ def cpu(joules, times=TIMES, start=10 ** 9, **options):
 
 def steady(name="r1", watts=100, **options):
     return make_run(name, [make_host("n1", [cpu([watts * t for t in TIMES])])], **options)
-
-
-def succeed(done):
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 @both_formats

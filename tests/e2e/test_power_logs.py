@@ -2,19 +2,15 @@
 
 import csv
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import pytest
 
+from captures import DATA, needs
 from gpus import balanced
 
-ROOT = Path(__file__).resolve().parents[2]
-PUBLISHED = ROOT.parent / "shared" / "data" / "power"
 PARIS = "CET-1CEST,M3.5.0,M10.5.0/3"
 START = 1710928800  # 2024-03-20T10:00:00Z
 J_PER_KWH = 3.6e6
-
-needs_published = pytest.mark.skipif(not PUBLISHED.is_dir(), reason="no published power logs")
 
 
 @pytest.fixture
@@ -42,11 +38,11 @@ def save(tmp_path):
     return write
 
 
-@needs_published
+@needs("power")
 @pytest.mark.parametrize("phase", ["idle", "mg", "lu", "ep"])
 @pytest.mark.parametrize("meter", ["components", "wall"])
 def test_published_node_totals(report, meter, phase):
-    folder = PUBLISHED / "v100-node"
+    folder = DATA / "power/v100-node"
     with open(folder / "published.csv", newline="") as file:
         row = next(row for row in csv.DictReader(file) if row["phase"] == phase)
     result = report(folder / f"{meter}.csv", "--from", row["start"], "--to", row["end"])
@@ -54,9 +50,9 @@ def test_published_node_totals(report, meter, phase):
     assert result["energy_j"]["total"] == pytest.approx(expected_j, rel=0.005)
 
 
-@needs_published
+@needs("power")
 def test_published_a100_total(report):
-    result = report(PUBLISHED / "a100" / "nvidia-smi.csv")
+    result = report(DATA / "power/a100" / "nvidia-smi.csv")
     assert result["runtime_s"] == pytest.approx(12.678)
     assert result["energy_j"]["gpu"] == pytest.approx(1308.8, rel=0.005)
     assert result["energy_j"]["cpu"] is None

@@ -8,8 +8,8 @@ from pytest import approx
 import dcgm
 import gpus
 from gpus import Nvidia, Slice
+from sizes import MIB
 
-MIB = 1 << 20
 HOPPER = {1: 95, 2: 80, 3: 40, 5: 30, 10: 55, 11: 1, 12: 12, 13: 3, 20: 100, 21: 200, 60: 7, 61: 9}
 FIGURES = {"engine_pct": 95, "sm_pct": 80, "occupancy_pct": 40, "tensor_pct": 30,
            "memory_bandwidth_pct": 55, "fp64_pct": 1, "fp32_pct": 12, "fp16_pct": 3,

@@ -14,8 +14,8 @@ from pytest import approx
 import captures
 import mounts
 from agent import put
+from sizes import MIB
 
-MIB = 1 << 20
 START_FAULTS = 400  # at most, of a shell or a small program
 START_BYTES = 100_000  # likewise, that the loader reads; with what jobwatt's threads read meanwhile
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")

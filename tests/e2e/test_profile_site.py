@@ -14,13 +14,13 @@ from pytest import approx
 import gpus
 import mounts
 import nics
-from agent import SCOPE, cgroup, merge, process, put, total, until
-from agent_fixtures import agent_fixture  # noqa: F401
+from agent import SCOPE, cgroup, merge, process, put, total
+from conftest import ROOT
 from guest import find_kernel, run_in_guest
-from server_fixtures import server_fixture  # noqa: F401
 from servers import T0, job, message, quarter
+from sizes import MIB
+from waiting import until
 
-MIB = 1 << 20
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
@@ -316,7 +316,7 @@ def test_the_server_sums_hosts_and_keeps_the_latest(server):
 
 @pytest.mark.full
 def test_a_real_cgroup_counts_the_job_and_nothing_else(jobwatt):
-    script = Path(__file__).resolve().parents[1] / "rig/profile_guest.sh"
+    script = ROOT / "tests/rig/profile_guest.sh"
     text = run_in_guest(find_kernel(jobwatt.build), jobwatt.folder,
                         f"timeout 600 sh {script} {jobwatt.build}")
     print(text)

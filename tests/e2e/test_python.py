@@ -9,12 +9,13 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+from commands import sanitizer_variables
+from conftest import ROOT
+from waiting import until
 
 PRELUDE = '''\
 import asyncio, inspect, json, os, pickle, subprocess, sys, threading, time
@@ -50,12 +51,9 @@ class Python:
         if not extension.exists():
             pytest.skip("built without Python's headers")
         self.env = {"PYTHONPATH": str(jobwatt.build / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
-        if b"__asan_init" in extension.read_bytes():
-            runtime = re.search(r"asan\S* => (\S+)", subprocess.getoutput(f"ldd '{extension}'"))
-            if not runtime:
-                pytest.skip("the sanitizer's runtime is not a library that can be preloaded")
-            # Python leaves its own objects behind at exit.
-            self.env.update(LD_PRELOAD=runtime[1], ASAN_OPTIONS="detect_leaks=0")
+        self.env.update(sanitizer_variables(extension))
+        if b"__asan_init" in extension.read_bytes() and "LD_PRELOAD" not in self.env:
+            pytest.skip("the sanitizer's runtime is not a library that can be preloaded")
         options = {flag[2:]: value for flag, value in zip(node.flags[::2], node.flags[1::2])}
         self.prelude = PRELUDE.format(counter=str(node.rapl("0", "package-0", start=0)),
                                       options={**options, "period": 0.01})
@@ -321,9 +319,7 @@ def test_an_interrupted_block_is_still_measured(python, jobwatt, number):
     process.stdout.readline()
     os.killpg(process.pid, number)
     assert process.communicate(timeout=60)[0] == ("4.0\n" if number == signal.SIGINT else "")
-    deadline = time.monotonic() + 60
-    while not list(jobwatt.results.glob("script/*/report.txt")) and time.monotonic() < deadline:
-        time.sleep(0.02)
+    until(lambda: list(jobwatt.results.glob("script/*/report.txt")), "the report", seconds=60)
     report = jobwatt.report()
     assert (report["complete"], report["energy_j"]["cpu"]) == (True, 4)
 

@@ -1,16 +1,15 @@
 """Reports in each format, of whole runs, parts of them, several hosts and damaged recordings."""
 
-import csv
-import io
 import os
 import shutil
-import unicodedata
 from datetime import datetime
 
 import pytest
 from pytest import approx
 
+from commands import assert_fails
 from node import Node, full_node
+from report_fixtures import assert_plain, rows_of
 
 
 def record(jobwatt, *flags, watts=200, host="n1", run_id="1", command="sleep 0.05"):
@@ -21,25 +20,6 @@ def record(jobwatt, *flags, watts=200, host="n1", run_id="1", command="sleep 0.0
     jobwatt("run", *node.flags, "--no-model", "--period", "0.01", "--name", "app", "--host", host,
             "--run-id", run_id, *flags, "--", "sh", "-c", command)
     return jobwatt.results / "app" / run_id / f"{host}.jwr"
-
-
-def rows_of(jobwatt, *arguments):
-    text = jobwatt("report", "--format", "csv", *arguments).stdout
-    rows = list(csv.DictReader(io.StringIO(text), strict=True))
-    assert rows and all(None not in row and None not in row.values() for row in rows)
-    return rows
-
-
-def assert_plain(text):
-    assert "jobwatt report" in text
-    for line in text.split("\n"):
-        assert sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in line) <= 80, line
-        assert all(unicodedata.category(c) != "Cc" for c in line), line
-
-
-def assert_fails(done, cause, status=1):
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1), done.stderr
-    assert cause in done.stderr
 
 
 def measure_full(jobwatt, *arguments):

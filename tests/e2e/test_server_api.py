@@ -8,8 +8,7 @@ import subprocess
 import pytest
 from pytest import approx
 
-from agent import program
-from server_fixtures import munge_fixture, server_fixture  # noqa: F401
+from commands import program
 from servers import KWH_UJ, T0, job, message, quarter
 
 CURVE = {"of": "power", "start_s": T0, "step_s": 15, "values": [1000, None, 2000]}

@@ -10,11 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pytest import approx
 
-from agent import until
-from server_fixtures import server_fixture  # noqa: F401
-from servers import GIB, KWH_UJ, T0, Server, job, message, quarter
-
-EVER = {"from": 0}
+from servers import EVER, KWH_UJ, T0, Server, job, message, quarter
+from sizes import GIB
+from waiting import until
 
 
 def total(server, **parameters):
@@ -22,11 +20,8 @@ def total(server, **parameters):
 
 
 def sacct(server, *rows):
-    path = server.data.parent / "sacct.txt"
-    path.write_text("\n".join(["JobID|User|Account|State|Submit|Start|End|NNodes|ConsumedEnergyRaw",
-                               *("|".join(map(str, row)) for row in rows)]) + "\n")
-    done = server.run("import-sacct", path)
-    assert done.returncode == 0, done.stderr
+    header = "JobID|User|Account|State|Submit|Start|End|NNodes|ConsumedEnergyRaw\n"
+    server.import_sacct(header + "".join("|".join(map(str, row)) + "\n" for row in rows))
 
 
 def test_any_order_and_any_repeats_give_the_same_books(server):

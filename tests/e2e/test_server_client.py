@@ -9,8 +9,8 @@ import time
 from pytest import approx
 
 from node import acts
-from server_fixtures import server_fixture  # noqa: F401
-from servers import GIB, KWH_UJ, T0, job, message, quarter
+from servers import KWH_UJ, T0, job, message, quarter
+from sizes import GIB
 
 NAME = '=cmd("x"), <b>é|\'; --'
 
@@ -154,10 +154,9 @@ def test_tables_fit_a_narrow_terminal(server, jobwatt):
     assert "project@a100" in shown("jobs", "--all", "-o", "+nodes")[1]
 
 
-def test_totals_say_what_is_modelled_and_what_the_pue_adds(server, tmp_path):
+def test_totals_say_what_is_modelled_and_what_the_pue_adds(server):
     rows = f"JobID|State|Start|End|NCPUS\n1|COMPLETED|{T0}|{T0 + 3600}|10\n"
-    (tmp_path / "sacct").write_text(rows)
-    assert server.run("import-sacct", tmp_path / "sacct", "--cpu-watts", 100).returncode == 0
+    server.import_sacct(rows, "--cpu-watts", 100)
     server.start("--pue", 1.5, "--carbon-intensity", 400)
     for command in "jobs", "usage":
         text = " ".join(server.client(command, "--all").split())

@@ -5,12 +5,10 @@ import random
 import pytest
 from pytest import approx
 
-from agent import until
-from server_fixtures import server_fixture  # noqa: F401
-from servers import T0, job, message, quarter
-from test_server_store import first_schema
+from server_fixtures import first_schema
+from servers import EVER, T0, job, message, quarter
+from waiting import until
 
-EVER = {"from": 0}
 QUARTERS = 200  # over three days
 
 
@@ -68,8 +66,7 @@ def test_folded_days_keep_every_figure_and_still_take_late_messages(server):
     assert microjoules(server) == truth(used)
 
     # Each quarter hour moves to the account that Slurm names, at its own time.
-    (server.data / "sacct").write_text(f"JobID|State|Start|Account\n1|RUNNING|{T0}|xyz\n")
-    assert server.run("import-sacct", server.data / "sacct").returncode == 0
+    server.import_sacct(f"JobID|State|Start|Account\n1|RUNNING|{T0}|xyz\n")
     assert microjoules(server, account="xyz") == truth(used)
     rows = server.get("usage", group="account,15min", to=T0 + 3 * 86400, **EVER)["rows"]
     assert {row["account"] for row in rows} == {"xyz"}
@@ -84,8 +81,7 @@ def test_a_message_that_changed_no_detail_still_outranks_an_earlier_one(server, 
     server.push(told(0, 5, 5, sequence=2, details={"cpus": 99}))
     found = server.get("jobs/1")
     assert (found["cpus"], found["runtime_s"]) == (8, 1800)
-    (server.data / "sacct").write_text(f"JobID|State|Start|Account\n1|RUNNING|{T0}|xyz\n")
-    assert server.run("import-sacct", server.data / "sacct").returncode == 0
+    server.import_sacct(f"JobID|State|Start|Account\n1|RUNNING|{T0}|xyz\n")
     assert server.get("jobs/1")["runtime_s"] == 1800
 
 

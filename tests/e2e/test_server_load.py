@@ -15,14 +15,13 @@ from pathlib import Path
 
 import pytest
 
-from agent import until
-from server_fixtures import server_fixture  # noqa: F401
-from servers import T0, job, message, quarter
-from test_server_site import Machine
+from agent_fixtures import Machine
+from commands import write_script
+from servers import EVER, T0, job, message, quarter
+from sizes import MIB
+from waiting import until
 
-EVER = {"from": 0}
 MOST_WAITING = 1024
-MIB = 1 << 20
 
 
 def begin_post(server, body, token=None, length=None, kind="application/json"):
@@ -109,11 +108,10 @@ def small_disk_fixture(server):
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if not holder.stdout.readline():
             pytest.skip("needs user namespaces, to mount a small disk")
-        wrapper = server.data.parent / "in-namespace"
-        wrapper.write_text(f"#!/bin/sh\nexec nsenter -t {holder.pid} -U -m --preserve-credentials "
-                           f'{shlex.quote(server.program)} "$@"\n')
-        wrapper.chmod(0o755)
-        server.program = str(wrapper)
+        server.program = str(write_script(
+            server.data.parent / "in-namespace",
+            f"exec nsenter -t {holder.pid} -U -m --preserve-credentials "
+            f'{shlex.quote(server.program)} "$@"'))
         yield Path(f"/proc/{holder.pid}/root{server.data}")
 
 

@@ -13,12 +13,11 @@ from pathlib import Path
 import pytest
 
 import engines
-from agent import until
-from server_fixtures import server_fixture  # noqa: F401
-from servers import KWH_UJ, T0, Server, job, message, quarter
+from commands import freeze
+from conftest import ROOT
+from servers import EVER, KWH_UJ, T0, Server, job, message, quarter
 from slurm_programs import Programs
-
-EVER = {"from": 0}
+from waiting import until
 
 
 @pytest.fixture
@@ -162,8 +161,7 @@ def test_one_server_polls_and_another_takes_over(server, twin, tmp_path):
 @pytest.mark.full
 def test_a_frozen_server_loses_the_lock_and_its_tasks(server, twin, postgres):
     def froze_while_writing():
-        server.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, server.process.pid, os.WSTOPPED)
+        freeze(server.process)
         if server.rows("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND objid = 0 AND"
                        " classid = current_schema()::regnamespace AND granted"):
             return True
@@ -245,14 +243,13 @@ def everything(server):
     return [server.get(route, **more) for route, more in asked] + [server.get("me", "u1002")]
 
 
-def test_a_site_is_moved_whole_and_goes_on(server, postgres, tmp_path):
+def test_a_site_is_moved_whole_and_goes_on(server, postgres):
     url, server.database = server.database, None
     curve = {"of": "power", "start_s": T0, "step_s": 15, "values": [10, None, 30]}
     server.start("--thin-after", 99999).members(("abc", "u1002", True))
     server.push(message([job(1, [quarter(T0, KWH_UJ, KWH_UJ)], curves=[curve], name="caf\u00e9")]))
-    (tmp_path / "sacct").write_text("JobID|User|Start|ElapsedRaw|ConsumedEnergyRaw\n" + "".join(
+    server.import_sacct("JobID|User|Start|ElapsedRaw|ConsumedEnergyRaw\n" + "".join(
         f"{number}|u{number % 7}|{T0 + number}|60|3600\n" for number in range(2, 3002)))
-    assert server.run("import-sacct", tmp_path / "sacct").returncode == 0
     server.change("UPDATE jobs SET folder = CAST(x'61ff' AS TEXT) WHERE id = '9'")
     before = everything(server)
     assert "stop the server first" in server.run("move", "--database", url).stderr
@@ -275,7 +272,7 @@ def test_a_site_is_moved_whole_and_goes_on(server, postgres, tmp_path):
 def test_a_move_that_fails_leaves_both_sides_as_they_were(server, postgres):
     url, server.database = server.database, None
     server.data.mkdir()
-    server.change((Path(__file__).parents[1] / "rig/store_v1.sql").read_text()
+    server.change((ROOT / "tests/rig/store_v1.sql").read_text()
                   + "UPDATE nodes SET cpus = cpus + 0.5, gpus = 0.5;")
     done = server.run("move", "--database", url)
     assert done.returncode == 1 and "nodes does not read back as it was sent" in done.stderr

@@ -9,9 +9,9 @@ import pytest
 from pytest import approx
 
 import engines
-from agent import until
-from server_fixtures import server_fixture  # noqa: F401
+from commands import freeze
 from servers import T0, job, message, quarter
+from waiting import until
 
 both = pytest.mark.parametrize("name", engines.CURVE_STORES)
 HOUR = 3600
@@ -136,7 +136,7 @@ def test_accounting_goes_on_while_the_store_is_down_and_curves_catch_up(server, 
     # A store that hangs holds up one request, and the next is not kept waiting.
     server.stop()
     server.start("--curves-timeout", 0.5)
-    store.process.send_signal(signal.SIGSTOP)
+    freeze(store.process)
     assert "no answer within" in server.ask("jobs/1/curves")[1]["error"]
     until(lambda: "a moment ago" in server.ask("jobs/1/curves")[1]["error"], "the refusal")
     assert len(server.get("jobs")["jobs"]) == 2

@@ -4,59 +4,16 @@ import itertools
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import threading
 from http.client import HTTPException
-from pathlib import Path
-from types import SimpleNamespace
 
-import pytest
-
-from agent import SCOPE, Agent, Ingest, cgroup, put, until
-from node import Node, stat_text
-from server_fixtures import munge_fixture, server_fixture  # noqa: F401
-
-START_UJ = 1_000_000_000
-
-
-class Machine:
-    """Its meter moves only when told to, so the truth is known to the microjoule."""
-
-    def __init__(self, jobwatt, name, *flags):
-        folder = jobwatt.folder / name
-        self.node, self.name, self.used_uj, self.busy_s = Node(folder), name, 0, 0
-        self.meter = self.node.rapl("0", "package-0")
-        cgroup(self.node, f"{SCOPE}/system", 0)
-        self.agent = Agent(SimpleNamespace(build=jobwatt.build, folder=folder, env=jobwatt.env),
-                           self.node)
-        self.flags = ["--host", name, "--push-period", 0.2, "--no-model", *flags]
-
-    def begin(self, number):
-        self.job, self.job_s = number, 0
-        cgroup(self.node, f"{SCOPE}/job_{number}", 0, cpuset_cpus="0-3")
-        self.agent.hook("job-start", number, SLURM_JOB_USER="u1001", SLURM_JOB_ACCOUNT="abc")
-
-    def has_stopped(self):
-        """A signal takes a while to arrive."""
-        status = Path(f"/proc/{self.agent.process.pid}/status").read_text()
-        return "(stopped)" in status
-
-    def burn(self, uj, in_job=True):
-        with self.agent.paused():
-            until(self.has_stopped, "the agent's stop")
-            self.used_uj += uj
-            put(self.meter, START_UJ + self.used_uj)
-            if in_job:
-                self.busy_s, self.job_s = self.busy_s + 1, self.job_s + 1
-                put(self.node.proc / "stat", stat_text(4, 1, self.busy_s))
-                cgroup(self.node, f"{SCOPE}/job_{self.job}", self.job_s)
-
-    def end(self):
-        self.agent.hook("job-end", self.job)
-        shutil.rmtree(self.node.sys / f"fs/cgroup/{SCOPE}/job_{self.job}")
+from agent import Ingest
+from agent_fixtures import Machine
+from conftest import ROOT
+from waiting import until
 
 
 class Muddle(Ingest):
@@ -80,16 +37,6 @@ class Muddle(Ingest):
             self.late += len(self.held[:-1])
             del self.held[:-1]
             return 200, {}
-
-
-@pytest.fixture(name="machines")
-def machines_fixture(jobwatt):
-    if not (jobwatt.build / "bin/jobwatt-agent").exists():
-        pytest.skip("jobwatt-agent was left out of the build")
-    machines = []
-    yield machines
-    for machine in machines:
-        machine.agent.stop()
 
 
 def test_three_agents_through_a_kill_an_outage_and_a_muddle(server, jobwatt, machines, munge):
@@ -135,7 +82,7 @@ def test_three_agents_through_a_kill_an_outage_and_a_muddle(server, jobwatt, mac
 
 
 def test_the_demo(server, jobwatt, machines):
-    script = Path(__file__).parents[1] / "rig/demo.py"
+    script = ROOT / "tests/rig/demo.py"
     with subprocess.Popen([sys.executable, script, jobwatt.build, "--listen", "127.0.0.1:0",
                            "--days", "3", "--folder", jobwatt.folder / "demo"], env=jobwatt.env,
                           stdout=subprocess.PIPE, start_new_session=True, encoding="utf-8") as demo:
@@ -143,7 +90,9 @@ def test_the_demo(server, jobwatt, machines):
             text = "".join(itertools.takewhile(lambda line: "Ctrl-C" not in line, demo.stdout))
             assert "JOBWATT_SERVER" in text
             env = dict(re.findall(r"(JOBWATT_\w+)=(\S+)", text))
-            for line in re.findall(r"^  jobwatt (.*?)(?:  +#.*)?$", text, re.M):
+            lines = re.findall(r"^  jobwatt (.*?)(?:  +#.*)?$", text, re.M)
+            assert len(lines) == text.count("\n  jobwatt ") > 0
+            for line in lines:
                 done = jobwatt(*line.replace("--watch", "").split(), env=env)
                 assert done.returncode == 0 and done.stdout, (line, done.stderr)
             jobs = json.loads(jobwatt("jobs", "--all", "--format", "json", env=env).stdout)

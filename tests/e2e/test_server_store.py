@@ -1,40 +1,20 @@
 """The database over the years: migrations, backups, retention, clusters and repeated imports."""
 
-import contextlib
-import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from agent import until
-from server_fixtures import server_fixture  # noqa: F401
-from servers import GIB, KWH_UJ, T0, Server, job, message, quarter
-
-EVER = {"from": 0}
-
-
-def sql(path, script="", query="PRAGMA user_version"):
-    with contextlib.closing(sqlite3.connect(path)) as database:
-        database.executescript(script)
-        return database.execute(query).fetchall()
-
-
-def first_schema(server, more=""):
-    server.data.mkdir()
-    path = server.data / "jobwatt.db"
-    sql(path, (Path(__file__).parents[1] / "rig/store_v1.sql").read_text() + more)
-    return path
+from server_fixtures import first_schema, sql
+from servers import EVER, KWH_UJ, T0, Server, job, message, quarter
+from sizes import GIB
+from waiting import until
 
 
 def load(server, columns, row, *flags):
-    path = server.data.parent / "sacct.txt"
-    path.write_text(f"State|Start|End|{columns}\nCOMPLETED|{T0}|{T0 + 900}|{row}\n")
-    done = server.run("import-sacct", path, *flags)
-    assert done.returncode == 0, done.stderr
+    server.import_sacct(f"State|Start|End|{columns}\nCOMPLETED|{T0}|{T0 + 900}|{row}\n", *flags)
 
 
 def joules(server, who="admin", **parameters):

@@ -12,11 +12,8 @@ import pytest
 from pytest import approx
 
 import engines
-from agent import until
-from server_fixtures import server_fixture  # noqa: F401
-from servers import KWH_UJ, T0, job, message, quarter
-
-EVER = {"from": 0}
+from servers import EVER, KWH_UJ, T0, job, message, quarter
+from waiting import until
 
 
 def curve(of, values, device="", start_s=T0, step_s=300):
@@ -53,9 +50,8 @@ def test_the_export_is_the_callers_list_and_safe_in_a_spreadsheet(server):
 @pytest.mark.once
 def test_a_long_export_holds_each_job_once(server):
     rows = (f"{n}|u1001|abc|COMPLETED|{T0}|{T0 + 60}|{n % 7 + 1}\n" for n in range(1, 20_502))
-    path = server.data.parent / "sacct.txt"
-    path.write_text("JobID|User|Account|State|Start|End|ConsumedEnergyRaw\n" + "".join(rows))
-    assert server.start().run("import-sacct", path).returncode == 0
+    server.start().import_sacct(
+        "JobID|User|Account|State|Start|End|ConsumedEnergyRaw\n" + "".join(rows))
     rows = export(server, sort="energy")
     assert sorted((int(row["id"]), float(row["energy_j.total"])) for row in rows) == [
         (n, n % 7 + 1) for n in range(1, 20_502)]

@@ -1,8 +1,6 @@
 """The dashboards' files, sign-in links and sessions, as a browser would ask for them."""
 
-import contextlib
 import gzip
-import http.client
 import json
 import os
 import pwd
@@ -10,40 +8,14 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
-from agent import until
-from server_fixtures import munge_fixture, server_fixture  # noqa: F401
+from commands import write_script
+from conftest import ROOT
 from servers import T0, job, message, quarter
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def fetch(server, path, body=None, method=None, **headers):
-    """The answer, with its bytes as `data`. Sends no header that it is not given."""
-    headers = {name.replace("_", "-"): value for name, value in headers.items()}
-    if body is not None:
-        headers, body = {"Content-Type": "application/json", **headers}, json.dumps(body)
-    address = server.url.removeprefix("http://")
-    with contextlib.closing(http.client.HTTPConnection(address, timeout=60)) as link:
-        link.request(method or ("POST" if body else "GET"), path, body, headers)
-        answer = link.getresponse()
-        answer.data = answer.read()
-        return answer
-
-
-def secret_of(link):
-    return link.strip().partition("#sign-in=")[2]
-
-
-def sign_in(server, link, **headers):
-    return fetch(server, "/api/v1/sign-in", {"secret": secret_of(link)}, **headers)
-
-
-def cookie_of(server, link):
-    return sign_in(server, link).headers["Set-Cookie"].partition(";")[0]
+from sessions import cookie_of, fetch, secret_of, sign_in
+from waiting import until
 
 
 def me(server, cookie):
@@ -86,8 +58,7 @@ def test_the_build_takes_prebuilt_files_or_says_what_is_missing(tmp_path):
 
     page, code = tmp_path / "work/files/index.html", tmp_path / "work/web_files.c"
     assert "they need npm" in build().stdout and "without its dashboards" in page.read_text()
-    (tmp_path / "npm").write_text("#!/bin/sh\necho no network; exit 1\n")
-    (tmp_path / "npm").chmod(0o755)
+    write_script(tmp_path / "npm", "echo no network; exit 1")
     done = build()
     assert done.returncode == 0 and "no network" in done.stderr
     assert "without its dashboards" in page.read_text() and build(strict="ON").returncode == 1

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from waiting import until
+
 # Notes each delivery in a file, until it is told to end. Python's own handlers would merge them.
 COUNTER = """
 import os, signal, sys
@@ -29,13 +31,6 @@ with open("heard", "wb", buffering=0) as log:
 """
 # Longer than jobwatt holds a signal back, so that a second delivery would be seen.
 QUIET_S = 0.3
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.01)
 
 
 def family(pid):
@@ -91,7 +86,7 @@ def heard(jobwatt):
 
 
 def finish_counting(jobwatt, process, expected):
-    wait_until(lambda: len(heard(jobwatt)) >= expected)
+    until(lambda: len(heard(jobwatt)) >= expected)
     time.sleep(QUIET_S)
     process.send_signal(signal.SIGRTMAX)
     assert process.wait(30) == 0
@@ -140,7 +135,7 @@ def test_other_signals_are_passed_on(jobwatt):
 def test_a_command_in_a_group_of_its_own_gets_a_signal_once(jobwatt, sender):
     with started(jobwatt, "--", sys.executable, "-c", "import os; os.setsid()" + COUNTER) as job:
         # Time limits come later than jobwatt takes to notice the new group.
-        wait_until(lambda: all(os.getpgid(pid) != job.pid for pid in family(job.pid)[1:]))
+        until(lambda: all(os.getpgid(pid) != job.pid for pid in family(job.pid)[1:]))
         SENDERS[sender](job.pid, signal.SIGTERM)
         assert finish_counting(jobwatt, job, 1) == [signal.SIGTERM]
 
@@ -149,8 +144,8 @@ def test_a_command_in_a_group_of_its_own_gets_a_signal_once(jobwatt, sender):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_time_limit_ends_the_command_and_leaves_a_report(jobwatt, sender, number):
     with started(jobwatt, "--", "sh", "-c", "echo; exec sleep 100") as process:
-        wait_until(lambda: any(Path(f"/proc/{pid}/comm").read_text() == "sleep\n"
-                               for pid in family(process.pid)))
+        until(lambda: any(Path(f"/proc/{pid}/comm").read_text() == "sleep\n"
+                          for pid in family(process.pid)))
         SENDERS[sender](process.pid, number)
         assert process.wait(30) == -number
         assert f"Ended by signal {int(number)}" in process.stderr.read()
@@ -163,11 +158,11 @@ def test_kill_9_leaves_the_command_running_and_the_readings_so_far(jobwatt, node
     node.hwmon(0, "power_meter", power1_average=200_000_000)
     with started(jobwatt, *node.flags, "--no-model", "--period", "0.02", "--",
                  "sh", "-c", "echo; read line; echo $line") as process:
-        wait_until(lambda: jobwatt.report()["runtime_s"] > 0.2)
+        until(lambda: jobwatt.report()["runtime_s"] > 0.2)
         seen_s, members = jobwatt.report()["runtime_s"], family(process.pid)
         process.kill()
         assert process.communicate("still here\n", timeout=30)[0] == "still here\n"
-    wait_until(lambda: all(state(pid) in "XZ" for pid in members))
+    until(lambda: all(state(pid) in "XZ" for pid in members))
     report = jobwatt.report()
     assert (report["complete"], report["exit_status"]) == (False, None)
     assert report["runtime_s"] >= seen_s
@@ -228,7 +223,7 @@ def test_ctrl_z_stops_the_job_and_fg_gives_it_the_terminal_back(jobwatt, termina
         job = family(terminal.shell.pid)[1:]
         assert [state(pid) for pid in job].count("T") >= 2
         terminal.type("fg\n", "ask.py")
-        wait_until(lambda: "T" not in map(state, job))
+        until(lambda: "T" not in map(state, job))
     terminal.type("21\n", "twice: 42", "jobwatt report: ask", "prompt> ")
     terminal.type("echo status $?\n", "status 7")
 
@@ -243,7 +238,7 @@ def test_ctrl_c_arrives_once(jobwatt, terminal):
     (jobwatt.folder / "count.py").write_text(COUNTER)
     terminal.type(f"{terminal.run} {sys.executable} count.py\n", "counting")
     terminal.type("\x03")
-    wait_until(lambda: heard(jobwatt))
+    until(lambda: heard(jobwatt))
     time.sleep(QUIET_S)
     os.kill(family(terminal.shell.pid)[1], signal.SIGRTMAX)
     terminal.type("", "Exit status 0")

@@ -8,9 +8,10 @@ import time
 import pytest
 from pytest import approx
 
-from agent import program, until
+from commands import freeze, program
 from conftest import BUILD, Jobwatt
 from slurm_site import CPU_WATTS, MEMORY, UTIL, WATTS, site_in_folder, wait_for
+from waiting import until
 
 pytestmark = pytest.mark.once
 
@@ -306,7 +307,7 @@ def test_an_agent_that_comes_and_goes(site, mixed):
     until(lambda: f"[{job.id}.extern] jobwatt: the agent answers" in site.log("n1"), "the return")
     assert agent.tick().select("job_running", job_id=job.id, verified="yes")
     time.sleep(1)
-    agent.process.send_signal(signal.SIGSTOP)
+    freeze(agent.process)
     try:
         job.finish()
     finally:

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from site_data import Site, eventually
+from conftest import ROOT
+from site_data import Site
 from slurm_programs import Programs
+from waiting import eventually
 
 DAY = 86400
 
@@ -153,7 +155,7 @@ def test_a_real_slurmdbd(site, tmp_path):
     programs = ("slurmdbd", "mariadbd", "slurmd", "slurmctld", "munged")
     if os.geteuid() or not all(shutil.which(name, path="/usr/sbin") for name in programs):
         pytest.skip("needs root, Slurm with slurmdbd, and MariaDB")
-    rig = Path(__file__).parents[1] / "rig/slurm_accounting.sh"
+    rig = ROOT / "tests/rig/slurm_accounting.sh"
     (tmp_path / "slurm").mkdir()
     server = [*site.command, "--slurm", "--slurm-period", "0.5", "--slurm-history", "1.5"]
     cluster = subprocess.Popen(["sh", rig, tmp_path / "slurm", "sh", "-c", WORK, "sh", *server],

@@ -9,12 +9,13 @@ import pytest
 from pytest import approx
 
 import gpus
+from commands import write_script
 from conftest import ROOT
 from node import Node
 
 pytestmark = pytest.mark.full
 
-RANK = """#!/bin/sh
+RANK = """
 n=$SLURMD_NODENAME
 exec "$JOBWATT" run --host $n --sysfs $n/sys --procfs $n/proc "$@"
 """
@@ -35,8 +36,7 @@ def test_each_step_is_one_run(jobwatt):
         pytest.skip("needs root and Slurm")
     for name, watts in ("n1", 100), ("n2", 200):
         Node(jobwatt.folder / name).hwmon(0, "amd_hsmp_hwmon", power1_input=watts * 1_000_000)
-    (jobwatt.folder / "rank").write_text(RANK)
-    (jobwatt.folder / "rank").chmod(0o755)
+    write_script(jobwatt.folder / "rank", RANK)
     cards = [gpus.Nvidia(watts=watts) for watts in (50.0, 100.0, 400.0, 800.0)]
     library = gpus.nvidia(jobwatt.folder, jobwatt.build, cards)
     with tempfile.TemporaryDirectory() as cluster:

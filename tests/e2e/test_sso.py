@@ -9,14 +9,12 @@ import urllib.request
 
 import pytest
 
-from agent import until
-from agent_fixtures import agent_fixture  # noqa: F401
 from apache import IS_THERE, SECRET, apache
 from browser import PROGRAM
 from conftest import ROOT
-from server_fixtures import munge_fixture, server_fixture  # noqa: F401
 from servers import T0, job, message, quarter
-from test_sign_in import cookie_of
+from sessions import cookie_of
+from waiting import until
 
 pytestmark = [
     pytest.mark.once,

@@ -13,13 +13,14 @@ import pytest
 from pytest import approx
 
 import gpus
-from agent import until
-from stack_fixtures import FAST, Folded, burner_fixture, paranoia  # noqa: F401
-from test_html import browser, show  # noqa: F401
-from test_parallel import LAUNCHERS, finish, start_rank
+from conftest import ROOT
+from page_fixtures import show
+from ranks import finish, slurm, start_rank
+from stack_fixtures import FAST, Folded, paranoia
+from waiting import until
 
 PROFILE = ["--profile", "stacks", *FAST]
-RIG = Path(__file__).resolve().parents[1] / "rig/stacks"
+RIG = ROOT / "tests/rig/stacks"
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
@@ -202,10 +203,8 @@ def test_energy_goes_to_what_ran_while_it_was_used(jobwatt, burner, node):
 
 @pytest.mark.once
 def test_ranks_and_hosts_are_merged(jobwatt, burner):
-    variables = next(iter(LAUNCHERS.values()))
-    finish([start_rank(jobwatt, variables(rank, 3), *PROFILE, "--host", host, "--", burner, act,
-                       0.2) for rank, (host, act) in enumerate([("a", "hot"), ("a", "cold"),
-                                                                ("b", "hot")])])
+    finish([start_rank(jobwatt, slurm(rank, 3), *PROFILE, "--host", host, "--", burner, act, 0.2)
+            for rank, (host, act) in enumerate([("a", "hot"), ("a", "cold"), ("b", "hot")])])
     stacks = folded(jobwatt)
     assert stacks.spent(0.4, "main", "hot") and stacks.spent(0.2, "main", "cold")
     assert jobwatt.report()["stacks"]["hosts"] == 2
@@ -336,7 +335,7 @@ def test_a_file_that_was_cut_or_damaged_gives_what_came_before(jobwatt, burner):
 
 
 @pytest.mark.once
-def test_the_flame_graph_is_to_scale_and_zooms(jobwatt, burner, browser):  # noqa: F811
+def test_the_flame_graph_is_to_scale_and_zooms(jobwatt, burner, browser):
     name = '<img src=x onerror=alert(1)>"&amp'
     stacks = profile(jobwatt, burner, "hot", 0.4, "generated", 0.2,
                      env={"GENERATED": "py::" + name})

@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from agent import SCOPE, cgroup, process, put, until
-from agent_fixtures import agent_fixture  # noqa: F401
+from agent import SCOPE, cgroup, process, put
+from conftest import ROOT
 from guest import find_kernel, run_in_guest
-from server_fixtures import server_fixture  # noqa: F401
 from servers import T0, job, message, quarter
-from stack_fixtures import FAST, Folded, burner_fixture, paranoia  # noqa: F401
+from stack_fixtures import FAST, Folded, paranoia
+from waiting import until
 
 OWNER = 1001
-PACKAGING = Path(__file__).resolve().parents[2] / "packaging"
+PACKAGING = ROOT / "packaging"
 
 
 def stacks(*frames, since_ms=1, **more):
@@ -188,7 +188,7 @@ def test_without_the_drop_in_the_agent_says_what_it_lacks(agent, server, node, h
 @pytest.mark.full
 def test_the_agent_follows_a_real_cgroup(jobwatt, home):
     """Where the job's owner may not use perf_event at all."""
-    script = Path(__file__).resolve().parents[1] / "rig/stacks/in_guest.sh"
+    script = ROOT / "tests/rig/stacks/in_guest.sh"
     text = run_in_guest(find_kernel(jobwatt.build), home,
                         f"timeout 600 sh {script} {jobwatt.build}/bin")
     print(text)

@@ -9,11 +9,9 @@ from pytest import approx
 
 import engines
 import stored_data
-from agent import until
-from agent_fixtures import agent_fixture  # noqa: F401
 from conftest import ROOT
-from server_fixtures import server_fixture  # noqa: F401
-from servers import KWH_UJ, message, job, quarter
+from servers import KWH_UJ, job, message, quarter
+from waiting import until
 
 FIXTURES = ROOT / "tests/fixtures"
 TODAY = "today"

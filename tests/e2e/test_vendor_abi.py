@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-SOURCE = Path(__file__).resolve().parents[2] / "src"
+from conftest import ROOT
+
+SOURCE = ROOT / "src"
 GPU = SOURCE / "source" / "gpu"
 
 # Our struct: NVIDIA's, and its name for each of our members.
@@ -173,7 +175,7 @@ def test_a_wrong_rocm_smi_declaration_is_caught(rocm_folder: str) -> None:
 def test_libcurl_declarations_match() -> None:
     header = (GPU / "curl_api.h").read_text()
     program = f"#include <curl/curl.h>\n{header}"
-    if failures(program, [], "/usr/include"):
+    if failures("#include <curl/curl.h>", [], "/usr/include"):
         pytest.skip("libcurl's headers are not installed")
     facts = [f"(long)HTTP_{name} == (long)CURLOPT_{name}"
              for name in re.findall(r"^ +HTTP_(\w+) =", header, re.M)]

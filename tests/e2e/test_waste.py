@@ -5,10 +5,8 @@ import io
 
 import pytest
 
-from server_fixtures import server_fixture  # noqa: F401
 from servers import T0
-from site_data import eventually
-from test_advice import tell
+from waiting import eventually
 from wasteful import CPU_REST_W, GPU_REST_W, SECONDS, Gpu, Job, Node
 
 DAY = 86400
@@ -41,7 +39,7 @@ def site_fixture(server):
     for number, (job, user, account) in enumerate(jobs, 1):
         server.push(*job.messages(number, T0 + number * DAY, number, user=user, account=account))
     server.push(*idle(8).messages(7, T0 + 7 * DAY, 7, running=True))
-    tell(server, FAILED.sacct(5, T0 + 5 * DAY))
+    server.import_sacct(FAILED.sacct(5, T0 + 5 * DAY))
     server.members(("abc", "u1001", False), ("abc", "u1002", True), ("xyz", "u1003", False))
     return server
 
@@ -106,13 +104,13 @@ def test_late_data_and_new_thresholds_correct_the_sums(server):
     assert rows(waste(server), "kind") == [("idle_gpu", 1, IDLE_J)]
     server.push(*idle(2).messages(1, sequence=2))
     assert rows(waste(server, group="account"), "account") == [("abc", 1, 2 * IDLE_J)]
-    tell(server, f"JobID|Start|End|State|Account\n1|{T0}|{T0 + SECONDS}|TIMEOUT|xyz\n")
+    server.import_sacct(f"JobID|Start|End|State|Account\n1|{T0}|{T0 + SECONDS}|TIMEOUT|xyz\n")
     answer = waste(server, group="account,kind")
     assert [row["account"] for row in answer["rows"]] == ["xyz", "xyz"]
     assert rows(answer, "kind") == [("timeout", 1, round(idle(2).joules)), ("idle_gpu", 1, 0)]
 
     # More jobs than are worked out at once; nobody knows their energy.
-    tell(server, "JobID|Start|End|State\n" + "".join(
+    server.import_sacct("JobID|Start|End|State\n" + "".join(
         f"{n}|{T0 + n}|{T0 + n + 600}|FAILED\n" for n in range(2, 1202)))
     assert waste(server, kind="failed")["total"] == dict(
         jobs=1200, energy_j=None, modelled=False, facility_energy_j=None, co2e_g=None, cost=None)
@@ -137,7 +135,7 @@ def test_uploads_stay_out_and_models_are_marked(jobwatt, server):
     server.start("--advice-period", 0.05)
     server.get("runs", body=jobwatt.report(FAILED.record(jobwatt)))
     assert waste(server)["rows"] == []
-    tell(server, f"JobID|Start|End|State|AllocCPUS\n2|{T0}|{T0 + SECONDS}|FAILED|4\n")
+    server.import_sacct(f"JobID|Start|End|State|AllocCPUS\n2|{T0}|{T0 + SECONDS}|FAILED|4\n")
     total = waste(server)["total"]
     assert total["modelled"] and "~" in server.client("waste", "--all")
     assert total["energy_j"] == pytest.approx(server.get("jobs/2")["energy_j"]["total"])

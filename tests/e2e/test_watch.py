@@ -9,9 +9,10 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from commands import assert_fails
 from recordings import rounds, write_run
-from test_hosts import GIB, row, text_of
-from test_report import assert_fails
+from report_fixtures import row, text_of
+from sizes import GIB
 
 
 @contextmanager

@@ -11,11 +11,9 @@ import time
 
 import pytest
 
+from grid_fixtures import PROVIDERS
 from grid_services import DAY, HOUR, foretold, moment, stamp
-from server_fixtures import server_fixture  # noqa: F401
-from site_data import eventually
-from test_advice import tell
-from test_grid import PROVIDERS, services, site  # noqa: F401
+from waiting import eventually
 
 LIBSLURM = glob.glob("/usr/lib*/**/slurm*/libslurmfull.so") + glob.glob(
     "/usr/lib*/slurm/libslurmfull.so")
@@ -100,10 +98,10 @@ def test_slurm_reads_the_time_that_was_meant_when_clocks_go_back(jobwatt, hours_
 
 
 def test_each_providers_forecast_serves_when_and_stays_out_of_accounts(
-        jobwatt, server, site, services):  # noqa: F811
+        jobwatt, server, services):
     services.clean_from = clean = int(time.time()) // HOUR * HOUR + 30 * HOUR
     server.start(*services.flags, *sum(PROVIDERS.values(), []), "--carbon-intensity", 1000,
-                 cwd=site.folder)
+                 cwd=jobwatt.folder)
     for name, scale in ("emaps", 1), ("uk", 1), ("watttime", 0.45359237):
         eventually(lambda: server.get("forecast", provider=name)["g_per_kwh"])
         answer = server.json("when", "--hours=6", "--within=36", "--provider", name)
@@ -114,21 +112,21 @@ def test_each_providers_forecast_serves_when_and_stays_out_of_accounts(
     done = jobwatt("when", "--provider=rte", *server.flags())
     assert (done.returncode, done.stdout) == (1, "") and "the provider emaps has one" in done.stderr
 
-    tell(server, f"JobID|Start|ElapsedRaw|ConsumedEnergyRaw\n1|{clean}|3600|3600000\n")
+    server.import_sacct(f"JobID|Start|ElapsedRaw|ConsumedEnergyRaw\n1|{clean}|3600|3600000\n")
     by_provider = server.get("jobs/1", all_providers="true")["co2e_g_by_provider"]
     assert [by_provider[name] for name in PROVIDERS] == pytest.approx([1000] * 4)
 
 
-def test_a_plan_with_a_short_forecast_or_none(jobwatt, server, site, services):  # noqa: F811
+def test_a_plan_with_a_short_forecast_or_none(jobwatt, server, services):
     services.horizon_hours = 0
-    server.start(*services.flags, *PROVIDERS["emaps"], cwd=site.folder)
+    server.start(*services.flags, *PROVIDERS["emaps"], cwd=jobwatt.folder)
     eventually(lambda: "emaps: no forecast: access is refused" in server.said())
     done = jobwatt("when", *server.flags())
     assert done.returncode == 1 and "no provider on this server has a forecast" in done.stderr
     assert all(task["failure"] is None for task in server.get("status")["tasks"])
     server.stop()
     services.horizon_hours = 24
-    server.start(*services.flags, *PROVIDERS["emaps"], cwd=site.folder)
+    server.start(*services.flags, *PROVIDERS["emaps"], cwd=jobwatt.folder)
     assert 92 < len(eventually(lambda: server.get("forecast")["g_per_kwh"])) <= 100
 
 

@@ -11,6 +11,8 @@ import sys
 
 import pytest
 
+from commands import write_script
+
 
 def launch(jobwatt, *command, wrapped=True, **options):
     prefix = [jobwatt.program, "run", "--quiet", "--"] if wrapped else []
@@ -228,7 +230,6 @@ def test_a_full_disk(jobwatt, node, mount, before, during):
     ("bash -euo pipefail job.sh", "job"), ("gzip data.txt", "gzip")])
 def test_the_application_is_named_after_the_script(jobwatt, command, app):
     program, *arguments = command.split()
-    (jobwatt.folder / program).write_text("#!/bin/sh\n")
-    (jobwatt.folder / program).chmod(0o755)
+    write_script(jobwatt.folder / program, "")
     jobwatt("run", "--", f"./{program}", *arguments, env={"SLURM_JOB_ID": "4711"})
     assert (jobwatt.results / app / "4711/report.txt").exists()

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -15,17 +14,11 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from commands import assert_no_sanitizer_spoke, freeze
+from waiting import until
+
 SCOPE = "system.slice/slurmstepd.scope"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def until(look, what="it"):
-    """The first true value that look gives."""
-    deadline = time.monotonic() + 30
-    while not (value := look()):
-        assert time.monotonic() < deadline, f"{what} did not happen"
-        time.sleep(0.03)
-    return value
 
 
 def put(path, value):
@@ -106,14 +99,14 @@ class Agent:
             self.process.send_signal(number)
             status, self.process = self.process.wait(30), None
             assert status == (0 if number == signal.SIGTERM else -number), self.said()
-            assert "Sanitizer" not in self.said() and "runtime error" not in self.said()
+            assert_no_sanitizer_spoke(self.said())
 
     @contextlib.contextmanager
     def paused(self):
         """The changes made meanwhile fall into one interval, which ends afterwards."""
         self.tick()
         time.sleep(0.3)
-        self.process.send_signal(signal.SIGSTOP)
+        freeze(self.process)
         try:
             yield
         finally:
@@ -222,7 +215,3 @@ class Ingest(ThreadingHTTPServer):
 
     def taken(self):
         return [json.loads(body) for *_, body, status in list(self.requests) if status < 300]
-
-
-def program(name):
-    return shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")

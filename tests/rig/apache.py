@@ -7,8 +7,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from agent import program, until
+from commands import program
 from redfish import make_certificate
+from waiting import until
 
 SHIPPED = Path(__file__).resolve().parents[2] / "packaging/jobwatt-apache.conf"
 MODULES = Path("/usr/lib/apache2/modules")

@@ -9,6 +9,8 @@ import threading
 import time
 import uuid
 
+from commands import assert_no_sanitizer_spoke
+
 RESPONSE, EVENT = 1, 2
 HEAD = struct.Struct("=qBBB")
 GET_POWER_READING = (0x2C, 0x02)
@@ -120,7 +122,7 @@ class Probe:
     def close(self):
         """The exit status, and what was printed on standard error."""
         errors = self.process.communicate(timeout=60)[1]
-        assert "Sanitizer" not in errors and "runtime error:" not in errors, errors
+        assert_no_sanitizer_spoke(errors)
         return self.process.returncode, errors
 
     def __enter__(self):

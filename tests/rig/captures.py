@@ -8,6 +8,10 @@ import pytest
 DATA = Path(__file__).resolve().parents[3] / "shared/data"
 
 
+def needs(name):
+    return pytest.mark.skipif(not (DATA / name).exists(), reason=f"{name} is not here")
+
+
 def unpack(archive, inner, to):
     """Lays the archive's folder `inner` over `to`, or skips the test."""
     if not (DATA / archive).exists():

@@ -17,10 +17,12 @@ from types import SimpleNamespace
 import demo_history
 import gpus
 import nics
-from agent import SCOPE, Agent, cgroup, put, until
+from agent import SCOPE, Agent, cgroup, put
 from demo_job import CLUSTER, SACCT_HEADER
 from node import Node, stat_text
-from servers import GIB, Server
+from servers import Server
+from sizes import GIB
+from waiting import until
 
 ADVICE = """
 Everything here is simulated: the cluster, its users, its jobs and the carbon file.
@@ -90,13 +92,11 @@ class LiveNode:
                    memory_current=round((2 + 4 * load) * GIB))
 
 
-def fill(server, folder, from_s, to_s):
+def fill(server, from_s, to_s):
     jobs = demo_history.ordinary_jobs(from_s, to_s) + demo_history.special_jobs(from_s, to_s)
-    (folder / "sacct.txt").write_text("\n".join([SACCT_HEADER, *(job.sacct() for job in jobs), ""]))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(server.push, demo_history.messages(jobs, to_s)))
-    done = server.run("import-sacct", folder / "sacct.txt")
-    assert done.returncode == 0, done.stderr
+    server.import_sacct("\n".join([SACCT_HEADER, *(job.sacct() for job in jobs), ""]))
     server.members(*((account, user, user == users[0])
                      for account, users in demo_history.ACCOUNTS.items() for user in users))
 
@@ -117,11 +117,11 @@ def run(options, folder, stack):
     server = Server(build, folder, env)
     server.url = f"http://{options.listen}"
     stack.callback(server.stop)
-    server.start(*("--cluster", CLUSTER, "--pue", 1.2, "--price", 0.18, "--currency", "EUR"),
-                 *("--country", "FR", "--carbon-intensity", 60,
-                   "--carbon-file", folder / "carbon.csv"), *("--advice-period", 2))
+    server.start("--cluster", CLUSTER, "--pue", 1.2, "--price", 0.18, "--currency", "EUR",
+                 "--country", "FR", "--carbon-intensity", 60,
+                 "--carbon-file", folder / "carbon.csv", "--advice-period", 2)
     print(f"Simulating {options.days:g} days of jobs...", flush=True)
-    fill(server, folder, from_s, now_s // 900 * 900)
+    fill(server, from_s, now_s // 900 * 900)
     nodes = [LiveNode(build, folder / f"live{number}", env, number) for number in (1, 2, 3)]
     for node in nodes:
         stack.callback(node.agent.stop)

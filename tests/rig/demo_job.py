@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from servers import GIB
+from sizes import GIB
 
 CLUSTER = "simulated"
 QUARTER_S = 900

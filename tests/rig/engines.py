@@ -22,7 +22,9 @@ import urllib.parse
 import urllib.request
 from pathlib import Path
 
-from agent import DIRECT, program, until
+from agent import DIRECT
+from commands import program
+from waiting import until
 
 DATABASE, CURVES = os.environ.get("JW_DATABASE"), os.environ.get("JW_CURVES")
 CURVE_STORES = "victoria-metrics", "prometheus"

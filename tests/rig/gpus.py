@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Sequence
 
-GIB = 1 << 30
+from sizes import GIB
+
 UPTIME_S = 1000  # for which the counters in sysfs have run at first
 
 NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND, DRIVER_NOT_LOADED = 3, 4, 6, 9

@@ -15,9 +15,10 @@ import time
 from pathlib import Path
 
 import gpus
+from sizes import GIB
 
 RAPL_RANGE = 262143328850
-GIB = 1 << 30
+START_UJ = 1_000_000_000  # of a RAPL counter
 
 
 class Node:
@@ -58,7 +59,7 @@ class Node:
         self._files[path] = (value_at, width)
         return path
 
-    def rapl(self, zone, name, watts=None, start=1_000_000_000, wrap=RAPL_RANGE):
+    def rapl(self, zone, name, watts=None, start=START_UJ, wrap=RAPL_RANGE):
         """Adds intel-rapl:ZONE, and returns its energy file; without watts, that stands still."""
         folder = self.sys / "class/powercap" / f"intel-rapl:{zone}"
         self.write(folder / "name", name)

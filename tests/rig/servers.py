@@ -14,12 +14,14 @@ import urllib.request
 from pathlib import Path
 
 import engines
-from agent import program, until
+from agent import DIRECT
+from commands import assert_no_sanitizer_spoke, program, succeed
+from sizes import GIB
+from waiting import until
 
 KWH_UJ = 3_600_000_000_000
-GIB = 1 << 30
 T0 = 1_700_006_400  # 2023-11-15, midnight in UTC
-OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+EVER = {"from": 0}
 
 
 class Server:
@@ -71,11 +73,17 @@ class Server:
             status = self.process.wait(30)
             assert status == (0 if number == signal.SIGTERM else -number), self.said()
         self.process = None
-        assert not self.log.exists() or not re.search("Sanitizer|runtime error", self.said())
+        if self.log.exists():
+            assert_no_sanitizer_spoke(self.said())
 
     def run(self, *arguments):
         return subprocess.run([self.program, *self.place(), *map(str, arguments)], env=self.env,
                               capture_output=True, encoding="utf-8", timeout=60)
+
+    def import_sacct(self, text, *flags):
+        path = self.data.parent / "sacct.txt"
+        path.write_text(text, "utf-8")
+        succeed(self.run("import-sacct", path, *flags))
 
     def token(self, name, *flags):
         if name not in self.tokens:
@@ -100,7 +108,7 @@ class Server:
         if who:
             sent["Authorization"] = f"Bearer {self.token(who)}"
         try:
-            answer = OPENER.open(urllib.request.Request(url, data, sent, method=method), timeout=60)
+            answer = DIRECT.open(urllib.request.Request(url, data, sent, method=method), timeout=60)
         except urllib.error.HTTPError as refusal:
             answer = refusal
         with answer:

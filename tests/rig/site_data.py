@@ -4,26 +4,14 @@ import contextlib
 import json
 import math
 import re
-import sqlite3
 import struct
 import subprocess
-import time
 import urllib.request
 
 import engines
-
-
-def eventually(check, seconds=60):
-    """Waits for something other than a false value or a failed assertion."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with contextlib.suppress(AssertionError, sqlite3.OperationalError):
-            if (result := check()) or result is None:
-                return result
-        time.sleep(0.05)
-    result = check()
-    assert result or result is None
-    return result
+from agent import DIRECT
+from commands import assert_no_sanitizer_spoke
+from waiting import eventually
 
 
 class Site:
@@ -38,7 +26,7 @@ class Site:
         done = subprocess.run([*self.command, *map(str, arguments)], cwd=self.folder, timeout=60,
                               env={**self.env, **(env or {})}, capture_output=True,
                               encoding="utf-8", **options)
-        assert "Sanitizer" not in done.stderr and "runtime error:" not in done.stderr, done.stderr
+        assert_no_sanitizer_spoke(done.stderr)
         return done
 
     def load(self, text, *flags, env=None):
@@ -72,8 +60,7 @@ class Site:
             f"{url}/api/v1/{route}", body and json.dumps(body).encode(),
             {"Authorization": "Bearer " + (self.data / "admin.token").read_text().strip(),
              "Content-Type": "application/json"}, method="PUT" if body else "GET")
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(request, timeout=60) as reply:
+        with DIRECT.open(request, timeout=60) as reply:
             return json.loads(reply.read() or "null")
 
     def rows(self, query, *values):

@@ -10,18 +10,19 @@ import shutil
 import subprocess
 import sysconfig
 import tempfile
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import gpus
-from agent import Agent, program, until
+from agent import Agent
+from commands import program, write_script
 from node import Node
 from servers import Server
+from sizes import GIB
+from waiting import until
 
-GIB = 1 << 30
 CPU_WATTS = 100
 # By Slurm's index.
 WATTS = {"n1": [100.0, 170.0, 290.0, 500.0], "n2": [130.0, 220.0, 370.0, 630.0]}
@@ -51,11 +52,7 @@ def skip_unless_possible(build):
 
 def wait_for(look, what):
     """As until, for what Slurm may take long over."""
-    deadline = time.monotonic() + 180
-    while not (value := look()):
-        assert time.monotonic() < deadline, f"{what} did not happen"
-        time.sleep(0.2)
-    return value
+    return until(look, what, seconds=180, pause_s=0.2)
 
 
 class Site:
@@ -144,9 +141,7 @@ class Site:
         self.inside = ["nsenter", f"--net={spaces}/net", f"--uts={spaces}/uts"]
         assert self.cluster.stdout.readline() == "ready\n"
         for name in "sacct", "sacctmgr":
-            (self.folder / name).write_text(
-                f'#!/bin/sh\nexec {shlex.join(self.inside)} {name} "$@"\n')
-            (self.folder / name).chmod(0o755)
+            write_script(self.folder / name, f'exec {shlex.join(self.inside)} {name} "$@"')
         stack.callback(self.server.stop)
         self.server.start("--slurm", "--slurm-comment", "--slurm-period", 1,
                           "--slurm-history", 0.01, "--sacct", self.folder / "sacct",

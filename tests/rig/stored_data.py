@@ -15,9 +15,10 @@ from pathlib import Path
 import engines
 import gpus
 import nics
-from agent import SCOPE, cgroup, put, until
+from agent import SCOPE, cgroup, put
 from node import Node, acts, stat_text
 from servers import KWH_UJ, T0, job, message, quarter
+from waiting import until
 
 START_UJ = 1_000_000_000
 

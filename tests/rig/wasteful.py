@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 import servers
 from recordings import write_run
-from servers import GIB, T0
+from servers import T0
+from sizes import GIB
 
 SECONDS, CPUS, MEMORY, GPU_MEMORY = 7200, 8, 64 * GIB, 80 * GIB
 CPU_REST_W, DRAM_REST_W, GPU_REST_W = 42, 10, 60
