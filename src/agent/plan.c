@@ -132,6 +132,7 @@ int plan_make(const struct config *config, struct plan *plan, struct error *err)
     *root = (struct sysroot){agent_text(config, AGENT_SYSFS), agent_text(config, AGENT_PROCFS),
                              agent_text(config, AGENT_DEVFS)};
     plan->context.base.environment = bare_environment();
+    plan->context.base.skips_details = true;
     plan->context.log = log_for_bmc;
 
     struct books_settings *books = &plan->books;

@@ -15,6 +15,7 @@ struct probe {
     const struct sysroot *root;
     struct catalog *catalog;
     struct file_set *files;
+    bool skips_details, has_skipped;
     const char *chip; /* hwmonN */
     char driver[32];
     unsigned ordinal; /* among the chips of this driver */
@@ -45,6 +46,10 @@ static bool add_sensor(struct probe *probe, const char *file, enum device_kind k
     char path[PATH_MAX];
     if (!find_file(probe, file, path))
         return false;
+    if (kind == DEVICE_DETAIL && probe->skips_details) {
+        probe->has_skipped |= access(path, R_OK) == 0;
+        return true;
+    }
     int rc = file_set_add(probe->files, path);
     if (rc < 0 && kind >= METERED_KINDS)
         return false;
@@ -166,7 +171,8 @@ static bool hwmon_present(const struct source_context *context, struct error *er
 static int hwmon_open(const struct source_context *context, struct catalog *catalog, void **state,
                       struct error *err)
 {
-    struct probe probe = {&context->root, catalog, file_set_create(), .err = err};
+    struct probe probe = {&context->root, catalog, file_set_create(), context->skips_details,
+                          .err = err};
     if (!probe.files)
         return error_no_memory(err);
     struct text_list chips;
@@ -187,7 +193,7 @@ static int hwmon_open(const struct source_context *context, struct catalog *cata
         TEXT_COPY(catalog->reason, err->text);
         TEXT_COPY(catalog->remedy, "ask an administrator to make the file readable");
     }
-    if (catalog->channel_count) {
+    if (catalog->channel_count || probe.has_skipped) {
         *state = probe.files;
         return 0;
     }

@@ -16,11 +16,12 @@ struct source_context {
     char *const *environment; /* the job's, as in environ */
     const char *agent_socket; /* NULL: ask no agent */
     struct job_processes job;
-    bool part_of_node;          /* a scheduler gave the job only some of the node's CPUs */
-    unsigned ignored_nics;      /* 1 << family for each family of NICs whose source is left out */
-    unsigned profilers;         /* the set to run */
-    unsigned refused_profilers; /* asked for, and forbidden */
-    const char *dcgm_url;       /* NULL: ask no dcgm-exporter */
+    bool part_of_node;     /* a scheduler gave the job only some of the node's CPUs */
+    bool skips_details;    /* the agent books no DEVICE_DETAIL, and of a NIC only its traffic */
+    unsigned ignored_nics; /* 1 << family for each family of NICs whose source is left out */
+    unsigned profilers;    /* the set to run */
+    unsigned refused_profilers;        /* asked for, and forbidden */
+    const char *dcgm_url;              /* NULL: ask no dcgm-exporter */
     struct command_counters *counters; /* NULL unless a command's CPUs are profiled */
     /* Optional, for the agent: whether to profile that GPU now. On that source's thread. */
     bool (*wants_gpu)(void *self, const char *name);

@@ -13,6 +13,7 @@ import pytest
 from pytest import approx
 
 import gpus
+import nics
 import redfish
 from agent import DIRECT, SCOPE, cgroup, merge, put, total
 from bmcs import IpmiBmc
@@ -78,6 +79,19 @@ def test_the_node_is_counted_while_no_job_runs(agent, node):
     metrics = agent.tick()
     assert metrics("nic_bytes_total", nic="eth0", direction="tx") == 3000
     assert metrics.select("core_energy_joules_total") == [({"cpu": "0", "basis": "measured"}, 4)]
+
+
+def test_only_what_is_booked_is_read(agent, node):
+    node.hwmon(0, "acpitz", temp1_input=54000)
+    counters = nics.port(node.sys / "class/infiniband", port_xmit_data=100, symbol_error=0)
+    agent.start().tick()
+    with open(counters / "port_xmit_data", "r+") as counter:
+        counter.write("350")
+    metrics = agent.tick()
+    assert metrics("nic_bytes_total", nic="mlx5_0", direction="tx") == 4 * 250
+    assert metrics("source_up", source="hwmon") == 1
+    held = {fd.resolve().name for fd in Path(f"/proc/{agent.process.pid}/fd").iterdir()}
+    assert "port_rcv_packets" in held and not held & {"temp1_input", "symbol_error"}
 
 
 def test_only_a_2xx_drops_a_message(agent, ingest):

@@ -110,10 +110,13 @@ static int add_term(struct fabric *fabric, const struct card *card, const char *
     return term.last == term.ceiling ? -ERANGE : 0;
 }
 
-static int add_card(struct fabric *fabric, const struct card *card, struct catalog *catalog)
+static int add_card(struct fabric *fabric, const struct card *card, bool skips_details,
+                    struct catalog *catalog)
 {
     bool listed = false;
     for (enum metric metric = METRIC_TX_BYTES; metric <= METRIC_LAST_OF_NIC; metric++) {
+        if (skips_details && listed && metric > METRIC_RX_PACKETS)
+            break;
         struct nic_recipe recipe;
         struct sum sum = {card->link.family, .read_ns = clock_monotonic_ns()}, *slot = NULL;
         nic_recipe_for(&card->link, metric, &recipe);
@@ -163,7 +166,7 @@ static int fabric_open(const struct class *class, const struct source_context *c
     sysroot_path(&context->root, folder, "/sys/class/%s", class->folder);
     int rc = class->find(folder, &cards);
     for (size_t i = 0; rc == 0 && i < cards.count; i++)
-        rc = add_card(fabric, &cards.items[i], catalog);
+        rc = add_card(fabric, &cards.items[i], context->skips_details, catalog);
     if (cards.count == MOST_CARDS)
         text_list_addf(&catalog->warnings,
                        "%s has the limit of %d NICs; any further ones are left out.", folder,
