@@ -10,9 +10,9 @@ import warnings
 from typing import Any
 
 from . import _marks, _program
+from ._program import MARKS_VARIABLE
 from ._run import Run, read_report
 
-_MARKS_VARIABLE = "JOBWATT_MARKS"
 _STOP_PATIENCE_S = 120
 
 
@@ -90,13 +90,13 @@ class Measurement(Run):
         except OSError as error:
             _warn(f"regions are not counted in this block: {error.strerror}")
         # Other programs mark in one place for good, so an enclosing run keeps them.
-        if self._address and not os.environ.get(_MARKS_VARIABLE):
-            os.environ[_MARKS_VARIABLE] = self._address
+        if self._address and not os.environ.get(MARKS_VARIABLE):
+            os.environ[MARKS_VARIABLE] = self._address
 
     def _stop(self, process: subprocess.Popen[bytes]) -> None:
         _marks.detach(self._address)
-        if os.environ.get(_MARKS_VARIABLE) == self._address:
-            del os.environ[_MARKS_VARIABLE]
+        if os.environ.get(MARKS_VARIABLE) == self._address:
+            del os.environ[MARKS_VARIABLE]
         # Closing its input would not do: forked workers hold the pipe open.
         process.terminate()
         try:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Mapping, Union
 
 Option = Union[str, int, float, bool, "os.PathLike[str]", None]
 
 USAGE_STATUS = 2
+MARKS_VARIABLE = "JOBWATT_MARKS"
 
 
 class Error(Exception):
@@ -48,3 +50,11 @@ def failure(status: int, complaint: bytes) -> Exception:
     text = lines[-1] if lines else f"jobwatt ended with status {status}"
     text = text[len("jobwatt: "):] if text.startswith("jobwatt: ") else text
     return ValueError(text) if status == USAGE_STATUS else Error(text)
+
+
+def output(*arguments: str) -> bytes:
+    done = subprocess.run([find(), *arguments], stdin=subprocess.DEVNULL, capture_output=True,
+                          start_new_session=True)
+    if done.returncode:
+        raise failure(done.returncode, done.stderr)
+    return done.stdout

@@ -51,12 +51,8 @@ def _shown(value: float | None, unit: str) -> str:
 
 def read_report(path: str, flags: list[str]) -> dict[str, Any]:
     fixed = ["--format=json", "--output=-", "--watch=no"]
-    done = subprocess.run(
-        [_program.find(), "report", *flags, *fixed, "--", path],
-        stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
-    if done.returncode:
-        raise _program.failure(done.returncode, done.stderr)
-    return cast("dict[str, Any]", json.loads(done.stdout))
+    text = _program.output("report", *flags, *fixed, "--", path)
+    return cast("dict[str, Any]", json.loads(text))
 
 
 class Run:
@@ -161,9 +157,5 @@ def load(path: str | os.PathLike[str] = "jobwatt_results", **options: _program.O
     path = os.path.abspath(path)
     # Settled now, so that the series is not that of a run which starts later.
     if os.path.isdir(path):
-        done = subprocess.run([_program.find(), "series", "--which", "--", path],
-                              stdin=subprocess.DEVNULL, capture_output=True)
-        if done.returncode:
-            raise _program.failure(done.returncode, done.stderr)
-        path = os.fsdecode(done.stdout[:-1])
+        path = os.fsdecode(_program.output("series", "--which", "--", path)[:-1])
     return Run(path, read_report(path, _program.flags(options)))

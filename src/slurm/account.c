@@ -84,11 +84,10 @@ static void take_factors(struct account *account, const struct link_packet *answ
     double grams = number_of(answer, "g_per_kwh"), price = number_of(answer, "price");
     for (int i = 0; i < COMPONENT_COUNT; i++)
         total_j += account->tallies[i].joules;
-    if (isnan(pue + grams + price) || total_j <= account->seen_j)
+    if (isnan(pue + grams + price) || total_j <= account->weighed_j)
         return;
-    double gain_j = total_j - account->seen_j;
-    account->seen_j = total_j;
-    account->weighed_j += gain_j;
+    double gain_j = total_j - account->weighed_j;
+    account->weighed_j = total_j;
     account->facility_j += gain_j * pue;
     account->co2e_g += gain_j * pue * grams / JOULES_PER_KWH;
     account->cost += gain_j * pue * price / JOULES_PER_KWH;

@@ -27,7 +27,6 @@ struct account {
     /* The energy that has met known factors, with its carbon and cost. */
     double weighed_j, facility_j, co2e_g, cost;
     char currency[32], origin[160];
-    double seen_j;
 };
 
 void account_init(struct account *account, int64_t begin_ns, bool of_node);

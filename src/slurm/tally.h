@@ -17,8 +17,7 @@ enum teller {
 struct stretch {
     int64_t from_ns, until_ns;
     double joules;
-    int64_t
-        gap_ns; /* in which the meters gave nothing, so that the teller guessed or left it out */
+    int64_t gap_ns; /* in which the meters gave nothing: the teller guessed, or left it out */
 };
 
 /* A teller's latest stretch. One with the same beginning is that stretch, grown. */

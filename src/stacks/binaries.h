@@ -1,5 +1,4 @@
-/* The programs and libraries that were sampled, each read once for all the processes that run it.
- */
+/* The programs and libraries that were sampled, each read once for all their processes. */
 #pragma once
 
 #include "analysis/stacks/tree.h"

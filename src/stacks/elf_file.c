@@ -76,10 +76,8 @@ static void read_symbols(Dwfl_Module *module, int table_size, struct symbols *sy
         GElf_Addr address;
         GElf_Word section;
         if (dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL) &&
-            GELF_ST_TYPE(symbol.st_info) == STT_FUNC && section != SHN_UNDEF && symbol.st_size &&
-            symbol.st_size <= UINT32_MAX)
-            symbols->items[symbols->count++] =
-                (struct symbol){address, (uint32_t)symbol.st_size, (uint32_t)i};
+            GELF_ST_TYPE(symbol.st_info) == STT_FUNC && section != SHN_UNDEF && symbol.st_size)
+            symbols->items[symbols->count++] = (struct symbol){address, i};
     }
     qsort(symbols->items, symbols->count, sizeof *symbols->items, compare_symbols);
 }
@@ -130,8 +128,8 @@ static const char *find_name(Dwfl_Module *module, const struct symbols *symbols,
     for (size_t i = end; i-- > 0 && symbols->items[i].address == symbols->items[end - 1].address;) {
         GElf_Sym symbol;
         GElf_Addr start;
-        const char *name = dwfl_module_getsym_info(module, (int)symbols->items[i].index, &symbol,
-                                                   &start, NULL, NULL, NULL);
+        const char *name = dwfl_module_getsym_info(module, symbols->items[i].index, &symbol, &start,
+                                                   NULL, NULL, NULL);
         if (name && *name && address - start < symbol.st_size &&
             (!best || strcspn(name, "@") < strcspn(best, "@")))
             best = name;

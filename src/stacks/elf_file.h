@@ -8,7 +8,7 @@
 
 struct symbol {
     uint64_t address;
-    uint32_t size, index;
+    int index;
 };
 
 /* Where its functions are. This stays good while the file is closed. */

@@ -76,8 +76,8 @@ void follow_family(struct profiler_run *run, pid_t pid)
     add(&family, pid);
     for (size_t i = 0; i < family.count; i++) {
         pid_t member = family.items[i];
-        const struct process *known = processes_find(&run->processes, member);
-        if (member == getpid() || member == getppid() || (known && known->is_followed))
+        if (member == getpid() || member == getppid() ||
+            process_is_followed(&run->processes, member))
             continue;
         family.items[kept++] = member;
         struct pid_list threads = {0};

@@ -113,12 +113,6 @@ int group_enter(struct profiler_run *run, struct job_group *group, struct error 
     return rc;
 }
 
-static bool is_followed(const struct profiler_run *run, pid_t pid)
-{
-    const struct process *process = processes_find(&run->processes, pid);
-    return process && process->is_followed;
-}
-
 void group_look(struct profiler_run *run, const struct job_group *group)
 {
     struct pid_list members = {0};
@@ -129,8 +123,9 @@ void group_look(struct profiler_run *run, const struct job_group *group)
         pid_t pid = members.items[i];
         uint64_t parent;
         /* The record of its birth may have been lost, or be on its way. */
-        if (!is_followed(run, pid) && owner_has_ids(pid, group->owner) &&
-            process_status(pid, "PPid", &parent, 1) && !is_followed(run, (pid_t)parent))
+        if (!process_is_followed(&run->processes, pid) && owner_has_ids(pid, group->owner) &&
+            process_status(pid, "PPid", &parent, 1) &&
+            !process_is_followed(&run->processes, (pid_t)parent))
             members.items[kept++] = pid;
     }
     members.count = kept;

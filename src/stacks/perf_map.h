@@ -1,5 +1,4 @@
-/* The names that Java, Node.js, Python and others give their generated code in /tmp/perf-PID.map.
- */
+/* The names that Java, Node.js, Python and others give generated code in /tmp/perf-PID.map. */
 #pragma once
 
 #include "analysis/lookup.h"

@@ -38,6 +38,12 @@ struct processes {
 
 struct process *processes_find(const struct processes *processes, pid_t pid);
 
+static inline bool process_is_followed(const struct processes *processes, pid_t pid)
+{
+    const struct process *process = processes_find(processes, pid);
+    return process && process->is_followed;
+}
+
 /* Finds or adds it. NULL past the limit. */
 struct process *processes_get(struct processes *processes, pid_t pid);
 

@@ -12,9 +12,8 @@ import traceback
 from typing import Any, Callable, Iterator
 
 from .. import _marks, _program
+from .._program import MARKS_VARIABLE
 from ._live import LiveCallbacks
-
-_MARKS_VARIABLE = "JOBWATT_MARKS"
 
 callbacks: dict[object, Callable[[Any], object]] = {}
 live = LiveCallbacks()
@@ -62,13 +61,13 @@ class Rounds:
 
     @contextlib.contextmanager
     def _measured(self, step: dict[str, Any]) -> Iterator[None]:
-        address, before = step.get("marks"), os.environ.get(_MARKS_VARIABLE)
+        address, before = step.get("marks"), os.environ.get(MARKS_VARIABLE)
         if address:
             try:
                 _marks.attach(address)
             except OSError as error:
                 print(f"jobwatt: regions are not counted: {error.strerror}", file=sys.stderr)
-            os.environ[_MARKS_VARIABLE] = address
+            os.environ[MARKS_VARIABLE] = address
         if "live" in step and self._is_outermost:
             live.begin(step["live"], self._folder)
         Rounds._depth += 1
@@ -78,9 +77,9 @@ class Rounds:
             Rounds._depth -= 1
             if address:
                 _marks.detach(address)
-                os.environ.pop(_MARKS_VARIABLE, None)
+                os.environ.pop(MARKS_VARIABLE, None)
             if address and before is not None:
-                os.environ[_MARKS_VARIABLE] = before
+                os.environ[MARKS_VARIABLE] = before
 
     def _end(self, status: int) -> None:
         self._say(f"end {status}")
