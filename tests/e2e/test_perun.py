@@ -16,7 +16,7 @@ from pytest import approx
 
 import gpus
 from commands import sanitizer_variables, write_script
-from node import RAPL_RANGE, Node
+from node import RAPL_RANGE, Node, stat_text
 from perun_files import app_in, variables
 from sizes import GIB
 from waiting import eventually, until
@@ -236,6 +236,19 @@ def test_a_whole_node_in_hdf5_adds_up_as_the_report_does(jobwatt):
     again = jobwatt.report(path)
     assert again["energy_j"] == approx(energy) and again["basis"] == report["basis"]
     assert again["cpu_util_pct"] == approx(host.CPU_UTIL, abs=0.1)
+
+
+@pytest.mark.parametrize("before, after", [(0.4, 0.15), (0.05, 0.5)])
+def test_cpu_time_that_the_kernel_shows_late_stays_in_the_series(jobwatt, node, before, after):
+    """0.3 s of one core appear within an interval of 0.01 s."""
+    interpreter(jobwatt)
+    late = node.put(node.proc / "stat", stat_text(4, 1, 0.3))
+    jobwatt("run", *node.flags, "--format", "hdf5", "--run-id", "r", "--period", 0.01, "--",
+            "sh", "-c", f"sleep {before}; {late}; sleep {after}", check=True)
+    (path,) = jobwatt.results.glob("*/*/report.hdf5")
+    assert max(app_in(path)["r"]["0"]["n1"]["cpu"]["CPU_USAGE_0"].raw("values")) <= 100
+    again = jobwatt.report(path)
+    assert again["cpu_util_pct"] / 100 * 4 * again["runtime_s"] == approx(0.3, rel=0.01)
 
 
 def test_filters(perun, node):

@@ -174,18 +174,31 @@ static void add_level(struct conversion *c, const struct origin *origin)
         add_to_course(c, origin->device->kind == DEVICE_GPU ? COURSE_GPU_MEM : COURSE_DRAM_MEM, 1);
 }
 
+/*
+ * The kernel shows CPU time in ticks, so an interval can get more than its length. Cutting that
+ * off would lose it: it moves to the intervals before, and what they cannot hold to those after.
+ */
+static void spread_excess(struct conversion *c)
+{
+    for (size_t i = c->count - 1; i > 1; i--)
+        figure_raise(&c->series[i - 1], c->series[i] - 1e9 * step_s(c, i));
+    for (size_t i = 1; i < c->count; i++)
+        c->series[i] = figure_clamp(c->series[i], 0, c->series[i - 1] + 1e9 * step_s(c, i));
+}
+
 static void add_core(struct conversion *c, const struct origin *origin)
 {
     if (!readings_add_amounts(c->readings, origin->source, origin->index, c->series))
         return;
+    add_to_course(c, COURSE_CPU_UTIL, 1e-7);
+    c->course->cores++;
+    spread_excess(c);
     for (size_t i = 0; i < c->count; i++)
         c->values[i] = perun_from_double(PERUN_FLOAT32, figure_clamp(rate_at(c, i) / 1e7, 0, 100));
     struct perun_item *node = add_sensor(c, origin);
     add_values(c, node, "values", perun_percent);
     perun_set_metric(c->tree, node, "CPU_UTIL",
                      figure_clamp(c->series[c->count - 1] / 1e7 / c->runtime_s, 0, 100));
-    add_to_course(c, COURSE_CPU_UTIL, 1e-7);
-    c->course->cores++;
 }
 
 /* Moves on to the next channel that makes a sensor. Start with a zeroed origin. */
