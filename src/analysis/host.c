@@ -21,6 +21,7 @@
 #define NIC_SNAP_NS (500 * NS_PER_MS)
 
 #define HOLE_PERIODS 10
+#define LONGEST_PERIOD_NS (INT64_MAX / 4 / HOLE_PERIODS)
 #define SHORTEST_HOLE_NS (5 * NS_PER_S)
 
 struct feed {
@@ -121,7 +122,9 @@ static void on_source(void *self, unsigned source, const struct catalog *catalog
         analysis->out_of_memory = true;
         return;
     }
-    int64_t hole_ns = HOLE_PERIODS * catalog->period_ns;
+    /* A log's period may be centuries. */
+    int64_t hole_ns = HOLE_PERIODS * (catalog->period_ns < LONGEST_PERIOD_NS ? catalog->period_ns
+                                                                             : LONGEST_PERIOD_NS);
     for (size_t i = 0; i < catalog->channel_count; i++) {
         const struct channel *channel = &catalog->channels[i];
         const struct device *device = &catalog->devices[channel->device];

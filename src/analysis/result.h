@@ -36,9 +36,13 @@ static inline double energy_joules(struct energy energy)
     return energy.basis ? (double)energy.uj / 1e6 : NAN;
 }
 
+/* Sums stop at 18 TJ, and what one meter gained at once at 1 TJ. A report warns of either. */
+#define ENERGY_MOST_STEP_UJ UINT64_C(1000000000000000000)
+
 static inline void energy_add(struct energy *sum, struct energy term)
 {
-    sum->uj += term.uj;
+    if (__builtin_add_overflow(sum->uj, term.uj, &sum->uj))
+        sum->uj = UINT64_MAX;
     sum->basis = term.basis > sum->basis ? term.basis : sum->basis;
 }
 

@@ -8,7 +8,8 @@
 
 /* A damaged or absurd header must not exhaust memory. */
 #define MOST_RANKS (1u << 24)
-#define MOST_ROUNDS 1000000u
+#define MOST_NAMED_RANKS 100000u
+#define MOST_ROUNDS 100000u
 
 struct census {
     struct report *report;
@@ -53,7 +54,7 @@ static void find_absent_ranks(struct census *census, unsigned planned, struct nu
             seen[rank < planned ? rank : planned] = true;
         }
     }
-    for (unsigned rank = 0; seen && rank < planned; rank++) {
+    for (unsigned rank = 0; seen && rank < planned && absent->count < MOST_NAMED_RANKS; rank++) {
         if (!seen[rank])
             add_number(census, absent, rank);
     }
@@ -119,9 +120,10 @@ static void check_presence(struct census *census, const struct round_plan *plan)
                        hostlist_fold(host_text, sizeof host_text, &hosts), census->when,
                        hosts.count == 1 ? "that host" : "those hosts");
     if (ranks.count)
-        text_list_addf(&report->warnings, "Rank%s %s of %u %s missing%s%s.", plural(ranks.count),
-                       number_list_fold(rank_text, sizeof rank_text, &ranks), plan->rank_count,
-                       ranks.count == 1 ? "is" : "are", census->when,
+        text_list_addf(&report->warnings, "Rank%s %s%s of %u %s missing%s%s.", plural(ranks.count),
+                       number_list_fold(rank_text, sizeof rank_text, &ranks),
+                       ranks.count == MOST_NAMED_RANKS ? ", and perhaps later ones," : "",
+                       plan->rank_count, ranks.count == 1 ? "is" : "are", census->when,
                        hosts.count ? ""
                                    : ", so the totals may lack hosts: never started, still to "
                                      "come, or written to another file system");

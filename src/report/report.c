@@ -47,6 +47,17 @@ static int compare_hosts(const void *left, const void *right)
     return strverscmp(a->info.name, b->info.name);
 }
 
+static void warn_of_excess(struct report *report)
+{
+    bool exceeds = report->usage.total.uj == UINT64_MAX;
+    for (size_t i = 0; i < report->host_count; i++)
+        exceeds |= report->hosts[i].usage.total.uj >= ENERGY_MOST_STEP_UJ;
+    if (exceeds)
+        text_list_addf(&report->warnings,
+                       "The energy may be too low: it is counted only up to 1 TJ on a host, and 18 "
+                       "TJ in all. Report on shorter times, with --from and --to.");
+}
+
 /* A sum over hosts looks whole even where it is not. */
 static void warn_of_partial_sums(struct report *report)
 {
@@ -114,6 +125,7 @@ int report_conclude(struct report *report, const struct round_plan *plans, size_
     if (rc == 0)
         rc = factors_conclude(report);
     choose_rounds(report);
+    warn_of_excess(report);
     warn_of_partial_sums(report);
     return rc < 0 ? rc : warnings_gather(report);
 }

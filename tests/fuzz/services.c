@@ -42,14 +42,16 @@ static void thin(const struct tracks *tracks)
     struct bytes bytes = {0};
     struct tracks again = {0};
     tracks_fold(tracks, DAY_START_S, &plot);
-    for (size_t i = 0; i < plot.line_count; i++)
-        printf("%s %g\n", ledger_quantity_names[plot.lines[i].quantity],
-               plot_value(&plot.lines[i], 0));
+    for (size_t i = 0; i < plot.line_count; i++) {
+        double value = plot_value(&plot.lines[i], 0);
+        CHECK(!(value < 0));
+        printf("%s %g\n", ledger_quantity_names[plot.lines[i].quantity], value);
+    }
     tracks_write(tracks, &bytes);
-    tracks_write_plot(&plot, &bytes);
     struct reader reader = bytes_reader(&bytes);
     tracks_read(&again, &reader);
     CHECK(!reader.bad);
+    tracks_write_plot(&plot, &bytes);
     tracks_clear(&again);
     bytes_clear(&bytes);
     plot_clear(&plot);

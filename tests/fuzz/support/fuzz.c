@@ -189,8 +189,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     stderr = errors;
     fclose(transcript.stream);
     transcript.stream = NULL;
-    EACH_PART (part, &input)
-        free(part->data);
+    for (size_t i = 0; i < input.count; i++)
+        free(input.parts[i].data);
     free(input.parts);
     CHECK(nftw(input_folder, remove_inner, 16, FTW_DEPTH | FTW_PHYS) == 0);
     CHECK(fchdir(first_folder_fd) == 0);

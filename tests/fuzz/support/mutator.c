@@ -38,8 +38,9 @@ static void replace(struct text *text, size_t from, size_t to, const void *news,
 static void change_number(struct text *text, unsigned *seed)
 {
     size_t from = pick(seed, text->size);
-    while (from < text->size && !isdigit(text->data[from]))
-        from++;
+    /* Not by searching onwards, which would favour the numbers that follow long words. */
+    for (int tries = 32; tries && !isdigit(text->data[from]); tries--)
+        from = pick(seed, text->size);
     while (from && isdigit(text->data[from - 1]))
         from--;
     size_t to = from;
@@ -90,6 +91,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     size_t choice = text.size ? pick(&seed, 8) : 7;
     if (choice > 3)
         return LLVMFuzzerMutate(data, text.size, room);
-    (choice ? change_number : change_piece)(&text, &seed);
+    if (!choice)
+        change_piece(&text, &seed);
+    /* An overflow often takes several large numbers at once. */
+    for (size_t left = choice * choice; left; left--)
+        change_number(&text, &seed);
     return text.size;
 }
