@@ -89,7 +89,7 @@ int snapshot_from_dump(const char *text, const char *path, const struct text_lis
         const char *line = text;
         uint64_t value;
         int64_t unix_ns;
-        bool sound = nic_scan_stamped(&text, &value, &unix_ns) && value <= INT64_MAX;
+        bool sound = nic_scan_stamped(&text, &value, &unix_ns) && value < INT64_MAX;
         text += strspn(text, " \t");
         if (*text != '\n' && is_cut(line))
             return error_set(err, -EINVAL, "%s is truncated: it stops within line %zu", path,

@@ -151,7 +151,8 @@ void series_fill(const struct remote_series *series, int64_t hour_s, int64_t val
     double value;
     memset(values, 0, (size_t)(HOUR_S / step_s) * sizeof *values);
     for (size_t i = 0; series_point(series, i, &at_s, &value); i++) {
-        if (at_s >= hour_s && at_s < hour_s + HOUR_S && value >= 0 && value < 0x1p62)
+        if (at_s >= hour_s && at_s < hour_s + HOUR_S && value >= 0 &&
+            value < (double)TRACK_MOST_VALUE)
             values[(at_s - hour_s) / step_s] = (int64_t)value + 1;
     }
 }

@@ -113,24 +113,32 @@ static struct track *find_track(struct tracks *tracks, const struct track *wante
     return track;
 }
 
+/* Any other number is damage. */
+static int64_t read_within(struct reader *reader, int64_t least, int64_t most)
+{
+    wide number = reader_number(reader);
+    reader->bad |= number < least || number > most;
+    return reader->bad ? 0 : (int64_t)number;
+}
+
 void tracks_read(struct tracks *tracks, struct reader *reader)
 {
     while (reader_has_more(reader)) {
-        unsigned head = (unsigned)reader_number(reader);
-        struct track wanted = {head >> 1};
+        int64_t head = read_within(reader, 0, 2 * QUANTITY_COUNT - 1), value = 0;
+        struct track wanted = {(enum ledger_quantity)(head >> 1)};
         reader_text(reader, wanted.device, sizeof wanted.device);
-        wanted.step_s = (int64_t)reader_number(reader);
-        wide first = reader_number(reader), count = reader_number(reader), value = 0;
-        bool fits = !reader->bad && wanted.quantity < QUANTITY_COUNT && wanted.step_s > 0 &&
-                    first >= 0 && count > 0 && first + count <= HOUR_S / wanted.step_s;
-        struct track *track = fits ? find_track(tracks, &wanted, head & 1) : NULL;
+        wanted.step_s = read_within(reader, 1, HOUR_S);
+        int64_t slots = wanted.step_s ? HOUR_S / wanted.step_s : 0;
+        int64_t first = read_within(reader, 0, slots - 1);
+        int64_t end = first + read_within(reader, 1, slots - first);
+        struct track *track = reader->bad ? NULL : find_track(tracks, &wanted, head & 1);
         reader->bad |= !track;
-        for (size_t i = (size_t)first; track && i < (size_t)(first + count); i++) {
-            value += reader_number(reader);
-            track->values[i] = track->values[i] ? track->values[i] : (int64_t)value;
+        for (int64_t i = first; track && i < end; i++) {
+            value += read_within(reader, -value, TRACK_MOST_VALUE - value);
+            track->values[i] = track->values[i] ? track->values[i] : value;
         }
-        for (size_t i = (size_t)first; track && track->peaks && i < (size_t)(first + count); i++)
-            track->peaks[i] = (int64_t)reader_number(reader);
+        for (int64_t i = first; track && track->peaks && i < end; i++)
+            track->peaks[i] = read_within(reader, -TRACK_MOST_VALUE, TRACK_MOST_VALUE);
     }
 }
 
