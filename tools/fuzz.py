@@ -46,7 +46,7 @@ def fuzz(build: Path, target: str, seconds: float) -> bool:
         folder.mkdir(parents=True, exist_ok=True)
     log = found / "log"
     status, used = run([str(build / "fuzz" / target), *LIMITS, "-print_final_stats=1",
-                        "-print_funcs=0", "-entropic_scale_per_exec_time=1",
+                        "-print_funcs=0",
                         f"-artifact_prefix={found}/", str(corpus), str(SEEDS / target)],
                        log, seconds)
     text = log.read_text("utf-8", "replace")

@@ -3,6 +3,7 @@
 
 #include "server/store/bytes.h"
 #include "server/store/curves/curves.h"
+
 #define TRACK_MOST_VALUE (INT64_C(1) << 55) /* the ledger's highest, and room for rounding */
 
 /* Has a slot for each step of the hour, which holds the value + 1, or 0 if there is none. */
