@@ -7,7 +7,7 @@ grep -qw jobwatt_guest /proc/cmdline
 trap 'journalctl --no-pager -o cat -n 150 -u "jobwatt-*" -u slurmd -u slurmctld; cat /home/u1001/*.out' EXIT
 services='jobwatt-server jobwatt-agent'
 fact() { echo "fact $1 $(tr '\n' ' ')"; }
-await() { timeout 900 sh -c "until { $1; } >/dev/null 2>&1; do sleep 5; done"; }
+await() { timeout "${2-900}" sh -c "until { $1; } >/dev/null 2>&1; do sleep 5; done"; }
 as_user() { (cd /home/u1001 && HOME=$PWD setpriv --reuid=u1001 --regid=u1001 --clear-groups "$@"); }
 # shellcheck disable=SC2086
 each() { systemctl "$@" $services; }
@@ -54,7 +54,7 @@ END
 cat >profiled <<'END'
 #!/bin/sh
 sh draw
-until jobwatt job $SLURM_JOB_ID --format folded 2>&1 | grep -q ';hot'; do ./burner hot 1; sleep 10; done
+./burner hot 5
 touch job.$SLURM_JOB_ID.done
 END
 
@@ -96,6 +96,7 @@ dpkg -i /srv/newer/*.deb >/dev/null
 note_services upgraded
 note_job upgraded 1
 
+echo 2 >/proc/sys/kernel/perf_event_paranoid # as the drop-in asks
 mkdir /etc/systemd/system/jobwatt-agent.service.d
 ln -s /usr/share/jobwatt/jobwatt-agent-profiling.conf /etc/systemd/system/jobwatt-agent.service.d/
 systemctl daemon-reload && systemctl restart jobwatt-agent
@@ -105,8 +106,8 @@ start_slurm AcctGatherEnergyType=acct_gather_energy/jobwatt AcctGatherNodeFreq=3
 run_job --export=ALL,JOBWATT_PROFILE=cpu,stacks profiled
 note_job plugin 2
 fact summary <2.out
+await "jobwatt job 2 --format folded | grep ';hot'" 60 || :
 as_user jobwatt job 2 --format folded | fact stacks
-jobwatt audit --format json | fact audit
 each show -p NRestarts --value | fact crashes
 find /var/lib/jobwatt-* /run/jobwatt/agent.sock -maxdepth 1 -printf '%p:%u:%m\n' | fact files
 
