@@ -30,6 +30,17 @@ OTHER_ENGINES = [
 ]
 
 
+# What starts threads, and so runs under ThreadSanitizer.
+THREADED_UNITS = "cli_child region_streams sampler_marks sampler_schedule slurm_follower"
+THREADED = [
+    "agent_service agent_jobs agent_steps agent_trust bmc_redfish profile_site server_site",
+    "server_load server_api server_books server_store grid slurm_polling",
+    "attach gpu_nvidia net_run parallel profile_run regions signals watch wrapped_command",
+]
+# Its runtime writes a file as it starts, and so cannot start where none may be written.
+NOT_WITH_TSAN = "--deselect=tests/e2e/test_wrapped_command.py::test_a_file_size_limit[0]"
+
+
 class Suite(NamedTuple):
     build: Path
     arguments: list[str]
@@ -64,10 +75,10 @@ def summary(counts: Counter[str]) -> str:
     return ", ".join(f"{counts[word]} {word}" for word in ("passed", "failed", "skipped"))
 
 
-def run_unit(program: Path) -> Counter[str]:
+def run_unit(program: Path, **variables: str) -> Counter[str]:
     done = subprocess.run(["timeout", str(UNIT_LIMIT_S), program], stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, encoding="utf-8", errors="replace",
-                          env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "TAP"})
+                          env={**os.environ, **variables, "CMOCKA_MESSAGE_OUTPUT": "TAP"})
     counts = settle(count_tap(done.stdout), done.returncode)
     if counts["failed"]:
         print(done.stdout)
@@ -112,31 +123,58 @@ def run_pytest(suites: list[Suite]) -> Counter[str]:
     return counts
 
 
+def files_of(names: str) -> list[str]:
+    return [f"tests/e2e/test_{name}.py" for name in names.split()]
+
+
 def on_other_engines(build: Path) -> list[Suite]:
     if not (build / "bin/jobwatt-server").exists():
         return []
-    return [Suite(build, ["-k", chosen, *(f"tests/e2e/test_{name}.py" for name in names.split())],
-                  variables) for variables, names, chosen in OTHER_ENGINES]
+    return [Suite(build, ["-k", chosen, *files_of(names)], variables)
+            for variables, names, chosen in OTHER_ENGINES]
+
+
+def find_races(build: Path) -> Counter[str]:
+    """Reports go to files, since a daemon's or a helper's own output may be read by nobody."""
+    counts: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o1777)
+        # The programs end without joining their threads, as one may hang in a driver.
+        options = {"TSAN_OPTIONS": f"log_path={folder}/r report_thread_leaks=0 atexit_sleep_ms=0"}
+        for name in THREADED_UNITS.split():
+            counts += run_unit(build / "unit" / name, **options)
+        counts += run_pytest([Suite(build, [NOT_WITH_TSAN, *files_of(names)], options)
+                              for names in THREADED])
+        for report in Path(folder).iterdir():
+            print(report.read_text("utf-8", "replace"))
+            counts["failed"] += 1
+    return counts
+
+
+def run_all(builds: list[Path], full: bool) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for build in builds:
+        for source in sorted(Path("tests/unit").glob("*_*.c")):
+            counts += run_unit(build / "unit" / source.stem)
+    first = builds[0]
+    print("Running the end-to-end tests, which takes some minutes", flush=True)
+    counts += run_pytest([
+        *(Suite(build, ["-m", "not full and not once"], {}) for build in builds),
+        Suite(first, ["-m", "not full and once"], {}, may_be_empty=True), *on_other_engines(first)])
+    return counts + run_pytest([Suite(first, ["-m", "full"], {})]) if full else counts
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--full", action="store_true", help="add slow tests, on the first build")
-    parser.add_argument("builds", nargs="+", type=Path)
+    parser.add_argument("--races", type=Path, help="a build with ThreadSanitizer")
+    parser.add_argument("builds", nargs="*", type=Path)
     arguments = parser.parse_args()
-    counts: Counter[str] = Counter()
-    for build in arguments.builds:
-        for source in sorted(Path("tests/unit").glob("*_*.c")):
-            counts += run_unit(build / "unit" / source.stem)
-    first = arguments.builds[0]
-    print("Running the end-to-end tests, which takes some minutes", flush=True)
-    counts += run_pytest([
-        *(Suite(build, ["-m", "not full and not once"], {}) for build in arguments.builds),
-        Suite(first, ["-m", "not full and once"], {}, may_be_empty=True), *on_other_engines(first)])
-    if arguments.full:
-        counts += run_pytest([Suite(first, ["-m", "full"], {})])
+    counts = run_all(arguments.builds, arguments.full) if arguments.builds else Counter()
+    if arguments.races:
+        counts += find_races(arguments.races)
     print(summary(counts))
-    return 1 if counts["failed"] else 0
+    return 1 if counts["failed"] or not counts else 0
 
 
 if __name__ == "__main__":

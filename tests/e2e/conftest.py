@@ -27,7 +27,7 @@ class Jobwatt:
         self.build = BUILD
         self.program = str(BUILD / "bin/jobwatt")
         self.results = folder / "jobwatt_results"
-        kept = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
+        kept = ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
         self.env = {name: os.environ[name] for name in kept if name in os.environ}
         self.env.update(HOME=str(folder / "home"), TZ="UTC")
 

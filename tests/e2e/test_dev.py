@@ -30,6 +30,8 @@ class BareMachine:
             path.mkdir(parents=True)
         (self.checkout / "CMakeLists.txt").touch()
         shutil.copy(ROOT / "dev", self.checkout)
+        shutil.copytree(ROOT / "tools", self.checkout / "tools",
+                        ignore=shutil.ignore_patterns("install_packages.sh"))
         for name in ("bash", "sh", "cat", "dirname", "env", "find", "grep", "readlink"):
             (self.bin / name).symlink_to(shutil.which(name))
         write_script(self.bin / "id", "echo users")

@@ -44,6 +44,7 @@ def shell(jobwatt):
     (folder / "CMakeLists.txt").touch()
     os.utime(folder / "CMakeLists.txt", (0, 0))
     shutil.copy(ROOT / "dev", folder)
+    (folder / "tools").symlink_to(ROOT / "tools")
     env = {**jobwatt.env, "PATH": f"{folder}/bin:{jobwatt.build}/bin:{jobwatt.env['PATH']}"}
 
     def run(line, *around):

@@ -18,7 +18,7 @@
 #define CACHE(level, result) \
     (PERF_COUNT_HW_CACHE_##level | PERF_COUNT_HW_CACHE_RESULT_##result << 16)
 
-static double rates[MAX_FDS];
+static _Atomic double rates[MAX_FDS];
 
 /* 0 for those that it lacks, as AMD's processors lack the last level's. Negative: it never runs. */
 static double rate_of(const struct perf_event_attr *attr)
