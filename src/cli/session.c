@@ -236,7 +236,7 @@ void session_discard(struct session *session)
         if (recording_path(session, recording) && net_snapshot_path(recording, moment, path))
             unlink(path);
     }
-    if (recording_path(session, recording) && stacks_exist(recording) &&
+    if (session->fd >= 0 && recording_path(session, recording) && stacks_exist(recording) &&
         stacks_path(recording, path))
         unlink(path);
     if (session->folder[0] && session->fd >= 0)

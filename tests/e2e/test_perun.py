@@ -500,6 +500,28 @@ def test_a_rank_that_raises_ends_the_job(perun):
     assert perun.app("failed_job").ENERGY["sum"] == 10
 
 
+def test_a_rank_that_is_a_whole_round_late_still_runs_it(jobwatt):
+    # Rank 0 holds rank 1 up from the end of its first round until its own third.
+    write_script(jobwatt.folder / "job", """
+        echo $PPID >>ran$SLURM_PROCID
+        case $SLURM_PROCID:$(wc -l <ran$SLURM_PROCID) in
+        0:1) until [ -s ran1 ]; do sleep 0.05; done; sleep 2; kill -STOP $(cat ran1) ;;
+        0:3) kill -CONT $(cat ran1); until [ $(wc -l <ran1) = 3 ]; do sleep 0.05; done ;;
+        esac""")
+    ranks = [subprocess.Popen(
+        [jobwatt.program, "perun", "monitor", "--rounds", "3", "-b", "./job"], cwd=jobwatt.folder,
+        env={**jobwatt.env, "SLURM_JOB_ID": "5", "SLURM_STEP_ID": "0", "SLURM_PROCID": rank,
+             "SLURM_STEP_NUM_TASKS": "2", "PERUN_QUEUE_TIMEOUT": "1"},
+        stderr=subprocess.PIPE, encoding="utf-8") for rank in "01"]
+    try:
+        said = [rank.communicate(timeout=60)[1] for rank in reversed(ranks)]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    assert [rank.returncode for rank in ranks] == [0, 0], said
+    assert "rank 1 runs round 2 unmeasured" in said[0] and "missing in round 2" in said[1]
+
+
 @pytest.mark.parametrize("launcher", ["mpirun.openmpi", "mpirun.mpich"])
 def test_rounds_of_a_program_never_overlap_on_a_host(perun, launcher):
     perun.script("if int(os.environ['RANK_']) % 2: time.sleep(0.4); use(10)")

@@ -175,8 +175,17 @@ static int begin_as_rank(struct perun_rounds *rounds, struct error *err)
              session->info.round);
     rounds->rank = (struct applicant){session, &rounds->this_round, rounds->marks_fd, .fd = -1};
     int rc = rank_join(&rounds->rank);
-    if (rc == 0 && rounds->rank.answer.type == MESSAGE_FAILURE)
+    bool refused = rc == 0 && rounds->rank.answer.type == MESSAGE_FAILURE;
+    if (refused && !rounds->done)
         return error_set(err, -EIO, "%s", rounds->rank.answer.text);
+    /* As when the node's other ranks have ended this round already. The job goes on. */
+    if (refused) {
+        complain(0, "warning: rank %u runs round %u unmeasured: %s", rounds->launcher.rank,
+                 rounds->done + 1, rounds->rank.answer.text);
+        close(rounds->rank.fd);
+        rounds->joined = -EIO;
+        return 0;
+    }
     if (rc == 0)
         snprintf(session->folder, sizeof session->folder, "%s", rounds->rank.answer.text);
     rounds->joined =
