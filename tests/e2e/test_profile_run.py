@@ -216,8 +216,9 @@ def on_mounts(jobwatt, node, before, after):
     for number, (name, text) in enumerate(after.items()):
         put(jobwatt.folder / str(number), text)
         moves.append(f"mv {number} {node.sys.parent / name}")
+    # A tick must see the change: a last reading that comes late counts only in proportion.
     with node:
-        return profile(jobwatt, "io", " && ".join(moves) or "true", *node.flags)
+        return profile(jobwatt, "io", " && ".join([*moves, "sleep 1.5"]), *node.flags)
 
 
 def test_mounts_are_node_wide(jobwatt, node):

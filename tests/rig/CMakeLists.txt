@@ -15,6 +15,9 @@ target_compile_definitions(rig_nvml_old PRIVATE OLD_DRIVER)
 jobwatt_stand_in(rig_rocm_smi . librocm_smi64.so.1 rocm_smi.c)
 jobwatt_stand_in(rig_pmu . pmu.so pmu.c)
 target_link_libraries(rig_pmu PRIVATE ${CMAKE_DL_LIBS})
+# It is preloaded into the system's programs too.
+target_compile_options(rig_pmu PRIVATE -fno-sanitize=thread)
+target_link_options(rig_pmu PRIVATE -fno-sanitize=thread)
 
 # A sanitizer's own faults and reading would be in the counts.
 add_executable(workload workload.c)
