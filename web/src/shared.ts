@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 export interface Shared<T> {
   set: (value: T) => void;
@@ -16,7 +16,8 @@ export function shared<T>(first: T): Shared<T> {
     },
     use: function useShared() {
       const [, setSeen] = useState(current);
-      useEffect(() => {
+      // Before the first paint, or a key pressed in that frame would act on an old value.
+      useLayoutEffect(() => {
         listeners.add(setSeen);
         setSeen(current);
         return () => void listeners.delete(setSeen);

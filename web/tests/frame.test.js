@@ -17,6 +17,7 @@ import {
   select,
   settled,
   shows,
+  takeClock,
   test,
 } from "./harness.js";
 
@@ -170,23 +171,22 @@ test("loading, empty and failed sections say what is going on", async (page) => 
 });
 
 test("a failed refresh keeps the figures, and a failed choice does not", async (page) => {
-  await page.clock.install();
+  const leap = await takeClock(page);
   await open(page, "u1001", "?account=abc@h100&refresh=1m");
   const own = section(page, "Your usage");
   await page.route("**/api/**", (route) => route.abort());
   // The page sets its timer after drawing, so on a slow machine the first leap can come too early.
-  await eventually(async () => {
-    await page.clock.fastForward(60_000);
-    await own
-      .getByText(/The server does not answer\. These figures are from \d\d:\d\d/)
-      .waitFor({ timeout: 5000 });
-  });
+  const refreshUntil = (text) =>
+    eventually(async () => {
+      await leap(60_000);
+      await own.getByText(text).waitFor({ timeout: 5000 });
+    });
+  await refreshUntil(/The server does not answer\. These figures are from \d\d:\d\d/);
   assert.match(await headline(own, "Energy"), /kWh/);
   await select(page, "Account").selectOption("abc@cpu");
   await own.getByText("The server does not answer.", { exact: true }).waitFor();
   assert.doesNotMatch(await own.textContent(), /Wh/);
   await page.unrouteAll();
   await page.context().clearCookies();
-  await page.clock.fastForward(60_000);
-  await own.getByText("You are no longer signed in.").waitFor();
+  await refreshUntil("You are no longer signed in.");
 });

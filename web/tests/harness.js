@@ -47,6 +47,22 @@ export async function eventually(check) {
   }
 }
 
+/**
+ * Gives a function that moves the page's clock on. It waits for the answers in flight first, since
+ * the page gives up on those after a minute of its own time.
+ */
+export async function takeClock(page) {
+  const inFlight = new Set();
+  page.on("request", (request) => inFlight.add(request));
+  for (const end of ["requestfinished", "requestfailed"])
+    page.on(end, (request) => inFlight.delete(request));
+  await page.clock.install();
+  return async (ms) => {
+    await eventually(() => assert.equal(inFlight.size, 0));
+    await page.clock.fastForward(ms);
+  };
+}
+
 export async function settled(page) {
   await page.waitForFunction(
     () => document.querySelector("h1") && !document.querySelector("[aria-busy=true]"),

@@ -20,6 +20,7 @@ import {
   settled,
   shows,
   showsTotals,
+  takeClock,
   test,
 } from "./harness.js";
 
@@ -141,12 +142,12 @@ test("a thousand nodes are a band with its outliers", async (page) => {
 });
 
 test("a running job is followed", async (page) => {
-  await page.clock.install();
+  const leap = await takeClock(page);
   await openJob(page, JOBS.live);
   assert.equal(await select(page, "Refresh").inputValue(), "10s");
   const figure = chart(page, "Total power");
   const look = async () => {
-    await page.clock.fastForward(10_000);
+    await leap(10_000);
     await figure.getByRole("application").press("End", { timeout: 1000 });
     return [await when(figure), await headline(section(page, "Overview"), "Energy")];
   };

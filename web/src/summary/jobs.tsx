@@ -1,6 +1,6 @@
 // The job list. The server sorts, searches and pages it.
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { choose, useAddress } from "../address";
 import { apiUrl, useApi } from "../api/client";
 import type { Jobs, Me, Provider } from "../api/types";
@@ -29,7 +29,8 @@ const cursorBefore = new Map<string, string>();
 
 function Search({ text = "" }: { text?: string }): JSX.Element {
   const [typed, setTyped] = useState<string>();
-  useEffect(() => {
+  // At once: the last key's timer, left running for a frame, would undo this key.
+  useLayoutEffect(() => {
     if (typed === undefined) return;
     const timer = setTimeout(() => {
       choose({ search: typed }, true);
