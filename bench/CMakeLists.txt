@@ -2,10 +2,10 @@ if(JOBWATT_LTO)
   add_link_options(-fno-lto)
 endif()
 
-add_executable(jobwatt-bench main.c harness.c wrap.c ticks.c memory.c regions.c python.c size.c report.c net.c)
+add_executable(jobwatt-bench main.c harness.c agent.c memory.c net.c profile.c python.c regions.c
+  report.c scale.c size.c slurm.c ticks.c wrap.c)
 target_link_libraries(jobwatt-bench PRIVATE jw_cli m)
 set_property(SOURCE python.c scale.c slurm.c PROPERTY COMPILE_DEFINITIONS BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-target_sources(jobwatt-bench PRIVATE agent.c profile.c scale.c slurm.c)
 if(TARGET jw_agent)
   add_executable(agent-attribution agent_attribution.c)
   target_link_libraries(agent-attribution PRIVATE jw_agent)

@@ -140,19 +140,18 @@ static void ignore_source(void *self, unsigned source, const struct catalog *cat
     (void)catalog;
 }
 
-static void ignore_time(void *self, int64_t time_ns)
+static void ignore_samples(void *self, int64_t time_ns, const struct sample *samples, size_t count)
 {
-    (void)self;
-    (void)time_ns;
+    (void)self, (void)time_ns, (void)samples, (void)count;
 }
 
-void replay(const char *path, void *self,
-            void (*samples)(void *self, int64_t time_ns, const struct sample *samples,
-                            size_t count),
-            void (*start)(void *self, int64_t time_ns))
+void replay(const char *path, struct sink sink)
 {
+    sink.source = ignore_source;
+    sink.samples = sink.samples ? sink.samples : ignore_samples;
+    sink.start = sink.start ? sink.start : sink_ignore_time;
+    sink.stop = sink_ignore_time;
     struct recording_input input = {.fd = sysroot_open_path(path)};
-    struct sink sink = {self, ignore_source, samples, start ? start : ignore_time, ignore_time};
     struct run_info info;
     struct recording_reader *reader;
     struct recording_outcome outcome;

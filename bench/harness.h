@@ -45,11 +45,8 @@ void write_file(const char *folder, const char *name, const char *text);
         RAPL_ZONE("1:0/energy_uj")
 void make_rapl_tree(void);
 
-/* Replays a recording's samples and start. */
-void replay(const char *path, void *self,
-            void (*samples)(void *self, int64_t time_ns, const struct sample *samples,
-                            size_t count),
-            void (*start)(void *self, int64_t time_ns));
+/* The sink may lack `samples` and `start`; its `source` and `stop` are not called. */
+void replay(const char *path, struct sink sink);
 
 /* One row of the table. A limit of NAN is for information. */
 void judge(struct bench *bench, const char *work, double ours, double reference, const char *unit,

@@ -4,28 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/sysroot.h"
 #include "harness.h"
 
 #define CALLS 10000000
 #define RECORDING "jobwatt_results/loop/1/n1.jwr"
-
-static void ignore_source(void *self, unsigned source, const struct catalog *catalog)
-{
-    (void)self, (void)source, (void)catalog;
-}
-
-static void ignore_samples(void *self, int64_t time_ns, const struct sample *samples, size_t count)
-{
-    (void)self, (void)time_ns, (void)samples, (void)count;
-}
-
-static void ignore_time(void *self, int64_t time_ns)
-{
-    (void)self, (void)time_ns;
-}
 
 static void ignore_name(void *self, uint32_t name, const char *text)
 {
@@ -46,19 +29,11 @@ static void count_marks(void *self, const struct mark *marks, size_t count)
 static void judge_recording(struct bench *bench)
 {
     double marks = 0;
-    struct sink sink = {&marks,      ignore_source, ignore_samples, ignore_time,
-                        ignore_time, ignore_name,   count_marks,    ignore_loss};
-    struct recording_input input = {.fd = sysroot_open_path(RECORDING)};
-    struct run_info info;
-    struct recording_reader *reader;
-    struct recording_outcome outcome;
     struct stat status;
-    struct error err = {"it is missing"};
-    if (fstat(input.fd, &status) < 0 || recording_reader_open(&input, &info, &reader, &err) < 0 ||
-        recording_reader_replay(reader, &sink, &outcome, &err) < 0)
-        give_up("%s: %s", RECORDING, err.text);
-    recording_reader_destroy(reader);
-    close(input.fd);
+    if (stat(RECORDING, &status) < 0)
+        give_up(RECORDING " is missing");
+    replay(RECORDING, (struct sink){&marks, .region_name = ignore_name, .marks = count_marks,
+                                    .marks_lost = ignore_loss});
     judge(bench, "Calls in a tight loop, made / recorded", CALLS / 1e6, marks / 2e6, "M", 1);
     judge(bench, "Recording of them, bytes / marks", (double)status.st_size / 1e6, marks / 1e6, "M",
           NAN);

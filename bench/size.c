@@ -74,7 +74,7 @@ static double record(int64_t ticks)
     double bytes = (double)lseek(fd, 0, SEEK_END);
     close(fd);
 
-    replay("size.jwr", &again, check_tick, NULL);
+    replay("size.jwr", (struct sink){&again, .samples = check_tick});
     if (again.mismatches || again.ticks != ticks)
         give_up("the recording does not give back what was written");
     return bytes;

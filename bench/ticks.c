@@ -112,7 +112,8 @@ void bench_drift(struct bench *bench)
     run_program((const char *[]){bench->jobwatt, "run", "--sysfs", "sys", "--period", "0.001",
                                  "--name", "fast", "--run-id", "1", "--host", "n", "--", "sleep",
                                  "5", NULL});
-    replay("jobwatt_results/fast/1/n.jwr", &ticks, note_tick, note_start);
+    replay("jobwatt_results/fast/1/n.jwr",
+           (struct sink){&ticks, .samples = note_tick, .start = note_start});
     if (ticks.count < 2 * STRETCH)
         give_up("only %zu ticks in five seconds", ticks.count);
     for (size_t i = 1; i < ticks.count; i++)
