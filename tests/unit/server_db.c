@@ -173,7 +173,7 @@ static void a_silent_holder_loses_its_duty(void **state)
     if (!store_is_shared(fixture->store) ||
         !DB_NUMBER(fixture->other->db, 0, "SELECT current_setting('server_version_num')::int >= ?",
                    INT(140000)))
-        return;
+        skip();
     while (!claims_for(fixture->store, 1)) {
     }
     while (!claims(fixture->other))
@@ -188,7 +188,7 @@ static void whoever_has_lost_a_duty_cannot_write(void **state)
     struct db *other = fixture->other->db;
     assert_true(claims(fixture->store));
     if (!store_is_shared(fixture->store))
-        return;
+        skip();
     assert_true(!claims(fixture->other) && claims(fixture->store));
     db_script(other, "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' "
                      "AND classid = 'unit'::regnamespace");
