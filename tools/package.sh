@@ -26,8 +26,9 @@ list_files() {
     if [[ -e .git ]]; then
         git ls-files -z
     else
-        find . \( -path './build*' -o -path ./debian -o -path './obj-*' -o -name node_modules \
-            -o -name __pycache__ -o -name '.*_cache' -o -name jobwatt_results \) -prune -o ! -type d -print0
+        find . \( -path './build*' -o -path ./debian -o -path './obj-*' -o -path ./dist \
+            -o -name '*.egg-info' -o -name node_modules -o -name __pycache__ -o -name '.*_cache' \
+            -o -name jobwatt_results \) -prune -o ! -type d -print0
     fi
 }
 

@@ -22,6 +22,7 @@ from conftest import ROOT
 from node import START_UJ, Node, stat_text
 from roots import NOBODY
 from sizes import GIB
+from slurm_site import skip_without_slurm
 from waiting import until
 
 
@@ -324,12 +325,11 @@ def test_models_stand_in_for_meters(agent):
 
 @pytest.mark.full
 def test_slurms_own_prolog_and_epilog(agent):
-    if os.geteuid() != 0 or not program("slurmd"):
-        pytest.skip("needs root and Slurm")
+    skip_without_slurm()
     agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia(watts=50.0)] * 4))
     for verb in "job-start", "job-end":
-        script = (ROOT / "packaging" / f"jobwatt-{verb}").read_text()
-        put(agent.folder / verb, script.replace("jobwatt-agent " + verb,
+        script = (ROOT / "packaging/jobwatt-hook.sh").read_text()
+        put(agent.folder / verb, script.replace('"$agent" @verb@',
             f"{agent.program} {verb} --socket {agent.folder / agent.socket}"))
         (agent.folder / verb).chmod(0o755)
     agent.start()

@@ -60,7 +60,7 @@ def complete(request, tmp_path_factory):
         return found[1].decode()
 
     def type_line(line):
-        if not (home / ".local/bin" / line.split()[0]).exists():
+        if not (BUILD / "bin" / line.split()[0]).exists():
             pytest.skip("that program was left out of the build")
         os.write(ours, f"{line}\t\x14".encode())
         return await_output(rb"\x01(.*)\x02").rstrip(" =,")

@@ -130,10 +130,10 @@ def test_the_count_includes_crashes(tmp_path, unit, python, count):
 def fresh_root(tmp_path_factory):
     """Runs shell commands in a checkout, in a minimal root of this machine's own release."""
     root = Root(tmp_path_factory.mktemp("root")).bootstrap()
-    shutil.copytree(ROOT, root.path / "jobwatt", ignore=lambda folder, names: [
+    shutil.copytree(ROOT, root.path / "srv/checkout", ignore=lambda folder, names: [
         name for name in names
         if name == "node_modules" or Path(folder) == ROOT and re.match(r"build|\.git$", name)])
-    yield lambda command, user=0: root(f"cd /jobwatt; {command}", user)
+    yield lambda command, user=0: root(f"cd /srv/checkout; {command}", user)
     root.remove()
 
 

@@ -16,7 +16,8 @@ def squeezed(text):
 @pytest.mark.parametrize("seed", SEEDS, ids=lambda seed: f"{seed.parent.name}-{seed.name}")
 def test_a_seed_gives_what_it_expects(jobwatt, seed):
     program = jobwatt.build / "fuzz" / seed.parent.name
-    if not program.exists():
+    parts = [jobwatt.build / f"bin/jobwatt-{part}" for part in ("agent", "server", "stacks")]
+    if not program.exists() and not all(part.exists() for part in parts):
         pytest.skip("its part of jobwatt was left out of the build")
     done = subprocess.run([program, seed], env={**jobwatt.env, "TMPDIR": str(jobwatt.folder)},
                           capture_output=True, encoding="utf-8", errors="replace", timeout=60)

@@ -36,6 +36,11 @@ def need(*programs):
             pytest.skip(f"there is no {Path(program).name}")
 
 
+def need_built(*parts):
+    """Looks in the build, so that a part which was built but not installed fails its tests."""
+    need(*(BUILD / f"bin/jobwatt-{part}" for part in parts))
+
+
 def install(prefix, component="", **variables):
     """Gives the manifest's paths, and leaves the build's own manifest as it was."""
     manifest = BUILD / f"install_manifest{'_' * bool(component)}{component}.txt"
@@ -95,7 +100,7 @@ def test_an_ordinary_user_measures_a_job(jobwatt, node):
 
 
 def test_jobwatt_finds_its_helpers(jobwatt, node, prefix):
-    need(*(prefix / f"bin/jobwatt-{name}" for name in ("hdf5", "stacks", "client", "server")))
+    need_built("hdf5", "stacks", "client", "server")
     jobwatt.measure(node, "--profile", "stacks", "--run-id", "77", "--", "sleep", "0.1")
     assert next(jobwatt.results.rglob("n1.stacks")).read_text().startswith("jobwatt-stacks 1\n")
     assert jobwatt("report", "--format", "hdf5", "-o", "run.hdf5").returncode == 0
@@ -111,8 +116,10 @@ def test_jobwatt_finds_its_helpers(jobwatt, node, prefix):
 
 @pytest.fixture
 def packages(prefix):
-    module = next(prefix.rglob("_marks.abi3.so"), None)
-    return module.parents[1] if module else pytest.skip("the Python package was left out")
+    if not (BUILD / "python/jobwatt").exists():
+        pytest.skip("the Python package was left out")
+    [module] = prefix.rglob("_marks.abi3.so")
+    return module.parents[1]
 
 
 def test_the_python_package_finds_the_program(jobwatt, node, packages):
@@ -128,7 +135,7 @@ def test_the_python_package_finds_the_program(jobwatt, node, packages):
 
 
 def test_perun_monitor_finds_the_package(jobwatt, node, prefix, packages):
-    need(prefix / "bin/jobwatt-hdf5")
+    need_built("hdf5")
     (jobwatt.folder / "app.py").write_text("import perun\nprint(perun.__file__)\n")
     done = jobwatt("perun", "monitor", "app.py",
                    env={"JOBWATT_PYTHON": sys.executable, "JOBWATT_SYSFS": str(node.sys),
@@ -167,7 +174,7 @@ def configure_consumer(jobwatt, language, source, target, version):
 @pytest.mark.parametrize("language, source, target",
                          [("C", "regions.c", "jobwatt"), ("Fortran", "regions.f90", "fortran")])
 def test_building_with_cmake(jobwatt, node, prefix, language, source, target):
-    if language == "Fortran" and not (prefix / "include/jobwatt.mod").exists():
+    if language == "Fortran" and not (BUILD / "include/jobwatt.mod").exists():
         pytest.skip("the build found no Fortran compiler")
     version = jobwatt("--version").stdout.split()[1]
     done = configure_consumer(jobwatt, language, source, target, version)
@@ -183,7 +190,7 @@ def test_cmake_refuses_it_for_a_later_version(jobwatt):
 
 def test_the_prologs_script_finds_the_agent(jobwatt, node, prefix):
     """As Slurm runs it: with no PATH, and perhaps through a link."""
-    need(prefix / "bin/jobwatt-agent")
+    need_built("agent")
     agent = Agent(jobwatt, node).start()
     try:
         for verb, running in ("start", 1), ("end", 0):
@@ -218,7 +225,7 @@ def test_nothing_leads_back_to_the_build(prefix):
 
 
 def test_components_divide_the_files_and_units_name_the_final_prefix(prefix, tmp_path):
-    need(prefix / "bin/jobwatt-agent", prefix / "bin/jobwatt-server")
+    need_built("agent", "server")
     final, staged = Path("/opt/job watt"), {}
     for component in "client", "agent", "server", "slurm":
         install(final, component, DESTDIR=str(tmp_path / component))

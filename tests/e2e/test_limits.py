@@ -10,11 +10,10 @@ import pytest
 
 import nics
 from recordings import write_run
-from server_fixtures import server_fixture  # noqa: F401
 from servers import T0, job, message, quarter
 from site_data import Site
+from sizes import GIB, KIB, MIB
 
-KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 LOG = f"time,cpu_w\n{T0},100\n{T0 + 10},100\n"
 
 # What reads FILE, and its limit in bytes.

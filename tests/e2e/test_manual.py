@@ -12,8 +12,8 @@ from urllib.parse import unquote
 import pytest
 
 import readme
-from commands import program
 from conftest import ROOT
+from slurm_site import skip_without_slurm
 
 pytestmark = pytest.mark.once
 
@@ -67,8 +67,7 @@ def test_the_commands_in_their_order(shell, jobwatt):
 
 
 def test_the_commands_for_slurm(shell):
-    if os.geteuid() != 0 or not program("slurmd"):
-        pytest.skip("needs root and Slurm")
+    skip_without_slurm()
     with tempfile.TemporaryDirectory() as cluster:
         said, runs = shell("\n".join([*readme.UNDER_SLURM, "squeue -h -t PD -o 'waits for %r'"]),
                            "sh", ROOT / "tests/rig/slurm_cluster.sh", cluster)

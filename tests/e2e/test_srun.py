@@ -1,7 +1,5 @@
 """srun and scancel of a real Slurm, on two nodes that share this machine."""
 
-import os
-import shutil
 import subprocess
 import tempfile
 
@@ -12,6 +10,7 @@ import gpus
 from commands import write_script
 from conftest import ROOT
 from node import Node
+from slurm_site import skip_without_slurm
 
 pytestmark = pytest.mark.full
 
@@ -31,9 +30,7 @@ wait
 
 
 def test_each_step_is_one_run(jobwatt):
-    path = os.environ["PATH"] + ":/usr/sbin"
-    if os.geteuid() != 0 or not shutil.which("slurmd", path=path):
-        pytest.skip("needs root and Slurm")
+    skip_without_slurm()
     for name, watts in ("n1", 100), ("n2", 200):
         Node(jobwatt.folder / name).hwmon(0, "amd_hsmp_hwmon", power1_input=watts * 1_000_000)
     write_script(jobwatt.folder / "rank", RANK)

@@ -35,14 +35,21 @@ SLURM_PLUGINS = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "", "s
 AS_NOBODY = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
 
 
-def skip_unless_possible(build):
+def skip_without_slurm():
+    """For whatever runs slurm_cluster.sh."""
     if os.geteuid() != 0:
         pytest.skip("a private Slurm needs root")
-    if not all(map(program, ["slurmd", "slurmctld", "slurmdbd", "mariadbd", "munged", "ip"])):
-        pytest.skip("needs slurmd, slurmctld, slurmdbd, MariaDB, munge and ip")
+    if not all(map(program, ["slurmd", "slurmctld", "srun", "munged", "ip"])):
+        pytest.skip("needs slurmd, slurmctld, srun, munge and ip")
     spaces = ["unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc"]
     if subprocess.run([*spaces, "test", "-d", "/sys/fs/cgroup"], capture_output=True).returncode:
         pytest.skip("a private Slurm needs namespaces of its own, and /sys")
+
+
+def skip_unless_possible(build):
+    skip_without_slurm()
+    if not all(map(program, ["slurmdbd", "mariadbd"])):
+        pytest.skip("needs slurmdbd and MariaDB")
     if not all((build / name).exists()
                for name in ["lib/slurm/acct_gather_energy_jobwatt.so", "bin/jobwatt-server"]):
         pytest.skip("Slurm's plugin or the server was left out of the build")
