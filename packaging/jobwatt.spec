@@ -104,11 +104,11 @@ until slurm.conf and plugstack.conf name it.
 
 %build
 %set_build_flags
-%{?json_c_prefix:set -- -DJOBWATT_SHARED_DEPENDENCIES=OFF -Djson-c_INCLUDE_DIR=%{json_c_prefix}/include -Djson-c_LIBRARY="$(find %{json_c_prefix}/lib* -name libjson-c.a | head -n 1)"}
 cmake -S . -B build -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib} \
     -DJOBWATT_PARTS=hdf5,stacks,client,python,agent,server,dashboards,postgres,remote-write,yajl%{?with_slurm:,slurm} \
-    -DJOBWATT_SHARED_DEPENDENCIES=ON -DJOBWATT_PYTHON_DIR=%{python3_sitearch} \
+    %{?json_c_prefix:-DCMAKE_PREFIX_PATH=%{json_c_prefix}} %{!?json_c_prefix:-DJOBWATT_SHARED_DEPENDENCIES=ON} \
+    -DJOBWATT_PYTHON_DIR=%{python3_sitearch} \
     -DJOBWATT_SLURM_DIR=%{slurm_plugin_dir} "$@"
 make -C build %{?_smp_mflags}
 
