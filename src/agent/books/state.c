@@ -12,6 +12,10 @@
 
 #define STATE_VERSION 1
 #define MOST (1U << 20)
+/* A damaged state with more than these would overflow, or give messages that no server takes. */
+#define MOST_GROWING (LEDGER_MAX_NUMBER / 2)
+#define MOST_NS (INT64_C(1) << 61)
+#define MOST_W 1e7
 
 struct saved_step {
     struct ledger_step total;
@@ -71,7 +75,23 @@ static const struct field job_fields[] = {
     {FIELD("step_totals", LIST, steps), .schema = &step_schema, COUNTED(step_count, MOST)},
     {0},
 };
-static const struct schema job_schema = {sizeof(RECORD), job_fields};
+
+static const char *job_fault(const void *record)
+{
+    const struct ledger_job *job = &((const RECORD *)record)->job.record;
+    for (size_t i = 0; i < job->quarter_count; i++) {
+        const struct ledger_job_quarter *quarter = &job->quarters[i];
+        bool can_grow = quarter->usage.run_ns < MOST_GROWING;
+        for (size_t k = 0; k < quarter->gpu_count; k++)
+            can_grow &= quarter->gpus[k].held_ns < MOST_GROWING;
+        for (size_t k = 0; k < quarter->step_count; k++)
+            can_grow &= quarter->steps[k].usage.run_ns < MOST_GROWING;
+        if (!can_grow)
+            return "has impossible times";
+    }
+    return NULL;
+}
+static const struct schema job_schema = {sizeof(RECORD), job_fields, job_fault};
 #undef RECORD
 
 #define RECORD struct saved_meter
@@ -96,7 +116,22 @@ static const struct field meter_fields[] = {
     {FIELD("has_moved", BOOL, memory.has_moved)},
     {0},
 };
-static const struct schema meter_schema = {sizeof(RECORD), meter_fields};
+
+static bool is_time(int64_t ns)
+{
+    return ns > -MOST_NS && ns < MOST_NS;
+}
+
+static const char *meter_fault(const void *record)
+{
+    const struct meter_memory *memory = &((const RECORD *)record)->memory;
+    if (!is_time(memory->counter.read_ns) || !is_time(memory->counter.changed_ns) ||
+        !is_time(memory->counter.last_span_ns) || !is_time(memory->known_ns) ||
+        !is_time(memory->power_ns))
+        return "has impossible times";
+    return memory->rate_w > MOST_W || memory->power_w > MOST_W ? "has an impossible power" : NULL;
+}
+static const struct schema meter_schema = {sizeof(RECORD), meter_fields, meter_fault};
 #undef RECORD
 
 #define RECORD struct cgroup_mark
@@ -298,6 +333,16 @@ static void take_readings(struct books *books, struct state *state, int64_t now_
     state->mark_count = 0;
 }
 
+static bool has_possible_times(const struct books *books)
+{
+    bool possible = books->settled_ns >= 0 && is_time(books->settled_ns) &&
+                    books->settled_unix_ns >= 0 && books->sequence < MOST_GROWING &&
+                    books->floor_s % LEDGER_QUARTER_S == 0 && books->floor_s < INT64_MAX / NS_PER_S;
+    for (size_t i = 0; i < books->quarter_count; i++)
+        possible &= books->quarters[i].run_ns < MOST_GROWING;
+    return possible;
+}
+
 int books_load(struct books *books, const char *text, int64_t now_ns, int64_t unix_ns,
                struct error *err)
 {
@@ -309,7 +354,7 @@ int books_load(struct books *books, const char *text, int64_t now_ns, int64_t un
         rc = error_set(err, -EINVAL, "it is of another version");
     else if (strcmp(state.node, books->settings->host.name) != 0)
         rc = error_set(err, -EINVAL, "it is that of the node %s", state.node);
-    else if (state.books.settled_ns < 0 || state.books.settled_unix_ns < 0)
+    else if (!has_possible_times(&state.books))
         rc = error_set(err, -EINVAL, "its times are impossible");
     if (rc == 0) {
         take_books(books, &state);
