@@ -109,7 +109,7 @@ cmake -S . -B build -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None \
     -DJOBWATT_PARTS=hdf5,stacks,client,python,agent,server,dashboards,postgres,remote-write,yajl%{?with_slurm:,slurm} \
     %{?json_c_prefix:-DCMAKE_PREFIX_PATH=%{json_c_prefix}} %{!?json_c_prefix:-DJOBWATT_SHARED_DEPENDENCIES=ON} \
     -DJOBWATT_PYTHON_DIR=%{python3_sitearch} \
-    -DJOBWATT_SLURM_DIR=%{slurm_plugin_dir} "$@"
+    -DJOBWATT_SLURM_DIR=%{slurm_plugin_dir}
 make -C build %{?_smp_mflags}
 
 %install
