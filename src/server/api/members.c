@@ -25,6 +25,10 @@ void handle_members(struct request *request, json_object *reply)
     json_object *body = request_json(request), *list;
     const char *cluster = request_text(request, "cluster");
     body_check_length(request, "cluster", cluster, STORE_NAME_BYTES);
+    char plain[STORE_NAME_BYTES];
+    TEXT_COPY(plain, cluster ? cluster : "");
+    if (cluster && strcmp(plain, cluster) != 0)
+        request_refuse(request, 400, "cluster must be plain text");
     size_t count = body_list(request, body, "members", MOST_MEMBERS, &list);
     struct member *members = calloc(count + 1, sizeof *members);
     struct error err;
