@@ -8,5 +8,8 @@ foreach(helper jobwatt-client jobwatt-hdf5 jobwatt-stacks)
   endif()
 endforeach()
 
-# The pages point to these.
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# The pages point to the manual. It is laid out as in the source, so that its links hold.
+file(GLOB examples CONFIGURE_DEPENDS ../examples/*.*)
+install(FILES ../README.md ../LICENSE ../NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ${examples} DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

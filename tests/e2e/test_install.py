@@ -211,6 +211,14 @@ def test_man_finds_the_pages_from_path(jobwatt, prefix, name, says):
     assert says in output("man", name, env={**jobwatt.env, "PATH": path})
 
 
+def test_the_manuals_links_hold(prefix):
+    top = prefix / "share/doc/jobwatt"
+    targets = {(page.parent / link).resolve() for page in top.rglob("*.md")
+               for link in re.findall(r"\]\((?!https?:)([\w./-]+)[#)]", page.read_text("utf-8"))}
+    assert {top / name for name in ("README.md", "NOTICE", "docs/site.md", "examples")} <= targets
+    assert [path for path in targets if not path.exists()] == []
+
+
 def test_nothing_leads_back_to_the_build(prefix):
     if not re.search(r"^CMAKE_BUILD_TYPE:\w+=.*Rel", (BUILD / "CMakeCache.txt").read_text(), re.M):
         pytest.skip("a build for debugging names its sources")
