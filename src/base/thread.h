@@ -4,5 +4,7 @@
 
 #include <pthread.h>
 
+#define THREAD_STACK_BYTES ((size_t)2 << 20)
+
 /* With NULL for `thread` it is detached. Fails with a negated errno. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

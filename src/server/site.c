@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "server/duty.h"
 #include "server/log.h"
 #include "server/options.h"
@@ -118,7 +119,7 @@ int site_start_tasks(struct site *site, struct error *err)
         int rc = store_open(server_store_place(site->config), &running->store, err);
         if (rc < 0)
             return rc;
-        running->started = pthread_create(&running->thread, NULL, run_task, running) == 0;
+        running->started = thread_start(&running->thread, run_task, running) == 0;
         if (!running->started)
             return error_set(err, -EAGAIN, "cannot start a thread");
     }

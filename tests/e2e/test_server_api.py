@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import resource
 import subprocess
 
 import pytest
@@ -293,3 +294,14 @@ def test_many_uploads_do_not_hide_a_job(site):
         site.get("runs", "u1004", body={**REPORT, "run_id": "1", **times})
     assert site.get("jobs/1")["source"] == "agents"
     assert site.get("jobs/1", "u1004")["source"] == "upload"
+
+
+@pytest.mark.once
+def test_it_answers_where_the_stack_limit_is_above_the_memory_limit(server):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_STACK, (8 << 30, 8 << 30))
+        resource.setrlimit(resource.RLIMIT_AS, (6 << 30, 6 << 30))
+
+    if 0 <= resource.getrlimit(resource.RLIMIT_STACK)[1] < 8 << 30:
+        pytest.skip("the stack limit cannot be raised here")
+    assert server.start(preexec_fn=limit).get("jobs")["jobs"] == []

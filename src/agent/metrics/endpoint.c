@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/metrics/metrics.h"
+#include "base/thread.h"
 
 #define TOKEN_FILE "metrics.token"
 #define MAX_CONNECTIONS 512U
@@ -158,7 +159,8 @@ int endpoint_start(struct endpoint *endpoint, struct error *err)
             MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO | MHD_USE_SUPPRESS_DATE_NO_CLOCK, 0, NULL,
             NULL, serve, endpoint, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
             MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
-            MHD_OPTION_CONNECTION_TIMEOUT, STRANGER_TIMEOUT_S, MHD_OPTION_END)) {
+            MHD_OPTION_CONNECTION_TIMEOUT, STRANGER_TIMEOUT_S, MHD_OPTION_THREAD_STACK_SIZE,
+            THREAD_STACK_BYTES, MHD_OPTION_END)) {
         close(fd);
         return error_set(err, -EIO, "libmicrohttpd did not start");
     }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/listen.h"
+#include "base/thread.h"
 #include "ledger/message.h"
 #include "server/api/delivery.h"
 #include "server/api/pool.h"
@@ -329,7 +330,8 @@ int http_start(struct http *http, struct error *err)
         MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, http,
         MHD_OPTION_LISTEN_SOCKET, http->fd, MHD_OPTION_NOTIFY_COMPLETED, on_completed, http,
         MHD_OPTION_CONNECTION_LIMIT, connection_limit(), MHD_OPTION_CONNECTION_TIMEOUT, IDLE_S,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES, MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES, MHD_OPTION_THREAD_STACK_SIZE,
+        THREAD_STACK_BYTES, MHD_OPTION_END);
     if (!http->daemon)
         return error_set(err, -EIO, "cannot start to answer: %s", strerror(errno));
     char shown[LISTEN_SHOWN_BYTES];

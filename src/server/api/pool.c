@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/thread.h"
+
 #define MOST_THREADS 8
 #define GATHER_PAUSE_US 10000
 #define MOST_GATHER_PAUSES 10
@@ -85,7 +87,7 @@ int pool_create(const struct pool_plan *plan, const char *folder, struct pool **
         int rc = store_open(folder, &worker->store, err);
         if (rc < 0)
             return rc;
-        if (pthread_create(&worker->thread, NULL, work, worker) != 0)
+        if (thread_start(&worker->thread, work, worker) < 0)
             return error_set(err, -EAGAIN, "cannot start a thread");
     }
     return 0;
