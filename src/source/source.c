@@ -12,8 +12,8 @@ const char *source_getenv(const struct source_context *context, const char *name
 
 const char *source_job_id(const struct source_context *context)
 {
-    static const char *const variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID",
-                                            NULL};
+    static const char *const variables[] = {"SLURM_JOB_ID", "PBS_JOBID",  "LSB_JOBID",
+                                            "FLUX_JOB_ID",  "OAR_JOB_ID", NULL};
     for (const char *const *variable = variables; *variable; variable++) {
         const char *job = source_getenv(context, *variable);
         if (job && job[0])

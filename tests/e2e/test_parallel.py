@@ -192,6 +192,13 @@ def test_four_ranks_share_a_node_that_uses_1000_joules(jobwatt, node, run_id):
     assert report["energy_j"]["cpu"] == approx(1000)
 
 
+@pytest.mark.parametrize(
+    "variable", ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "OAR_JOB_ID"])
+def test_a_run_is_named_after_its_job(jobwatt, variable):
+    jobwatt("run", "--", "true", env={variable: "4711"})
+    assert jobwatt.report()["run_id"] == "4711"
+
+
 def test_a_batch_script_is_not_a_rank(jobwatt):
     done = jobwatt("run", "--", "true",
                    env={"SLURM_JOB_ID": "9", "SLURM_PROCID": "0", "SLURM_NTASKS": "8"})
