@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "client/screen.h"
 #include "format/json_value.h"
+#include "report/json_build.h"
 
 #define GAP 2
 #define SHORTEST_NAME 10
@@ -170,6 +171,19 @@ void sheet_print(struct sheet *sheet)
     for (size_t i = 0; i < sheet->cells.count; i++)
         print_cell(sheet, i % count, sheet->cells.items[i], widths);
     text_list_clear(&sheet->cells);
+}
+
+bool sheet_print_reply(struct sheet *sheet, const struct client *client, json_object *reply,
+                       const char *list)
+{
+    if (client->format == FORMAT_JSON) {
+        json_print(json_object_get(reply), stdout);
+        return false;
+    }
+    for (size_t i = 0; i < value_count(reply, list); i++)
+        sheet_add(sheet, value_item(reply, list, i));
+    sheet_print(sheet);
+    return client->format == FORMAT_TEXT && sheet->has_header;
 }
 
 void print_clean(const char *format, ...)

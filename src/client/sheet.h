@@ -29,6 +29,9 @@ void sheet_start_fixed(struct sheet *sheet, unsigned table, const char *columns)
 
 void sheet_add(struct sheet *sheet, json_object *row);
 void sheet_print(struct sheet *sheet);
+/* The rows of one list, or as JSON the whole reply. Returns whether notes should follow. */
+bool sheet_print_reply(struct sheet *sheet, const struct client *client, json_object *reply,
+                       const char *list);
 
 /* Says what "~" means if it was used, and whose factors those of the row are. */
 void sheet_print_notes(const struct sheet *sheet, json_object *priced);
