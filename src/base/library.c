@@ -6,10 +6,11 @@
 
 #include "base/array.h"
 
-bool library_load(const char *soname, const struct symbol *symbols, size_t count, void *calls)
+static bool load(const char *soname, int binding, const struct symbol *symbols, size_t count,
+                 void *calls)
 {
     /* It is never closed: libraries leave threads and exit handlers behind. */
-    void *library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+    void *library = dlopen(soname, binding | RTLD_LOCAL);
     for (size_t i = 0; library && i < count; i++) {
         const char *const *names = symbols[i].names;
         void *address = NULL;
@@ -20,10 +21,16 @@ bool library_load(const char *soname, const struct symbol *symbols, size_t count
     return library != NULL;
 }
 
+bool library_load(const char *soname, const struct symbol *symbols, size_t count, void *calls)
+{
+    return load(soname, RTLD_LAZY, symbols, count, calls);
+}
+
 int library_require(const char *soname, const struct symbol *symbols, size_t count, size_t needed,
                     void *calls, struct error *err)
 {
-    if (!library_load(soname, symbols, count, calls))
+    /* A library that lacks a function of its own is refused now, and does not end us at a call. */
+    if (!load(soname, RTLD_NOW, symbols, count, calls))
         return error_set(err, -ENOTSUP, "cannot load %s", dlerror());
     for (size_t i = 0; i < needed; i++) {
         void *address;

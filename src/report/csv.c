@@ -1,4 +1,5 @@
 /* The CSV report: one table, with rows for the whole run, rounds, hosts, GPUs, NICs and regions. */
+#include <errno.h>
 #include <string.h>
 
 #include "analysis/net/nics.h"
@@ -182,6 +183,11 @@ int report_write_csv(const struct report *report, FILE *out)
     int rc = regions_of_hosts(report->hosts, report->host_count, &regions, &count);
     if (rc < 0)
         return rc;
+    struct prof_summary summary;
+    if (!profiling_summarise(report, &summary)) {
+        regions_free(regions, count);
+        return -ENOMEM;
+    }
     fputs("scope,app,run_id,round,host,gpu,uuid,complete", out);
     put_figures(out, NULL);
     fputs(",basis,cpu_basis,dram_basis,gpu_basis,other_basis,facility_energy_j,co2e_g,cost,"
@@ -193,8 +199,6 @@ int report_write_csv(const struct report *report, FILE *out)
         put_round(out, report, &report->rounds[i]);
     put_regions(out, report, regions, count);
     regions_free(regions, count);
-    struct prof_summary summary;
-    profiling_summarise(report, &summary);
     for (size_t i = 0; i < summary.line_count; i++)
         put_profile(out, report, (struct row){.profile = &summary.lines[i]});
     prof_summary_clear(&summary);

@@ -188,7 +188,7 @@ static int write_report(const struct report *report, bool one_line, FILE *out)
     put_rounds(json_put_object(root, "rounds"), report);
     bool fits = regions_put_json(report, root);
     net_put_run_json(report, root);
-    profiling_put_run_json(report, root);
+    fits &= profiling_put_run_json(report, root);
     if (report->stacks)
         fits &= stacks_put_json(report->stacks, json_put_object(root, "stacks"));
     else

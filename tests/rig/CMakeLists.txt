@@ -13,6 +13,8 @@ jobwatt_stand_in(rig_nvml . libnvidia-ml.so.1 nvml.c nvml_scenario.c)
 jobwatt_stand_in(rig_nvml_old old libnvidia-ml.so.1 nvml.c nvml_scenario.c)
 target_compile_definitions(rig_nvml_old PRIVATE OLD_DRIVER)
 jobwatt_stand_in(rig_rocm_smi . librocm_smi64.so.1 rocm_smi.c)
+jobwatt_stand_in(rig_unbound . unbound.so unbound.c)
+target_link_options(rig_unbound PRIVATE LINKER:-z,lazy)
 jobwatt_stand_in(rig_pmu . pmu.so pmu.c)
 target_link_libraries(rig_pmu PRIVATE ${CMAKE_DL_LIBS})
 # It is preloaded into the system's programs too.

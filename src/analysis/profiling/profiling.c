@@ -204,9 +204,10 @@ static struct prof_line *line_for(struct prof_summary *summary, const struct pro
         if (line->subject == row->subject && (!is_mount || strcmp(line->name, row->name) == 0))
             return line;
     }
-    struct prof_line *line = summary->line_count < PROFILING_MAX_ROWS
-                                 ? ARRAY_ADD(summary->lines, summary->line_count)
-                                 : NULL;
+    if (summary->line_count == PROFILING_MAX_ROWS)
+        return NULL;
+    struct prof_line *line = ARRAY_ADD(summary->lines, summary->line_count);
+    summary->out_of_memory |= !line;
     if (line)
         begin_line(line, row->subject, is_mount ? row->name : "", is_mount ? row->label : "");
     return line;

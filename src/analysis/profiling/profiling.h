@@ -95,6 +95,7 @@ struct prof_summary {
     size_t hosts_on[PROFILER_COUNT], host_count;
     struct prof_line *lines;
     size_t line_count;
+    bool out_of_memory; /* so a line, or a host's part of one, is missing */
 };
 
 /* Hosts that ran side by side are a round, whose end sets the values. */

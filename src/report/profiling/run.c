@@ -3,7 +3,7 @@
 #include "report/profiling/json.h"
 #include "report/profiling/print.h"
 
-void profiling_summarise(const struct report *report, struct prof_summary *summary)
+bool profiling_summarise(const struct report *report, struct prof_summary *summary)
 {
     *summary = (struct prof_summary){0};
     for (size_t i = 0; i < report->round_count; i++) {
@@ -11,18 +11,24 @@ void profiling_summarise(const struct report *report, struct prof_summary *summa
             prof_summary_add(summary, &report->rounds[i].hosts[k].profiling);
         prof_summary_end_round(summary);
     }
+    if (!summary->out_of_memory)
+        return true;
+    prof_summary_clear(summary);
+    return false;
 }
 
-void profiling_put_run_json(const struct report *report, json_object *root)
+bool profiling_put_run_json(const struct report *report, json_object *root)
 {
     if (!report->is_profiled) {
         json_put(root, "profile", NULL);
-        return;
+        return true;
     }
     struct prof_summary summary;
-    profiling_summarise(report, &summary);
+    if (!profiling_summarise(report, &summary))
+        return false;
     profiling_put_summary(json_put_object(root, "profile"), &summary);
     prof_summary_clear(&summary);
+    return true;
 }
 
 void profiling_put_host_json(const struct host_result *host, json_object *object)
@@ -58,7 +64,9 @@ void profiling_print_run(const struct report *report, enum markup markup, FILE *
         return;
     struct prof_summary summary;
     struct prof_line gpus[PROFILING_MOST_GPUS];
-    profiling_summarise(report, &summary);
-    profiling_print(&summary, gpus, list_gpus(report, gpus), markup, out);
+    if (profiling_summarise(report, &summary))
+        profiling_print(&summary, gpus, list_gpus(report, gpus), markup, out);
+    else
+        markup_note(markup, out, "The profile is left out, for want of memory.");
     prof_summary_clear(&summary);
 }

@@ -43,6 +43,8 @@ static void put_profile(const struct job_hosts *hosts, json_object *reply)
         profiling_clear(&profiling);
     }
     prof_summary_end_round(&summary);
+    if (summary.out_of_memory)
+        request_no_memory(hosts->request);
     if (!hosts->place_count)
         explain_absence(&hosts->job, &summary);
     profiling_put_summary(reply, &summary);
