@@ -103,7 +103,7 @@ systemctl daemon-reload && systemctl restart jobwatt-agent
 echo 'optional acct_gather_energy_jobwatt.so' >/etc/slurm/plugstack.conf
 start_slurm AcctGatherEnergyType=acct_gather_energy/jobwatt AcctGatherNodeFreq=30 \
     JobAcctGatherType=jobacct_gather/cgroup PrologFlags=Contain
-run_job --export=ALL,JOBWATT_PROFILE=cpu,stacks profiled
+(export JOBWATT_PROFILE=cpu,stacks && run_job profiled)
 note_job plugin 2
 fact summary <2.out
 await "jobwatt job 2 --format folded | grep ';hot'" 60 || :
