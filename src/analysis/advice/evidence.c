@@ -31,7 +31,7 @@ void lull_follow_host(struct lull *lull, double seconds, double joules, double c
 
 enum job_outcome outcome_of_status(int exit_status)
 {
-    int signal = exit_status - 128;
+    int signal = exit_status > 128 ? exit_status - 128 : 0;
     if (exit_status == TIMEOUT_STATUS || signal == SIGXCPU)
         return OUTCOME_TIMEOUT;
     if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGPIPE)
