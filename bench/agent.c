@@ -70,7 +70,7 @@ static void make_jobs(struct text_list *files)
     }
 }
 
-/* Beside RAPL: two thermometers, and two InfiniBand cards with the counters that we read. */
+/* Beside RAPL: two InfiniBand cards. */
 static void make_compute_node(void)
 {
     static const char *const counters[] = {
@@ -85,13 +85,10 @@ static void make_compute_node(void)
                                                 {"ports/1/rate", "200 Gb/sec (4X HDR)"}};
     run_program((const char *[]){"cp", "-r", "sys", "node", NULL});
     for (int i = 0; i < 2; i++) {
-        char chip[64], card[64], port[96];
-        snprintf(chip, sizeof chip, "node/class/hwmon/hwmon%d", i);
+        char card[64], port[96];
         snprintf(card, sizeof card, "node/class/infiniband/mlx5_%d", i);
         snprintf(port, sizeof port, "%s/ports/1/counters", card);
-        run_program((const char *[]){"mkdir", "-p", chip, port, NULL});
-        write_file(chip, "name", i ? "acpitz" : "coretemp");
-        write_file(chip, "temp1_input", "54000");
+        run_program((const char *[]){"mkdir", "-p", port, NULL});
         for (size_t k = 0; k < ARRAY_LENGTH(card_files); k++)
             write_file(card, card_files[k][0], card_files[k][1]);
         for (size_t k = 0; k < ARRAY_LENGTH(counters); k++)
@@ -135,8 +132,7 @@ static struct subject start_agent(const struct bench *bench, const char *sysfs)
     snprintf(socket_path, sizeof socket_path, "%s.sock", sysfs);
     return start_server((const char *[]){program, "--sysfs", sysfs, "--state", state, "--socket",
                                          socket_path, "--listen", listen, "--metrics-open",
-                                         "--period", "0.1", "--sources", "rapl,hwmon,infiniband",
-                                         NULL},
+                                         "--period", "0.1", "--sources", "rapl,infiniband", NULL},
                         address);
 }
 
@@ -206,12 +202,12 @@ static struct subject start_node_exporter(const char *sysfs, bool is_whole_node)
 {
     char listen[32];
     struct sockaddr_in address = free_address(listen);
-    return start_server(
-        (const char *[]){NODE_EXPORTER, "--path.sysfs", sysfs, "--web.listen-address", listen,
-                         "--collector.disable-defaults", "--collector.rapl", "--collector.cpu",
-                         "--collector.meminfo", is_whole_node ? "--collector.hwmon" : NULL,
-                         "--collector.infiniband", NULL},
-        address);
+    return start_server((const char *[]){NODE_EXPORTER, "--path.sysfs", sysfs,
+                                         "--web.listen-address", listen,
+                                         "--collector.disable-defaults", "--collector.rapl",
+                                         "--collector.cpu", "--collector.meminfo",
+                                         is_whole_node ? "--collector.infiniband" : NULL, NULL},
+                        address);
 }
 
 static void judge_pair(struct bench *bench, const char *work, struct subject *subjects,
