@@ -12,6 +12,7 @@ from urllib.parse import unquote
 import pytest
 
 import readme
+from commands import write_script
 from conftest import ROOT
 from slurm_site import skip_without_slurm
 
@@ -20,21 +21,15 @@ pytestmark = pytest.mark.once
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def script(path, text):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(text)
-    path.chmod(0o755)
-
-
 @pytest.fixture
 def shell(jobwatt):
     """Runs a line in a folder that has the files which the README takes its reader to have."""
     folder, hour = jobwatt.folder, int(time.time()) // 3600 * 3600
     for name in "python", "python3":
-        script(folder / "bin" / name, f'#!/bin/sh\nexec {sys.executable} "$@"\n')
-    script(folder / "train.py", "open('ran', 'a').write('x')\nsum(range(10 ** 7))\n")
+        write_script(folder / "bin" / name, f'exec {sys.executable} "$@"')
+    (folder / "train.py").write_text("open('ran', 'a').write('x')\nsum(range(10 ** 7))\n")
     for name in "app", "job.sh":
-        script(folder / name, "#!/bin/sh\npython train.py\n")
+        write_script(folder / name, "python train.py")
     (folder / "forecast.csv").write_text("time,intensity (g/kWh)\n" + "".join(
         f"{hour + 3600 * n},{20 if 10 <= n < 16 else 400}\n" for n in range(-1, 40)))
     # ./dev finds the program built, and newer than its sources.

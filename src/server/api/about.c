@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/wire.h"
@@ -80,7 +81,7 @@ void handle_providers(struct request *request, json_object *reply)
         const struct provider *provider = &site->providers[i];
         double value = provider->g_per_kwh;
         int64_t at_s = isnan(value) ? store_latest_factor(request->store, provider->name,
-                                                          now_ms() / 1000, &value)
+                                                          clock_unix_ms() / 1000, &value)
                                     : STORE_UNKNOWN;
         json_object *object = json_add_object(list);
         json_put_text(object, "name", provider->name);

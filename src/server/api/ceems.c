@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "analysis/footprint.h"
+#include "base/clock.h"
 #include "base/hostlist.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
@@ -204,8 +205,8 @@ void ceems_units(struct request *request, json_object *reply)
     listing.with_running = request_flag(request, "running");
     /* An end that is left out lies a day from the other. */
     search.from_ms = request_time_ms(request, "from", STORE_UNKNOWN);
-    search.to_ms =
-        request_time_ms(request, "to", search.from_ms < 0 ? now_ms() : search.from_ms + DAY_MS);
+    search.to_ms = request_time_ms(request, "to",
+                                   search.from_ms < 0 ? clock_unix_ms() : search.from_ms + DAY_MS);
     search.from_ms = search.from_ms < 0 ? search.to_ms - DAY_MS : search.from_ms;
     if (search.ids.count)
         search.from_ms = search.to_ms = STORE_UNKNOWN;

@@ -55,7 +55,7 @@ static int write_together(struct store *store, struct delivery **deliveries, siz
 {
     struct counters *counters = deliveries[0]->request.counters;
     const char *cluster = server_text(deliveries[0]->request.site->config, SERVER_CLUSTER);
-    int64_t started_ns = clock_monotonic_ns(), heard_ms = now_ms();
+    int64_t started_ns = clock_monotonic_ns(), heard_ms = clock_unix_ms();
     store_begin(store);
     for (size_t i = 0; i < count; i++)
         store_ingest(store, &deliveries[i]->message, cluster, heard_ms);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/grid/file.h"
@@ -60,7 +61,7 @@ static const struct provider *choose(struct request *request, struct forecast *f
 
 void handle_forecast(struct request *request, json_object *reply)
 {
-    struct forecast forecast = {.start_s = floor_to(now_ms() / 1000, QUARTER_S)};
+    struct forecast forecast = {.start_s = floor_to(clock_unix_ms() / 1000, QUARTER_S)};
     struct error reason = {""};
     if (!request_rates(request, false))
         return;

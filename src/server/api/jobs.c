@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/clock.h"
 #include "server/api/job_list.h"
 #include "server/api/jobs_csv.h"
 #include "server/api/routes.h"
@@ -53,7 +54,7 @@ static struct job_search read_search(struct request *request)
     if (search.to_ms >= 0 && search.from_ms >= search.to_ms)
         request_refuse(request, 400, "from must come before to");
     if (search.only_running && search.from_ms < 0)
-        search.from_ms = now_ms();
+        search.from_ms = clock_unix_ms();
     return search;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "server/api/routes.h"
 #include "server/store/nodes.h"
 
@@ -25,7 +26,7 @@ static void print_nodes(FILE *out, struct store *store)
     struct node *nodes;
     size_t count = store_find_nodes(store, &(struct filter){0}, &nodes), silent = 0;
     for (size_t i = 0; i < count; i++)
-        silent += node_is_silent(&nodes[i], now_ms());
+        silent += node_is_silent(&nodes[i], clock_unix_ms());
     free(nodes);
     print_metric(out, "nodes", "Nodes that have ever reported.", (double)count);
     print_metric(out, "silent_nodes", "Nodes that have missed three pushes.", (double)silent);

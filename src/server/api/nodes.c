@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/summary.h"
@@ -46,7 +47,7 @@ static size_t sift_nodes(struct request *request, struct node *nodes, size_t cou
                          const struct failing *failing, json_object *counts)
 {
     bool only_trouble = request_flag(request, "trouble");
-    int64_t at_ms = now_ms(), silent_count = 0, failing_count = 0;
+    int64_t at_ms = clock_unix_ms(), silent_count = 0, failing_count = 0;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         bool is_silent = node_is_silent(&nodes[i], at_ms), fails = is_failing(failing, &nodes[i]);
@@ -78,7 +79,7 @@ void handle_nodes(struct request *request, json_object *reply)
         json_put_text(object, "cluster", nodes[i].cluster);
         shape_time(object, "heard", nodes[i].heard_ms);
         shape_time(object, "figures_until", nodes[i].time_ms);
-        json_put_bool(object, "silent", node_is_silent(&nodes[i], now_ms()));
+        json_put_bool(object, "silent", node_is_silent(&nodes[i], clock_unix_ms()));
         json_put_bool(object, "failing", is_failing(&failing, &nodes[i]));
         shape_count(object, "cpus", nodes[i].cpus);
         shape_count(object, "mem_bytes", nodes[i].mem_bytes);

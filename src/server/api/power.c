@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "server/api/curves.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
@@ -64,7 +65,7 @@ static void put_power(struct request *request, const struct filter *filter, stru
 void handle_power(struct request *request, json_object *reply)
 {
     struct filter filter;
-    int64_t to_s = floor_to(request_time_ms(request, "to", now_ms()) / 1000, STEP_S);
+    int64_t to_s = floor_to(request_time_ms(request, "to", clock_unix_ms()) / 1000, STEP_S);
     int64_t usual_s = to_s > USUAL_SPAN_S ? to_s - USUAL_SPAN_S : 0;
     int64_t from_s = floor_to(request_time_ms(request, "from", usual_s * 1000) / 1000, STEP_S);
     int64_t count = (to_s - from_s) / STEP_S;

@@ -1,5 +1,6 @@
 /* The factors of this quarter hour, which agents pass on to the summaries in jobs' output. */
 #include "analysis/footprint.h"
+#include "base/clock.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/options.h"
@@ -9,7 +10,7 @@ void handle_rates(struct request *request, json_object *reply)
     const struct site *site = request->site;
     const struct provider *provider = site_provider(site, NULL);
     struct rates rates = {site, request->store, {provider}, 1};
-    struct profile one_kwh = {floor_to(now_ms() / 1000, QUARTER_S), 1, {JOULES_PER_KWH}};
+    struct profile one_kwh = {floor_to(clock_unix_ms() / 1000, QUARTER_S), 1, {JOULES_PER_KWH}};
     struct impact impact = {0};
     rates_apply(&rates, &one_kwh, &impact);
     if (rates.failed)

@@ -9,11 +9,6 @@
 
 #define MOST_JSON_DEPTH 16
 
-int64_t now_ms(void)
-{
-    return clock_unix_ms();
-}
-
 void request_refuse(struct request *request, unsigned status, const char *format, ...)
 {
     if (request->status)

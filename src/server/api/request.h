@@ -88,5 +88,3 @@ json_object *request_json(struct request *request);
 /* For lists that are paged by position: the items from *first up to the result. Sets "next". */
 size_t request_page(struct request *request, size_t count, size_t usual, size_t most, size_t *first,
                     json_object *reply);
-
-int64_t now_ms(void);

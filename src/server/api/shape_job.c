@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "server/api/shapes.h"
 #include "server/store/curves/curves.h"
 
@@ -12,7 +13,8 @@
 
 static bool is_lost(const struct job *job)
 {
-    return job->origin == JOB_FROM_AGENTS && job->running && now_ms() - job->last_ms > SILENT_MS;
+    return job->origin == JOB_FROM_AGENTS && job->running &&
+           clock_unix_ms() - job->last_ms > SILENT_MS;
 }
 
 const char *job_state(const struct job *job)
@@ -229,7 +231,7 @@ void shape_job_recent(struct request *request, json_object *object, const struct
     struct recent recent = {NAN, NAN, NAN, NAN};
     size_t count = store_find_job_places(request->store, job->key, &places);
     for (size_t i = 0; i < count; i++) {
-        struct plot plot = {now_ms() / 1000 - RECENT_S, RECENT_S, 1};
+        struct plot plot = {clock_unix_ms() / 1000 - RECENT_S, RECENT_S, 1};
         store_read_curves(request->store, places[i].node, places[i].part, &plot);
         for (size_t k = 0; k < plot.line_count; k++)
             add_recent(&recent, &plot.lines[k]);

@@ -2,6 +2,7 @@
  * The cookie names no Path, so a browser keeps it for the folder of the address that set it: the
  * API's, under whatever prefix a proxy has put the server.
  */
+#include "base/clock.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/wire.h"
@@ -16,7 +17,7 @@ void handle_sign_in_link(struct request *request, json_object *reply)
     char secret[TOKEN_BYTES];
     struct error err;
     int64_t expires_ms =
-        now_ms() + 1000 * request_number(request, "valid", USUAL_LINK_S, 1, LONGEST_LINK_S);
+        clock_unix_ms() + 1000 * request_number(request, "valid", USUAL_LINK_S, 1, LONGEST_LINK_S);
     if (!request->status)
         route_refuse_for(
             request, session_make_link(request->store, &request->caller, expires_ms, secret, &err),
@@ -52,7 +53,7 @@ void handle_sign_in(struct request *request, json_object *reply)
     else
         route_refuse_for(request,
                          session_open(request->store, json_object_get_string(link),
-                                      now_ms() + (int64_t)(hours * 3600e3), secret,
+                                      clock_unix_ms() + (int64_t)(hours * 3600e3), secret,
                                       &request->caller, &err),
                          &err);
     json_object_put(body);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+
 static int compare_subjects(const void *left, const void *right)
 {
     const struct subject *a = left, *b = right;
@@ -109,10 +111,10 @@ void summary_read(struct request *request, const struct summary *summary)
 void summary_period(struct request *request, int64_t usual_span_s, int64_t edges_s[2])
 {
     int64_t to_ms = request_time_ms(request, "to", STORE_UNKNOWN);
-    int64_t usual_ms = (to_ms >= 0 ? to_ms : now_ms()) - usual_span_s * 1000;
+    int64_t usual_ms = (to_ms >= 0 ? to_ms : clock_unix_ms()) - usual_span_s * 1000;
     int64_t from_ms = request_time_ms(request, "from", usual_ms > 0 ? usual_ms : 0);
     /* A node's clock may be ahead of the server's. */
-    to_ms = to_ms >= 0 ? to_ms : now_ms() + QUARTER_S * INT64_C(1000);
+    to_ms = to_ms >= 0 ? to_ms : clock_unix_ms() + QUARTER_S * INT64_C(1000);
     if (from_ms >= to_ms)
         request_refuse(request, 400, "from must come before to");
     edges_s[0] = floor_to(from_ms / 1000, QUARTER_S);

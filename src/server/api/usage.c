@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "server/api/routes.h"
 #include "server/api/shapes.h"
 #include "server/api/summary.h"
@@ -145,7 +146,7 @@ static double grams_of(const struct sum *sum)
 
 static void put_rates(json_object *object, const struct sum *sum, const int64_t edges_s[2])
 {
-    int64_t now_s = now_ms() / 1000;
+    int64_t now_s = clock_unix_ms() / 1000;
     double seconds = (double)((now_s < edges_s[1] ? now_s : edges_s[1]) - edges_s[0]);
     seconds = seconds < SHORTEST_RATED_S ? NAN : seconds;
     json_put_bool(object, "partial", now_s < edges_s[1] + LATE_S);
