@@ -13,7 +13,8 @@ import tempfile
 from pathlib import Path
 
 SEEDS = Path(__file__).resolve().parents[1] / "tests/fuzz/seeds"
-LIMITS = ["-max_len=16384", "-timeout=20", "-rss_limit_mb=2048", "-malloc_limit_mb=1024"]
+# Importing a job of 400 days, the longest allowed, takes 8 s of CPU under these sanitizers.
+LIMITS = ["-max_len=16384", "-timeout=60", "-rss_limit_mb=2048", "-malloc_limit_mb=1024"]
 # The targets write their inputs as files, thousands of times a second.
 SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 

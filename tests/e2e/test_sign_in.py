@@ -25,7 +25,7 @@ def me(server, cookie):
 def test_files_have_their_types_and_are_sent_once(server, jobwatt):
     server.start()
     types = {".html": "text/html", ".css": "text/css", ".js": "text/javascript",
-             ".svg": "image/svg"}
+             ".svg": "image/svg", ".txt": "text/plain"}
     files = list((jobwatt.build / "web/files").glob("[!.]*"))
     for path in files:
         plain = fetch(server, f"/{path.name}", Accept_Encoding="gzip;q=0, identity")
