@@ -130,7 +130,8 @@ def test_every_part_builds_for_glibc_2_28(old):
 
 def test_the_server_works_on_sqlite_3_26(old):
     build = old.build_all()
-    assert b"\x003.26.0\x00" in (build / "bin/jobwatt-server").read_bytes()
+    server = (build / "bin/jobwatt-server").read_bytes()
+    assert b"3.26.0\x00" in server and b"libsqlite3.so" not in server
     run(sys.executable, "-m", "pytest", "-q", "--tb=short",
         *(f"tests/e2e/test_{name}.py" for name in SERVER_TESTS.split()),
         cwd=ROOT, env={**os.environ, "JW_BUILD": str(build)})
