@@ -37,8 +37,9 @@ THREADED = [
     "server_load server_api server_books server_store grid slurm_polling",
     "attach gpu_nvidia net_run parallel profile_run regions signals watch wrapped_command",
 ]
-# Its runtime writes a file as it starts, and so cannot start where none may be written.
-NOT_WITH_TSAN = "--deselect=tests/e2e/test_wrapped_command.py::test_a_file_size_limit[0]"
+# To start, its runtime must write a file and reserve terabytes of address space.
+NOT_WITH_TSAN = ["--deselect=tests/e2e/test_wrapped_command.py::test_a_file_size_limit[0]",
+                 "-k", "not above_the_memory_limit"]
 
 
 class Suite(NamedTuple):
@@ -143,7 +144,7 @@ def find_races(build: Path) -> Counter[str]:
         options = {"TSAN_OPTIONS": f"log_path={folder}/r report_thread_leaks=0 atexit_sleep_ms=0"}
         for name in THREADED_UNITS.split():
             counts += run_unit(build / "unit" / name, **options)
-        counts += run_pytest([Suite(build, [NOT_WITH_TSAN, *files_of(names)], options)
+        counts += run_pytest([Suite(build, [*NOT_WITH_TSAN, *files_of(names)], options)
                               for names in THREADED])
         for report in Path(folder).iterdir():
             print(report.read_text("utf-8", "replace"))
