@@ -56,7 +56,8 @@ static void check_usage(const struct usage *usage)
 static void write_report(const struct report *report, const struct report_format *format)
 {
     size_t mark = transcript_mark();
-    if (format && format->write) {
+    struct error err;
+    if (format && format->write && (!format->check || format->check(report, &err) == 0)) {
         format->write(report, stdout);
         cli_check_output(format->name, mark);
     }
