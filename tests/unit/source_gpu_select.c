@@ -120,6 +120,8 @@ static void slurm_without_confinement(void **unused)
     CHECK(&f, "", NULL, JOB "1", CUDA "");
     CHECK(&f, "2", NULL, JOB "0,1", "SLURM_STEP_GPUS=2", "SLURM_STEP_ID=0");
     CHECK(&f, "0", NULL, JOB "1", "SLURM_STEP_ID=0", CUDA "0");
+    /* A batch script that was submitted from a step. */
+    CHECK(&f, "0", NULL, JOB "0", "SLURM_STEP_GPUS=2", "SLURM_STEP_ID=0", CUDA "0");
     CHECK(&f, "1", NULL, JOB "1", "SLURM_STEP_ID=4294967290");
     CHECK(&f, "0", "was ignored", JOB "6", CUDA "0");
 }

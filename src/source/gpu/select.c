@@ -151,13 +151,23 @@ static void warn_of_entry(const struct selection *s, const char *name, const str
                        name, entry->text);
 }
 
-static void read_slurm_list(struct selection *s)
+/* A batch script keeps the variables of the step that it was submitted from. */
+static bool runtime_has_jobs_list(const struct selection *s, const char *runtime_name)
+{
+    const char *own = runtime_name ? source_getenv(s->context, runtime_name) : NULL;
+    const char *jobs = source_getenv(s->context, "SLURM_JOB_GPUS");
+    const char *steps = source_getenv(s->context, "SLURM_STEP_GPUS");
+    return own && jobs && steps && strcmp(own, jobs) == 0 && strcmp(own, steps) != 0;
+}
+
+static void read_slurm_list(struct selection *s, const char *runtime_name)
 {
     /* In a step, SLURM_JOB_GPUS is inherited from the batch script, perhaps on another node. */
     const char *step = source_getenv(s->context, "SLURM_STEP_ID");
     uint64_t number;
     bool in_step = source_getenv(s->context, "SLURM_STEP_GPUS") ||
                    (step && text_to_u64(step, &number) && number < SLURM_FIRST_SPECIAL_STEP);
+    in_step &= !runtime_has_jobs_list(s, runtime_name);
     s->slurm_name = in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
     const char *list = source_getenv(s->context, s->slurm_name);
     if (!list || !*list)
@@ -287,13 +297,13 @@ void gpu_select(struct gpu_node *node, const struct source_context *context,
         if (node->units[i].accessible)
             view_add(&s.accessible, &node->units[i]);
     }
-    read_slurm_list(&s);
 
     const char *const *names = variables[node->vendor];
     const char *first = first_set(context, names);
     /* To Level Zero an empty mask is no mask. */
     if (first && node->vendor == GPU_INTEL && !*source_getenv(context, first))
         first = NULL;
+    read_slurm_list(&s, first);
     struct view chosen;
     if (first)
         apply_first(&s, first, &chosen);
