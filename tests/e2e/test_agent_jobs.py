@@ -55,6 +55,56 @@ def test_version_1(agent, node, top):
     assert sum(total(row["steps"], "cpu_ns") for row in job["quarters"].values()) == 2_000_000_000
 
 
+def test_version_1_counts_nothing_twice_after_a_restart(agent, node):
+    """Slurm makes the freezer's folders first, so the agent may know a group by those."""
+    job = "slurm/uid_1234/job_8"
+    for hierarchy in "cpu,cpuacct", "freezer":
+        cgroup(node, hierarchy)
+    agent.start()
+    with agent.paused():
+        cgroup(node, f"freezer/{job}/step_0")
+    with agent.paused():
+        for path in "slurm", job, f"{job}/step_0":
+            cgroup(node, f"cpu,cpuacct/{path}", cpuacct_usage=3_000_000_000)
+    agent.stop()
+    for path in "slurm", job, f"{job}/step_0":
+        cgroup(node, f"cpu,cpuacct/{path}", cpuacct_usage=4_000_000_000)
+    assert agent.start().tick()("job_cpu_seconds_total") == 4
+    [job] = merge(agent.spooled())[1]
+    assert sum(total(row["steps"], "cpu_ns") for row in job["quarters"].values()) == 4_000_000_000
+
+
+def test_version_1_groups_that_are_made_again_between_ticks(agent, node):
+    """Under AddressSanitizer, this shows a step that outlives its job's group."""
+    def make(hierarchy, **files):
+        for path in "job_8", "job_8/step_batch":
+            cgroup(node, f"{hierarchy}/slurm/uid_1/{path}", **files)
+    for hierarchy in "cpuacct", "freezer":
+        cgroup(node, hierarchy)
+    agent.start().hook("job-start", 8)
+    with agent.paused():
+        make("freezer")
+    with agent.paused():
+        make("cpuacct", cpuacct_usage=3_000_000_000)
+    with agent.paused():
+        for hierarchy in "cpuacct", "freezer":
+            (node.sys / f"fs/cgroup/{hierarchy}/slurm/uid_1").rename(agent.folder / hierarchy)
+        make("freezer")
+        make("cpuacct", cpuacct_usage=1_000_000_000)
+    [job] = merge(agent.spooled())[1]
+    assert total(job["quarters"], "cpu_ns") == 4_000_000_000
+    assert sum(total(row["steps"], "cpu_ns") for row in job["quarters"].values()) == 4_000_000_000
+
+
+@pytest.mark.parametrize("effective, cpus", [("0-2", 1), ("0-1", 2)])
+def test_cpus_inherited_from_the_scheduler_are_not_the_jobs(agent, node, effective, cpus):
+    cgroup(node, SCOPE, **{"cpuset_cpus.effective": "0-2"})
+    agent.start().hook("job-start", 1, SLURM_JOB_CPUS_PER_NODE=1)
+    with agent.paused():
+        cgroup(node, f"{SCOPE}/job_1", 1, **{"cpuset_cpus.effective": effective})
+    assert agent.metrics()("job_cpus") == cpus
+
+
 def test_a_sluid_gets_its_id_from_slurmstepd_not_from_the_user(agent, node):
     job = f"{SCOPE}/s5K1KKYAYG5D00"
     cgroup(node, job, 3)
@@ -67,17 +117,63 @@ def test_a_sluid_gets_its_id_from_slurmstepd_not_from_the_user(agent, node):
                       "partition": "", "verified": "no"}
 
 
-@pytest.mark.parametrize("announced, seconds", [([6], [3]), ([6, 7], [0, 0])])
-def test_a_sluid_with_hidden_processes_goes_to_the_only_job_waiting(
-        agent, node, announced, seconds):
-    cgroup(node, SCOPE, 0)
-    agent.start()
-    for job in announced:
-        agent.hook("job-start", job)
+def run_hidden(agent, node, *groups):
+    """Each group is a CPU time and a set of CPUs. Together they draw 100 J for each second."""
+    seconds = sum(cpu_s for cpu_s, _ in groups)
     with agent.paused():
-        cgroup(node, f"{SCOPE}/s5K1KKYAYG5D00", 3)
-        cgroup(node, SCOPE, 3)
-    assert [agent.metrics()("job_cpu_seconds_total", job_id=job) for job in announced] == seconds
+        for number, (cpu_s, cpus) in enumerate(groups):
+            cgroup(node, f"{SCOPE}/s5K1KKYAYG5D0{number}", cpu_s, cpuset_cpus=cpus)
+        cgroup(node, SCOPE, seconds)
+        put(node.proc / "stat", stat_text(4, 1, seconds))
+        put(node.sys / "class/powercap/intel-rapl:0/energy_uj", START_UJ + seconds * 100_000_000)
+    return agent.metrics()
+
+
+@pytest.fixture
+def announce(agent, node):
+    def start(*prologs):
+        node.rapl("0", "package-0")
+        cgroup(node, SCOPE, 0)
+        agent.start("--idle-power", 0)
+        for job, variables in enumerate(prologs, 1):
+            agent.hook("job-start", job, **variables)
+    return start
+
+
+@pytest.mark.parametrize("prologs, groups, seconds", [
+    ([{}], [(3, "")], [3]),
+    ([{"SLURM_JOB_SLUID": f"s5K1KKYAYG5D0{n}"} for n in (1, 0)], [(3, "0"), (1, "1")], [1, 3]),
+    ([{"SLURM_JOB_CPUS_PER_NODE": n} for n in (1, 2)], [(3, "0-1"), (1, "2")], [1, 3]),
+])
+def test_a_sluid_with_hidden_processes_goes_to_the_only_job_that_fits(
+        agent, node, announce, prologs, groups, seconds):
+    announce(*prologs)
+    metrics = run_hidden(agent, node, *groups)
+    for job, cpu_s in enumerate(seconds, 1):
+        assert metrics("job_cpu_seconds_total", job_id=job) == cpu_s
+        assert metrics.joules(job, "cpu") == 100 * cpu_s
+    assert "SLUID" not in agent.said()
+
+
+def test_sluids_that_cannot_be_told_apart_are_shared_by_estimate(agent, node, announce):
+    announce(*[{"SLURM_JOB_CPUS_PER_NODE": 2}] * 2)
+    run_hidden(agent, node, (3, "0-1"), (1, "2-3"))
+    assert "cannot be told apart" in agent.said()
+    agent.stop()
+    agent.start("--idle-power", 0)
+    metrics = run_hidden(agent, node, (6, "0-1"), (2, "2-3"))
+    for job in 1, 2:
+        assert metrics("job_cpu_seconds_total", job_id=job) == 4
+        assert metrics.joules(job, "cpu") == 400
+        assert metrics("job_coverage_ratio", job_id=job) < 1
+    shutil.rmtree(node.sys / f"fs/cgroup/{SCOPE}/s5K1KKYAYG5D01")
+    agent.hook("job-end", 2)
+    with agent.paused():
+        cgroup(node, f"{SCOPE}/s5K1KKYAYG5D00", 9, memory_current=5000)
+        cgroup(node, SCOPE, 11)
+    metrics = agent.metrics()
+    assert [labels["job_id"] for labels, _ in metrics.select("job_running")] == ["1", "2"]
+    assert (metrics("job_cpu_seconds_total", job_id=1), metrics("job_memory_bytes")) == (7, 5000)
 
 
 def test_other_schedulers(agent, node):
@@ -159,6 +255,55 @@ def test_gres_conf_names_device_files(agent, node):
     assert labels["uuid"] == gpus.nvidia_uuid(6)
 
 
+def test_gres_conf_is_read_again_when_it_has_changed(agent):
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia()] * 3))
+    conf = agent.folder / "gres.conf"
+    conf.write_text("Name=gpu File=/dev/nvidia[0-2]")
+    agent.start("--gres-conf", conf)
+    conf.write_text("# /dev/nvidia0 is faulty\nName=gpu File=/dev/nvidia[1-2]")
+    agent.hook("job-start", 1, SLURM_JOB_GPUS=0)
+    [(labels, _)] = agent.tick().select("job_gpu_energy_joules_total")
+    assert labels["uuid"] == gpus.nvidia_uuid(1)
+
+
+@pytest.mark.parametrize("held", [0, None])
+def test_a_batch_script_has_not_the_gpus_of_the_step_that_submitted_it(agent, node, held):
+    """sbatch passes on SLURM_STEP_ID and SLURM_STEP_GPUS, and Slurm leaves them in."""
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia()] * 2))
+    process(node, 9, f"{SCOPE}/job_3/step_batch/user/task_0", SLURM_JOB_ID=3, SLURM_STEP_ID=0,
+            SLURM_STEP_GPUS=1, **({} if held is None else {"SLURM_JOB_GPUS": held}))
+    rows = agent.start().tick().select("job_gpu_energy_joules_total")
+    assert [labels["gpu"] for labels, _ in rows] == ([] if held is None else ["gpu0"])
+
+
+@pytest.mark.parametrize("before", [{}, {1: 3, 2: 3}])
+def test_a_card_that_a_prolog_slices_anew_is_not_booked_in_silence(agent, node, before):
+    def cut(sizes):
+        """By the number of the GPU instance. The stand-in's first card is /dev/nvidia1."""
+        folder = node.proc / "driver/nvidia/capabilities/gpu1/mig"
+        shutil.rmtree(folder, ignore_errors=True)
+        for instance in sizes:
+            (folder / f"gi{instance}/ci0").mkdir(parents=True)
+        return [gpus.Nvidia(slices=[gpus.Slice(size, gpu_instance=instance)
+                                    for instance, size in sizes.items()]), gpus.Nvidia()]
+
+    def gap_part(job):
+        [record] = [each for each in merge(agent.spooled())[1] if each["id"] == str(job)]
+        return total(record["quarters"], "gap_ns", 2) / total(record["quarters"], "run_ns")
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, cut(before)))
+    agent.start().hook("job-start", 1, SLURM_JOB_GPUS=gpus.nvidia_uuid(1))
+    agent.hook("job-start", 2, SLURM_JOB_GPUS=0)
+    assert "MIG" not in agent.said()
+    subprocess.run(gpus.nvidia_change(agent.folder, cut({2: 3, 9: 1})), shell=True, env=agent.env,
+                   check=True)
+    with agent.paused():
+        cgroup(node, f"{SCOPE}/job_2/step_batch", 0)
+    assert "MIG slices of gpu0 have changed" in agent.said()
+    assert gap_part(1) == 0 and gap_part(2) > 0
+    agent.hook("job-start", 3, SLURM_JOB_GPUS=1)
+    assert gap_part(3) == 1
+
+
 def test_slices_divide_their_card(agent):
     card = gpus.Nvidia(watts=52.7, slices=[gpus.Slice(size) for size in (3, 2, 1, 1)])
     agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [card]))
@@ -205,6 +350,18 @@ def test_a_spike_of_gpu_memory_between_ticks(agent, node):
     assert total(rows, "busy_ns") / total(rows, "watched_ns") == approx(0.97)
     steps = [step for row in job["quarters"].values() for step in row["steps"]]
     assert total(steps, "energy_uj", 2) == total(rows, "energy_uj") > 0
+
+
+def test_gpu_utilisation_is_unknown_while_the_agent_is_away(agent):
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia()]))
+    agent.start("--period", 0.1).hook("job-start", 1, SLURM_JOB_GPUS=0)
+    agent.stop()
+    time.sleep(6)
+    agent.start("--period", 0.1)
+    [job] = merge(agent.spooled())[1]
+    rows = [gpu for row in job["quarters"].values() for gpu in row["gpus"]]
+    assert total(rows, "held_ns") - total(rows, "watched_ns") > 6e9
+    assert total(rows, "busy_ns") / total(rows, "watched_ns") == approx(0.97)
 
 
 def test_an_exclusive_job_holds_every_gpu_and_core(agent, node):

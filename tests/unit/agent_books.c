@@ -217,16 +217,22 @@ static void shares_are_true_once_idle_power_is_learned(void **state)
     sim_destroy(&sim);
 }
 
+/* Announced, and a tick taken, as the Prolog has it. */
+static struct sim_job *launch(struct sim *sim, struct sim_job wanted)
+{
+    sim_tell(sim, &wanted, true, sim->time_ns + 1);
+    sim_advance(sim, 1);
+    sim_tick(sim);
+    return sim_begin(sim, wanted);
+}
+
 static void a_job_between_two_ticks_has_its_parents_cpu_time(void **state)
 {
     (void)state;
     struct sim sim;
     begin(&sim, false);
     run(&sim, 30);
-    sim_tell(&sim, &busy, true, sim.time_ns + 1);
-    sim_advance(&sim, 1);
-    sim_tick(&sim);
-    struct sim_job *job = sim_begin(&sim, busy);
+    struct sim_job *job = launch(&sim, busy);
     sim_advance(&sim, 2 * NS_PER_S);
     sim_end(&sim, job);
     sim_tick(&sim);
@@ -235,6 +241,116 @@ static void a_job_between_two_ticks_has_its_parents_cpu_time(void **state)
     assert_near(total->energy[COMPONENT_CPU].uj / 1e6, (45.0 / 4 + 24) * 2, 0.01);
     assert_int_equal(total->energy[COMPONENT_GPU].uj, 600000000);
     sim_destroy(&sim);
+}
+
+static void a_job_whose_memory_was_never_seen_pays_for_dram(void **state)
+{
+    (void)state;
+    for (int seen_empty = 0; seen_empty < 2; seen_empty++) {
+        struct sim sim;
+        begin(&sim, false);
+        run(&sim, 30);
+        struct sim_job *job = launch(&sim, busy);
+        job->memory_gb = 0;
+        sim_advance(&sim, NS_PER_MS);
+        if (seen_empty)
+            sim_tick(&sim);
+        job->memory_gb = 8;
+        sim_advance(&sim, 2 * NS_PER_S);
+        sim_end(&sim, job);
+        sim_tick(&sim);
+        assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_DRAM].uj / 1e6,
+                    (SIM_DRAM_IDLE_W / 8 + 8 * 0.1) * 2, 0.01);
+        sim_destroy(&sim);
+    }
+}
+
+/* So a job's other nodes wait for its first step. */
+static void a_job_with_no_process_takes_no_cpu_time_from_one_that_ends(void **state)
+{
+    (void)state;
+    struct sim sim;
+    begin(&sim, false);
+    sim_tell(&sim, &sleeper, true, sim.time_ns + 1);
+    run(&sim, 30);
+    struct sim_job *job = launch(&sim, busy);
+    run(&sim, 5);
+    sim_advance(&sim, 4 * NS_PER_S);
+    sim_end(&sim, job);
+    sim_tick(&sim);
+    assert_int_equal(sim_booked(&sim, 1)->total.cpu_ns, 36 * NS_PER_S);
+    assert_int_equal(sim_booked(&sim, 2)->total.cpu_ns, 0);
+    assert_near(sim_booked(&sim, 2)->total.energy[COMPONENT_DRAM].uj / 1e6,
+                SIM_DRAM_IDLE_W * 12 / 32 * 34, 0.01);
+    sim_destroy(&sim);
+}
+
+/* The agent starts a minute after the first job. */
+static void a_job_found_after_a_reboot_did_not_run_while_the_node_was_down(void **state)
+{
+    (void)state;
+    struct sim sim;
+    begin(&sim, false);
+    run(&sim, 10);
+    char *saved = books_save(sim.books);
+    stop_agent(&sim);
+    TEXT_COPY(sim.settings.boot_id, "another");
+    sim.time_ns = 100 * NS_PER_S;
+    struct sim_job wanted = busy;
+    wanted.announced = false;
+    sim_begin(&sim, wanted);
+    /* The folder's time is real, so the node's clock is set by it. */
+    sim.clock_error_ns = clock_unix_ns() - SIM_UNIX_OFFSET_NS - sim.time_ns;
+    sim_advance(&sim, 60 * NS_PER_S);
+    sim_start_agent(&sim, saved);
+    sim_tick(&sim);
+    assert_near(clock_seconds((int64_t)sim_booked(&sim, 1)->total.run_ns), 60, 30);
+    assert_int_equal(sim_booked(&sim, 1)->total.cpu_ns, 240 * NS_PER_S);
+    free(saved);
+    sim_destroy(&sim);
+}
+
+/* The counter tells what the GPU drew in the whole absence, but not how much of it in the job. */
+static void a_gpu_taken_while_the_agent_is_away_lowers_coverage(void **state)
+{
+    (void)state;
+    struct sim sim;
+    begin(&sim, false);
+    launch(&sim, (struct sim_job){2, 8, 4, 1, true, 1, 6, 8, 0.1, 200});
+    run(&sim, 10);
+    char *saved = books_save(sim.books);
+    stop_agent(&sim);
+    sim_advance(&sim, 20 * NS_PER_S);
+    int64_t start_ns = sim.time_ns;
+    sim_begin(&sim, busy);
+    sim_advance(&sim, 10 * NS_PER_S);
+    sim_start_agent(&sim, saved);
+    sim_tell(&sim, &busy, true, start_ns);
+    sim_tick(&sim);
+    assert_int_equal(sim_booked(&sim, 1)->total.gap_ns[COMPONENT_GPU], 10 * NS_PER_S);
+    assert_int_equal(sim_booked(&sim, 2)->total.gap_ns[COMPONENT_GPU], 0);
+    assert_int_equal(sim_booked(&sim, 2)->total.energy[COMPONENT_GPU].uj, UINT64_C(8000000000));
+    free(saved);
+    sim_destroy(&sim);
+}
+
+static void a_job_that_ends_while_the_agent_is_stalled_lasts_as_its_cpu_time_tells(void **state)
+{
+    (void)state;
+    for (int64_t seconds = 0; seconds <= 30; seconds += 30) {
+        struct sim sim;
+        begin(&sim, false);
+        struct sim_job *job = sim_begin(&sim, (struct sim_job){1, 0, 4, -1, false, 1, 6});
+        sim_advance(&sim, NS_PER_MS);
+        sim_tick(&sim);
+        run(&sim, 10);
+        sim_advance(&sim, seconds * NS_PER_S);
+        sim_end(&sim, job);
+        sim_advance(&sim, 100 * NS_PER_S);
+        sim_tick(&sim);
+        assert_near(sim_booked(&sim, 1)->total.run_ns / 1e9, 10 + seconds, 0.01);
+        sim_destroy(&sim);
+    }
 }
 
 /* Under proctrack/linuxproc, only the Prolog tells of a job. */
@@ -254,6 +370,8 @@ static void without_cgroups_a_job_gets_the_cpu_time_that_it_could_have_used(void
     assert_null(sim_booked(&sim, 1)->cgroup);
     assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_CPU].uj / 1e6, (45.0 / 4 + 24) * 100,
                 1);
+    assert_near(sim_booked(&sim, 1)->total.energy[COMPONENT_DRAM].uj / 1e6,
+                (SIM_DRAM_IDLE_W / 8 + 8 * 0.1) * 100, 1);
     sim_destroy(&sim);
 }
 
@@ -350,11 +468,19 @@ static void a_cgroup_that_was_left_behind_is_no_job(void **state)
     run(&sim, 30);
     assert_true(sim_booked(&sim, 1) == first && first->total.energy[COMPONENT_CPU].uj == booked_uj);
 
+    struct server server = {0};
+    push(&sim, &server);
+    stop_agent(&sim);
+    sim_start_agent(&sim, server.state);
+    run(&sim, 10);
+    assert_null(sim_booked(&sim, 1));
+    assert_true(job_is_running(sim_booked(&sim, 2)));
+
     jobs[0]->load = 1;
     run(&sim, 10);
     assert_true(job_is_running(sim_booked(&sim, 1)));
     assert_int_equal(sim_booked(&sim, 1)->total.cpu_ns, 40 * NS_PER_S);
-    sim_destroy(&sim);
+    finish(&sim, &server);
 }
 
 static void finds_out_whether_the_meter_has_the_gpus(void **state)
@@ -407,6 +533,11 @@ int main(void)
         cmocka_unit_test(books_balance_through_wraps_gaps_and_restarts),
         cmocka_unit_test(shares_are_true_once_idle_power_is_learned),
         cmocka_unit_test(a_job_between_two_ticks_has_its_parents_cpu_time),
+        cmocka_unit_test(a_job_whose_memory_was_never_seen_pays_for_dram),
+        cmocka_unit_test(a_job_with_no_process_takes_no_cpu_time_from_one_that_ends),
+        cmocka_unit_test(a_job_found_after_a_reboot_did_not_run_while_the_node_was_down),
+        cmocka_unit_test(a_gpu_taken_while_the_agent_is_away_lowers_coverage),
+        cmocka_unit_test(a_job_that_ends_while_the_agent_is_stalled_lasts_as_its_cpu_time_tells),
         cmocka_unit_test(without_cgroups_a_job_gets_the_cpu_time_that_it_could_have_used),
         cmocka_unit_test(a_long_absence_keeps_the_wraps_and_a_reboot_invents_nothing),
         cmocka_unit_test(a_counter_that_began_anew_keeps_what_it_gained_in_the_boot),

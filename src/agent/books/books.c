@@ -11,6 +11,7 @@
 
 #define PROBE_PATIENCE_NS (300 * NS_PER_MS)
 #define LAUNCH_NS (2 * NS_PER_S)
+#define LATENESS_NS (3 * NS_PER_S)
 
 struct books *books_create(const struct books_settings *settings, int64_t unix_ns)
 {
@@ -183,6 +184,7 @@ ON_TICK void books_settle(struct books *books, int64_t time_ns, int64_t unix_ns)
                                 .offset_ns = unix_ns - time_ns,
                                 .probe_patience_ns = PROBE_PATIENCE_NS};
     interval.span_ns = interval.end_ns - interval.begin_ns;
+    interval.is_absence = interval.span_ns > 2 * books->settings->period_ns + LATENESS_NS;
     hardware_draw(&books->hardware, interval.begin_ns, interval.end_ns);
     roster_update(books, &interval);
     if (!find_present(books, &interval)) {

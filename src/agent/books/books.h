@@ -74,7 +74,8 @@ struct books {
     struct cgroup_mark *marks;
     struct text_list gres_files;
     bool gres_known;
-    struct job *jobs; /* oldest first */
+    int64_t gres_changed_ns; /* the file's time when it was read; 0 if there was none */
+    struct job *jobs;        /* oldest first */
     struct notice *notices;
     struct lore lore;
 

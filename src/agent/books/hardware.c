@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "ledger/message.h"
+#include "source/gpu/nvml_cards.h"
 
 #define MAX_CPU_NUMBER 16383
 #define PATIENCE_NS (5 * NS_PER_S)
@@ -118,6 +119,7 @@ static bool add_gpu(struct intake *intake, const struct device *device)
         intake->card_temperature = temperature;
         if (!add_instrument(intake, device))
             return false;
+        hardware->instruments[intake->card].slicing = nvml_slicing(hardware->root, device);
         bool has_parts =
             intake->device + 1 < catalog->device_count && device[1].kind == DEVICE_GPU_PART;
         if (has_parts || device->rank != RANK_BEST || !device->share_num)
@@ -248,6 +250,20 @@ void hardware_add(struct hardware *hardware, unsigned source, const struct catal
     if (!fits)
         log_once("%s: out of memory", catalog->source);
     hardware->generation++;
+}
+
+bool hardware_slices_hold(const struct hardware *hardware)
+{
+    bool hold = true;
+    EACH_INSTRUMENT (card, hardware) {
+        if (card->slicing == nvml_slicing(hardware->root, &card->device))
+            continue;
+        log_once("the MIG slices of %s have changed, so jobs may be given the wrong GPU energy "
+                 "until the agent is restarted",
+                 card->device.name);
+        hold = false;
+    }
+    return hold;
 }
 
 static bool save_tap(const struct tap *tap, const char *name, struct saved_meter **saved,

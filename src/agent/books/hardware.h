@@ -41,6 +41,7 @@ struct instrument {
     bool counted;        /* it is the best of its kind */
     unsigned socket;     /* the pool that a counted CPU meter goes to */
     const char *trouble; /* the latest */
+    uint64_t slicing;    /* of a card, when it was announced */
     struct device device;
 };
 
@@ -116,6 +117,9 @@ void hardware_feed(struct hardware *hardware, int64_t time_ns, const struct samp
 /* Sets every instrument's draw. Call hardware_advance when the interval has been booked. */
 void hardware_draw(struct hardware *hardware, int64_t begin_ns, int64_t end_ns);
 void hardware_advance(struct hardware *hardware, int64_t end_ns);
+
+/* Whether every card is still sliced as when it was announced. Logs those that are not. */
+bool hardware_slices_hold(const struct hardware *hardware);
 
 /* The caller frees the list. */
 int hardware_save(const struct hardware *hardware, struct saved_meter **saved, size_t *count);

@@ -10,6 +10,7 @@
 struct interval {
     int64_t begin_ns, end_ns, span_ns;
     int64_t offset_ns; /* turns those into Unix time */
+    bool is_absence;   /* the agent was away, and missed its ticks */
     int64_t probe_patience_ns;
     struct job **present; /* the jobs that were there for some of it */
     size_t count;

@@ -295,6 +295,7 @@ void job_match(struct job *job, const struct hardware *hardware, const struct te
         if (held[i] || holds_all)
             hold(job, hardware, i);
     }
+    job->doubts_gpus = job->gpu_list[0] && !holds_all && !hardware_slices_hold(hardware);
     for (struct job_step *step = job->steps; step; step = step->next)
         match_step(step, job, hardware, gres_files);
 }

@@ -70,6 +70,9 @@ struct job {
     struct job_profile *profile; /* NULL unless it has a profiler */
     bool is_profile_late;        /* its last reading came after its end was sent */
     char sluid[16];
+    bool is_hidden;          /* it has no id yet, and works, but its processes tell nothing */
+    uint64_t guessed_cpu_ns; /* its part of such jobs' CPU time, not yet booked */
+    bool is_guessed;         /* its CPU time in this interval holds some of that */
 
     char *cpu_list;     /* NULL if it is confined to none */
     bool cpus_verified; /* the Prolog has told their number */
@@ -78,6 +81,7 @@ struct job {
     char gpu_list[LINK_VALUE_BYTES];
     bool gpus_by_slurm;
     bool lacks_gpus;            /* some on its list are not in the hardware */
+    bool doubts_gpus;           /* cards were sliced anew, so those that it is given may be wrong */
     uint64_t gpu_portion;       /* its shards, or its percentage under MPS; 0 for neither */
     uint64_t process_mem_bytes; /* on a GPU that it shares: the most seen in this interval */
     uint64_t process_sum_bytes; /* in the look that is being added up */
@@ -96,6 +100,16 @@ void job_destroy(struct job *job);
 static inline bool job_is_running(const struct job *job)
 {
     return job->until_ns == NOT_YET && job->record.id[0];
+}
+
+static inline bool job_has_group(const struct job *job)
+{
+    return job->cgroup && !job->cgroup->group.gone;
+}
+
+static inline bool job_awaits_id(const struct job *job)
+{
+    return !job->record.id[0] && job_has_group(job);
 }
 
 /* From the scheduler's variables. Those of a Prolog are trusted, and nothing overrules them. */

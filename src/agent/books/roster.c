@@ -2,9 +2,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "agent/books/announced.h"
 #include "agent/books/gres.h"
+#include "agent/books/hidden.h"
 #include "agent/log.h"
 
 /* How long an announced job may go without a cgroup: it has none between steps on most nodes. */
@@ -80,6 +82,14 @@ static void read_gres(struct books *books)
     const char *path = books->lore.gres_path[0] && !settings->gres_path_is_given
                            ? books->lore.gres_path
                            : settings->gres_path;
+    struct stat status;
+    int64_t changed_ns = path && stat(path, &status) == 0
+                             ? status.st_ctim.tv_sec * NS_PER_S + status.st_ctim.tv_nsec
+                             : 0;
+    /* A file that has gone may only be on its way back. */
+    if (books->gres_known && (!changed_ns || changed_ns == books->gres_changed_ns))
+        return;
+    books->gres_changed_ns = changed_ns;
     struct error err;
     text_list_clear(&books->gres_files);
     int rc = path ? gres_read(path, settings->host.name, &books->gres_files, &err) : 0;
@@ -170,7 +180,9 @@ static void apply_notices(struct books *books, const struct interval *interval)
 
 int64_t group_birth_ns(const struct cgroup *group, const struct interval *interval)
 {
-    int64_t birth_ns = interval_clamp(interval, group->created_unix_ns - interval->offset_ns);
+    int64_t birth_ns = group->created_unix_ns - interval->offset_ns;
+    /* None is older than the boot, whatever the clock said then. */
+    birth_ns = interval_clamp(interval, birth_ns > 0 ? birth_ns : 0);
     /* The folder's time is that of its last change, but CPU time needs some time to accrue in. */
     int64_t latest_ns = interval->end_ns - (group->gain[CGROUP_CPU_NS].raw ? NS_PER_MS : 1);
     return group->preexisting
@@ -211,7 +223,7 @@ static struct job *find_for(const struct books *books, const struct interval *in
 static void adopt(struct books *books, const struct interval *interval, struct cgroup_job *group)
 {
     struct job *job = find_for(books, interval, group->id, group->name);
-    if (job && job->cgroup && !job->cgroup->group.gone) {
+    if (job && job_has_group(job)) {
         log_once("a job has two cgroups, and the second is left out; if several slurmds run here, "
                  "give --host the name of one");
         group->spent = true;
@@ -220,7 +232,8 @@ static void adopt(struct books *books, const struct interval *interval, struct c
     if (!job) {
         struct cgroup_limits limits;
         cgroup_read_limits(&group->group, &books->tree.mounts, &limits);
-        if (limits.empty && !group->group.gain[CGROUP_CPU_NS].raw) {
+        /* One that an earlier process knew, and had no job for, was left over then too. */
+        if ((limits.empty || group->group.resumed) && !group->group.gain[CGROUP_CPU_NS].raw) {
             group->owner = &dormant;
             return;
         }
@@ -234,46 +247,21 @@ static void adopt(struct books *books, const struct interval *interval, struct c
     attach(job, group, interval);
 }
 
-/* The one announced job that has shown no cgroup yet; NULL if there are more. */
-static const struct job *only_one_waiting(const struct books *books)
+static void take_limits(const struct books *books, struct job *job)
 {
-    const struct job *found = NULL;
-    for (const struct job *job = books->jobs; job; job = job->next) {
-        if (!job_is_running(job) || !job->record.verified || job->had_cgroup || job->sluid[0])
-            continue;
-        if (found)
-            return NULL;
-        found = job;
-    }
-    return found;
+    struct cgroup_limits limits;
+    cgroup_read_limits(&job->cgroup->group, &books->tree.mounts, &limits);
+    job_take_limits(job, &limits, books->settings->host.cpu_count);
+    job->cgroup->limits_due = false;
 }
 
-/* A SLUID does not tell the job's id, so its processes are asked. Its CPU time waits meanwhile. */
-static void name_job(struct books *books, struct interval *interval, struct job *job)
+/* With an empty id, it is booked under its SLUID. */
+static void name_job(struct books *books, const struct interval *interval, struct job *job,
+                     const char *id)
 {
-    struct cgroup_job *group = job->cgroup;
-    char id[LEDGER_ID_BYTES] = "";
-    const struct cgroup_findings *found =
-        inquiry_ask(&job->inquiry, books, interval, job, &group->group);
-    if (found && found->title_job_id[0])
-        TEXT_COPY(id, found->title_job_id);
-    else if (found)
-        link_get(&found->variables, "SLURM_JOB_ID", id, sizeof id);
-    /* It works, but its processes are hidden, as from an agent in a container. */
-    bool is_hidden =
-        found && !id[0] && !group->group.preexisting && group->group.gain[CGROUP_CPU_NS].raw;
-    const struct job *waiting = is_hidden ? only_one_waiting(books) : NULL;
-    if (waiting)
-        TEXT_COPY(id, waiting->record.id);
-    if (found)
-        inquiry_close(&job->inquiry);
-    if (!id[0] && interval->end_ns - job->from_ns < NAMELESS_NS) {
-        job->cpu_owed_ns += (int64_t)group->group.gain[CGROUP_CPU_NS].raw;
-        return;
-    }
     struct job *known = id[0] ? find_for(books, interval, id, "") : NULL;
     if (known && !known->cgroup) {
-        attach(known, group, interval);
+        attach(known, job->cgroup, interval);
         known->cpu_owed_ns += job->cpu_owed_ns;
         job->cgroup = NULL;
         job->until_ns = interval->begin_ns;
@@ -287,6 +275,43 @@ static void name_job(struct books *books, struct interval *interval, struct job 
     note_start(books, interval, job);
 }
 
+/* A SLUID does not tell the job's id, so its processes are asked. */
+static void ask_for_id(struct books *books, struct interval *interval, struct job *job)
+{
+    const struct cgroup *group = &job->cgroup->group;
+    const struct cgroup_findings *found = inquiry_ask(&job->inquiry, books, interval, job, group);
+    if (!found)
+        return;
+    char id[LEDGER_ID_BYTES];
+    TEXT_COPY(id, found->title_job_id);
+    if (!id[0])
+        link_get(&found->variables, "SLURM_JOB_ID", id, sizeof id);
+    inquiry_close(&job->inquiry);
+    if (id[0]) {
+        name_job(books, interval, job, id);
+    } else if ((!group->preexisting || group->resumed) && group->counters[CGROUP_CPU_NS].raw) {
+        job->is_hidden = true;
+        take_limits(books, job);
+    }
+}
+
+/* Its CPU time waits for the id, unless it is known to be that of announced jobs. */
+static void do_without_id(struct books *books, const struct interval *interval, struct job *job)
+{
+    const struct job *owner = job->is_hidden ? hidden_owner(books, job) : NULL;
+    int64_t due_ns = job->cpu_owed_ns + (int64_t)job->cgroup->group.gain[CGROUP_CPU_NS].raw;
+    if (owner) {
+        name_job(books, interval, job, owner->record.id);
+    } else if (job->is_hidden && hidden_share(books, job, (uint64_t)due_ns)) {
+        job->cpu_owed_ns = 0;
+        job->from_ns = interval->end_ns;
+    } else if (interval->end_ns - job->from_ns < NAMELESS_NS) {
+        job->cpu_owed_ns = due_ns;
+    } else {
+        name_job(books, interval, job, "");
+    }
+}
+
 /* After the agent's absence, the parent's counter tells roughly how long the job went on. */
 static int64_t likely_end_ns(const struct books *books, const struct interval *interval,
                              const struct job *job)
@@ -295,7 +320,7 @@ static int64_t likely_end_ns(const struct books *books, const struct interval *i
         return interval->end_ns;
     double rate = 0;
     for (const struct job *other = books->jobs; other; other = other->next)
-        rate += !other->cgroup && other->until_ns > interval->begin_ns ? other->cpu_rate : 0;
+        rate += !job_has_group(other) && other->until_ns > interval->begin_ns ? other->cpu_rate : 0;
     double span_ns = job->cpu_rate > 0.05 ? (double)books->tree.stray_cpu_ns / rate : 0;
     return interval->begin_ns + (int64_t)figure_clamp(span_ns, 1, (double)interval->span_ns);
 }
@@ -324,12 +349,8 @@ ON_TICK static void follow(struct books *books, struct interval *interval, struc
     struct cgroup_job *group = job->cgroup;
     if (group && !group->group.gone) {
         job->lost_cgroup_ns = interval->end_ns;
-        if (group->limits_due) {
-            struct cgroup_limits limits;
-            cgroup_read_limits(&group->group, &books->tree.mounts, &limits);
-            job_take_limits(job, &limits, books->settings->host.cpu_count);
-            group->limits_due = false;
-        }
+        if (group->limits_due)
+            take_limits(books, job);
         job->unread_count = group->group.gain[CGROUP_CPU_NS].valid ? 0 : job->unread_count + 1;
         if (job->unread_count == UNREAD_TICKS)
             log_once("the cgroup %s gives no usable CPU time, so its job's is estimated",
@@ -352,17 +373,23 @@ ON_TICK static void follow(struct books *books, struct interval *interval, struc
 ON_TICK void roster_update(struct books *books, struct interval *interval)
 {
     apply_notices(books, interval);
-    if (!books->gres_known)
-        read_gres(books);
     for (struct cgroup_job *group = books->tree.jobs; group; group = group->next) {
         if (group->owner == &dormant && group->group.gain[CGROUP_CPU_NS].raw)
             group->owner = NULL;
         if (!group->owner && !group->spent && !group->group.gone)
             adopt(books, interval, group);
     }
+    if (!books->gres_known || books->has_news)
+        read_gres(books);
+    bool any_nameless = false;
     for (struct job *job = books->jobs; job; job = job->next) {
-        if (!job->record.id[0] && job->cgroup && !job->cgroup->group.gone)
-            name_job(books, interval, job);
+        if (job_awaits_id(job))
+            ask_for_id(books, interval, job);
+        any_nameless |= job_awaits_id(job);
+    }
+    for (struct job *job = books->jobs; any_nameless && job; job = job->next) {
+        if (job_awaits_id(job))
+            do_without_id(books, interval, job);
     }
     for (struct job *job = books->jobs; job; job = job->next) {
         if (job->until_ns <= interval->begin_ns && !job->cgroup && !job->steps)

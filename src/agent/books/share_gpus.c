@@ -18,6 +18,16 @@ static uint64_t part_ns(double part, uint64_t span_ns)
     return isnan(part) ? LEDGER_UNKNOWN : (uint64_t)(figure_clamp(part, 0, 1) * (double)span_ns);
 }
 
+static void watch_activity(struct ledger_gpu *now, const struct gpu *gpu)
+{
+    now->busy_ns = part_ns(tap_mean(gpu->util) / 100, now->held_ns);
+    now->mem_busy_ns = part_ns(tap_mean(gpu->mem_util) / 100, now->held_ns);
+    now->throttled_ns = part_ns(tap_mean(gpu->throttled), now->held_ns);
+    now->slowed_ns = part_ns(tap_mean(gpu->slowed), now->held_ns);
+    if (now->busy_ns != LEDGER_UNKNOWN)
+        now->watched_ns = now->held_ns;
+}
+
 /*
  * On a shared device, the job's memory is that of its own processes. On one that has changed hands
  * in this interval, the peak may be either job's, and what is in use now is the newcomer's.
@@ -25,12 +35,6 @@ static uint64_t part_ns(double part, uint64_t span_ns)
 static void watch(struct job *job, struct holding *holding, const struct gpu *gpu, bool is_alone)
 {
     struct ledger_gpu *now = &holding->now;
-    now->busy_ns = part_ns(tap_mean(gpu->util) / 100, now->held_ns);
-    now->mem_busy_ns = part_ns(tap_mean(gpu->mem_util) / 100, now->held_ns);
-    now->throttled_ns = part_ns(tap_mean(gpu->throttled), now->held_ns);
-    now->slowed_ns = part_ns(tap_mean(gpu->slowed), now->held_ns);
-    if (now->busy_ns != LEDGER_UNKNOWN)
-        now->watched_ns = now->held_ns;
     holding->mem_bytes = now->shared                       ? job->process_mem_bytes
                          : is_alone || job_is_running(job) ? tap_value(gpu->mem_used)
                                                            : LEDGER_UNKNOWN;
@@ -71,7 +75,14 @@ static uint64_t share_gpu(const struct books *books, const struct interval *inte
         now->held_ns = (uint64_t)job->presence_ns;
         now->energy = (struct energy){interval->shares[i], draw->energy.basis};
         now->gap_ns = divide_portion((uint64_t)draw->gap_ns, 0, now->held_ns, span_ns);
-        watch(job, holding, &books->hardware.gpus[index], holders == 1);
+        /* Nothing tells how the power went in an absence, so dividing it by time is a guess. */
+        bool missed_end = interval->is_absence && !job_is_running(job);
+        if (missed_end || (interval->is_absence && now->held_ns < span_ns) || job->doubts_gpus)
+            now->gap_ns = now->held_ns;
+        if (!interval->is_absence)
+            watch_activity(now, &books->hardware.gpus[index]);
+        if (!missed_end)
+            watch(job, holding, &books->hardware.gpus[index], holders == 1);
     }
     return energy_uj - held_uj;
 }

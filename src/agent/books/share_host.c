@@ -229,6 +229,31 @@ ON_TICK static void share_cpus(struct books *books, const struct interval *inter
     }
 }
 
+static bool may_have_processes(const struct job *job)
+{
+    return job_is_running(job) &&
+           (job_has_group(job) || job->is_guessed || job->now.cpu_ns == LEDGER_UNKNOWN);
+}
+
+/*
+ * Jobs whose memory is not seen share what the others do not explain, up to their limits. One whose
+ * processes have gone is not in the node's figure, and gets half its limit for the time it worked.
+ */
+static void guess_memory(const struct interval *interval, uint64_t rest)
+{
+    uint64_t *limits = interval->shares;
+    for (size_t i = 0; i < interval->count; i++) {
+        const struct job *job = interval->present[i];
+        bool unseen = job->working_set_bytes == LEDGER_UNKNOWN;
+        rest -= interval->used[i] < rest ? interval->used[i] : rest;
+        limits[i] = unseen && may_have_processes(job) ? interval->held[i] : 0;
+        if (unseen && !may_have_processes(job))
+            interval->used[i] =
+                divide_portion(interval->held[i] / 2, 0, job->used_ns, job->now.run_ns);
+    }
+    divide_by_weight(rest, limits, interval->count, rest, interval->used);
+}
+
 ON_TICK static void share_dram(struct books *books, const struct interval *interval, unsigned cpus,
                                uint64_t busy_ns)
 {
@@ -252,6 +277,7 @@ ON_TICK static void share_dram(struct books *books, const struct interval *inter
              all_cpus = (uint64_t)cpus * MILLI * WHOLE_PRESENCE;
     struct pool pool = {draw.energy.uj, at_rest_uj, (total ? total : 1 << 20) * WHOLE_PRESENCE,
                         (known_or_zero(used_bytes) >> MEMORY_SHIFT) * WHOLE_PRESENCE};
+    bool any_unseen = false;
     for (size_t i = 0; i < interval->count; i++) {
         const struct job *job = interval->present[i];
         uint64_t limit = job->record.mem_bytes >> MEMORY_SHIFT,
@@ -260,10 +286,13 @@ ON_TICK static void share_dram(struct books *books, const struct interval *inter
             job->record.mem_bytes != LEDGER_UNKNOWN && total && !books->settings->exclusive
                 ? (limit < total ? limit : total) * interval->presence[i]
                 : divide_portion(pool.capacity, 0, job->held_weight, all_cpus);
+        any_unseen |= job->working_set_bytes == LEDGER_UNKNOWN;
         interval->used[i] = job->working_set_bytes == LEDGER_UNKNOWN
-                                ? divide_portion(pool.used, 0, interval->held[i], pool.capacity)
+                                ? 0
                                 : (used < UINT32_MAX ? used : UINT32_MAX) * interval->presence[i];
     }
+    if (any_unseen)
+        guess_memory(interval, pool.used);
     book(books, interval, COMPONENT_DRAM, &pool, draw.energy.basis);
 }
 
@@ -358,6 +387,11 @@ ON_TICK void share_host(struct books *books, const struct interval *interval)
     unsigned cpus = node_cpus(books);
     uint64_t busy_ns = weigh_jobs(books, interval, cpus);
     share_cpus(books, interval, cpus, busy_ns);
+    for (size_t i = 0; i < interval->count; i++) {
+        struct job *job = interval->present[i];
+        if (job->is_guessed && job->now.energy[COMPONENT_CPU].basis)
+            job->now.gap_ns[COMPONENT_CPU] = job->now.run_ns;
+    }
     share_dram(books, interval, cpus, busy_ns);
     share_other(books, interval, cpus);
 }

@@ -326,8 +326,10 @@ static void take_readings(struct books *books, struct state *state, int64_t now_
     hardware->saved_count = state->meter_count;
     state->meters = NULL;
     state->meter_count = 0;
-    if (books->was_down)
+    if (books->was_down) {
+        cgroup_tree_resume(&books->tree, NULL, 0);
         return;
+    }
     cgroup_tree_resume(&books->tree, books->marks = state->marks, state->mark_count);
     state->marks = NULL;
     state->mark_count = 0;

@@ -121,7 +121,7 @@ ON_TICK void steps_update(struct books *books, struct interval *interval, struct
             step->is_announced = false;
         }
     }
-    bool has_group = job->cgroup && !job->cgroup->group.gone;
+    bool has_group = job_has_group(job);
     for (struct cgroup_step *group = has_group ? job->cgroup->steps : NULL; group;
          group = group->next) {
         if (!group->owner && !group->group.gone)

@@ -3,6 +3,9 @@
 
 #include "agent/books/interval.h"
 
+/* A group that was last seen with less CPU time had yet to take its memory. */
+#define LAUNCH_CPU_NS (200 * NS_PER_MS)
+
 ON_TICK void usage_from_group(struct ledger_usage *usage, const struct cgroup *group)
 {
     usage->cpu_ns = reading_value(group->gain[CGROUP_CPU_NS]);
@@ -38,6 +41,8 @@ ON_TICK static void measure_job(struct job *job)
         job->working_set_bytes = working_set(group);
     } else if (group && job->mem_bytes != LEDGER_UNKNOWN) {
         now->mem_kib_s = usage_kib_s(job->mem_bytes, now->run_ns);
+        if (group->gone && group->counters[CGROUP_CPU_NS].raw < LAUNCH_CPU_NS)
+            job->working_set_bytes = LEDGER_UNKNOWN;
     } else if (job->mem_bytes != LEDGER_UNKNOWN) {
         job->mem_bytes = job->working_set_bytes = 0;
     }
@@ -59,7 +64,7 @@ static bool parents_count(const struct cgroup_tree *tree)
 
 /*
  * What the parents gained beyond their children was used by jobs whose groups have gone or were
- * never seen. Where there are several, those that are known to have been at work come first.
+ * never seen. Where there are several, those that were at work or have only just begun come first.
  */
 static void share_stray_time(const struct books *books, const struct interval *interval)
 {
@@ -71,8 +76,9 @@ static void share_stray_time(const struct books *books, const struct interval *i
     }
     for (size_t i = 0; i < interval->count; i++) {
         const struct job *job = interval->present[i];
+        bool is_fresh = job->lost_cgroup_ns >= interval->begin_ns;
         bool counts = job->now.cpu_ns == LEDGER_UNKNOWN &&
-                      (!any_left || !job->had_cgroup || job->cgroup || job->until_ns != NOT_YET);
+                      (!any_left || is_fresh || job->cgroup || job->until_ns != NOT_YET);
         double cpus = job->total.run_ns && job->had_cgroup ? job->cpu_rate + 0.01
                       : job->record.cpus == LEDGER_UNKNOWN ? 1
                                                            : (double)job->record.cpus;
@@ -87,7 +93,7 @@ static void share_stray_time(const struct books *books, const struct interval *i
             continue;
         job->now.cpu_ns = interval->shares[i];
         /* Its own counter, unreadable for now, will show this time again. */
-        if (job->cgroup && !job->cgroup->group.gone)
+        if (job_has_group(job))
             job->cpu_owed_ns -= (int64_t)interval->shares[i];
     }
 }
@@ -103,6 +109,10 @@ ON_TICK void usage_measure(struct books *books, const struct interval *interval)
         share_stray_time(books, interval);
     for (size_t i = 0; i < interval->count; i++) {
         struct job *job = interval->present[i];
+        job->is_guessed = job->guessed_cpu_ns;
+        if (job->now.cpu_ns != LEDGER_UNKNOWN)
+            job->now.cpu_ns += job->guessed_cpu_ns;
+        job->guessed_cpu_ns = 0;
         if (job->now.cpu_ns != LEDGER_UNKNOWN)
             job->cpu_rate = (double)job->now.cpu_ns / (double)job->presence_ns;
     }

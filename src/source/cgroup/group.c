@@ -220,6 +220,19 @@ static void read_setting(const struct cgroup *group, const struct cgroup_mounts 
         sysroot_read_text(mounts->root, text, size, FILE_IN, folder, group->path, name);
 }
 
+/* A set that is only the parent's, as in a container, is that of all jobs. */
+static void read_effective_cpus(const struct cgroup *group, const struct cgroup_mounts *mounts,
+                                struct cgroup_limits *limits)
+{
+    const char *above = group->v1 ? "../cpuset.effective_cpus" : "../cpuset.cpus.effective";
+    char parents[sizeof limits->cpus];
+    read_setting(group, mounts, HIERARCHY_CPUSET, above, parents, sizeof parents);
+    read_setting(group, mounts, HIERARCHY_CPUSET, above + strlen("../"), limits->cpus,
+                 sizeof limits->cpus);
+    if (strcmp(limits->cpus, parents) == 0)
+        limits->cpus[0] = '\0';
+}
+
 void cgroup_read_limits(const struct cgroup *group, const struct cgroup_mounts *mounts,
                         struct cgroup_limits *limits)
 {
@@ -227,9 +240,7 @@ void cgroup_read_limits(const struct cgroup *group, const struct cgroup_mounts *
     read_setting(group, mounts, HIERARCHY_CPUSET, "cpuset.cpus", cpus, sizeof limits->cpus);
     limits->cpus_assigned = cpus[0];
     if (!cpus[0])
-        read_setting(group, mounts, HIERARCHY_CPUSET,
-                     group->v1 ? "cpuset.effective_cpus" : "cpuset.cpus.effective", cpus,
-                     sizeof limits->cpus);
+        read_effective_cpus(group, mounts, limits);
     read_setting(group, mounts, HIERARCHY_MEMORY,
                  group->v1 ? "memory.limit_in_bytes" : "memory.max", text, sizeof text);
     limits->mem_bytes.valid =

@@ -52,6 +52,7 @@ struct cgroup {
     bool v1;
     bool gone;        /* since the reading before */
     bool preexisting; /* its first reading is where counting starts */
+    bool resumed;     /* from an earlier process's mark */
     bool listed;
     enum hierarchy home;
     uint64_t inode;          /* there; another one is a new group with the old name */

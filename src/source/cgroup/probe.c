@@ -43,6 +43,8 @@ static void read_title(struct cgroup_probe *probe, unsigned pid)
 static unsigned keep_variables(FILE *file, struct cgroup_probe *probe)
 {
     unsigned asked = 0;
+    /* A batch script keeps the variables of the step that it was submitted from. */
+    bool is_script = probe->is_slurms && strstr(probe->path, "/step_batch");
     char entry[LINK_VALUE_BYTES + 64];
     size_t length = 0, total = 0;
     for (int byte = 0; byte != EOF && total < MAX_ENVIRONMENT_BYTES; total++) {
@@ -53,7 +55,8 @@ static unsigned keep_variables(FILE *file, struct cgroup_probe *probe)
         }
         entry[length] = '\0';
         length = 0;
-        link_add_variable(&probe->findings.variables, entry);
+        if (!is_script || !text_after(entry, "SLURM_STEP_"))
+            link_add_variable(&probe->findings.variables, entry);
         asked |= profiler_asked_by(&probe->policy, entry);
     }
     return asked;

@@ -39,10 +39,32 @@ void cgroup_tree_resume(struct cgroup_tree *tree, const struct cgroup_mark *mark
     tree->knows_past = true;
 }
 
+static bool stat_group(const struct cgroup_tree *tree, enum hierarchy hierarchy, const char *path,
+                       struct stat *status)
+{
+    char real[PATH_MAX];
+    const char *folder = tree->mounts.folders[hierarchy];
+    return folder &&
+           sysroot_path(tree->mounts.root, real, "/sys/fs/cgroup/%s%s", folder, path) >= 0 &&
+           stat(real, status) == 0;
+}
+
+/* In version 1 a group has a folder in each hierarchy, and any may have been found first. */
+static bool has_inode(const struct cgroup_tree *tree, const struct cgroup *group, uint64_t inode)
+{
+    bool same = group->inode == inode;
+    struct stat status;
+    for (enum hierarchy other = HIERARCHY_CPUACCT; group->v1 && !same && other < HIERARCHY_BLKIO;
+         other++)
+        same = stat_group(tree, other, group->path, &status) && status.st_ino == inode;
+    return same;
+}
+
 static const struct cgroup_mark *mark_of(const struct cgroup_tree *tree, const struct cgroup *group)
 {
     for (size_t i = 0; i < tree->mark_count; i++) {
-        if (tree->marks[i].inode == group->inode && strcmp(tree->marks[i].path, group->path) == 0)
+        if (strcmp(tree->marks[i].path, group->path) == 0 &&
+            has_inode(tree, group, tree->marks[i].inode))
             return &tree->marks[i];
     }
     return NULL;
@@ -52,11 +74,9 @@ static const struct cgroup_mark *mark_of(const struct cgroup_tree *tree, const s
 static void *create(const struct walk *walk, size_t size, const char *path, enum cgroup_depth depth)
 {
     const struct cgroup_tree *tree = walk->tree;
-    char real[PATH_MAX];
     struct stat status;
-    sysroot_path(tree->mounts.root, real, "/sys/fs/cgroup/%s%s",
-                 tree->mounts.folders[walk->hierarchy], path);
-    struct cgroup *group = stat(real, &status) == 0 ? calloc(1, size) : NULL;
+    struct cgroup *group =
+        stat_group(tree, walk->hierarchy, path, &status) ? calloc(1, size) : NULL;
     if (!group || cgroup_init(group, path, walk->hierarchy, depth) < 0) {
         free(group);
         return NULL;
@@ -67,6 +87,7 @@ static void *create(const struct walk *walk, size_t size, const char *path, enum
     group->listed = true;
     const struct cgroup *parent = walk->parent ? &walk->parent->group : NULL;
     const struct cgroup_mark *mark = mark_of(tree, group);
+    group->resumed = mark;
     group->preexisting = mark || !tree->knows_past ||
                          (parent && parent->preexisting && parent->found_ns == tree->time_ns &&
                           !mark_of(tree, parent));
@@ -236,6 +257,11 @@ static void list(struct cgroup_tree *tree)
             descend(&walk, parent->group.path, visit_job);
     }
     each_group(tree, drop_if_unlisted, NULL);
+    /* In version 1, a job may be found to be a new one only after its steps have been listed. */
+    for (const struct cgroup_job *job = tree->jobs; job; job = job->next) {
+        for (struct cgroup_step *step = job->steps; step; step = step->next)
+            step->group.gone |= job->group.gone;
+    }
     watches_end(&tree->watches);
 }
 

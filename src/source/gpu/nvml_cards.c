@@ -59,18 +59,30 @@ static void measure_slice(const struct nvml *nvml, const struct nvml_card *card,
         slice->compute_size = slice->gpu_size;
 }
 
-static size_t slices_in_kernel(const struct sysroot *root, int minor)
+/* A GPU instance's number tells its size and place, so the names describe the slicing. */
+static size_t slices_in_kernel(const struct sysroot *root, int minor, uint64_t *hash)
 {
     size_t count = 0;
+    *hash = 0;
     struct text_list instances, inner;
     sysroot_list(root, &instances, "gi", KERNEL_SLICES, minor);
     for (size_t i = 0; i < instances.count; i++) {
         sysroot_list(root, &inner, "ci", KERNEL_SLICES "/%s", minor, instances.items[i]);
         count += inner.count ? inner.count : 1;
+        *hash = text_hash(*hash + inner.count, instances.items[i]);
         text_list_clear(&inner);
     }
     text_list_clear(&instances);
     return count;
+}
+
+uint64_t nvml_slicing(const struct sysroot *root, const struct device *card)
+{
+    const char *digits = text_after(card->file, "nvidia");
+    uint64_t minor, hash = 0;
+    if (digits && text_to_u64(digits, &minor))
+        slices_in_kernel(root, (int)minor, &hash);
+    return hash;
 }
 
 static uint32_t common_divisor(uint32_t a, uint32_t b)
@@ -135,7 +147,8 @@ static void find_slices(const struct nvml *nvml, const struct sysroot *root, str
         measure_slice(nvml, card, &slice);
         card->slices[card->slice_count++] = slice;
     }
-    card->hides_slices |= slices_in_kernel(root, card->minor) > card->slice_count;
+    uint64_t hash;
+    card->hides_slices |= slices_in_kernel(root, card->minor, &hash) > card->slice_count;
     divide(card);
 }
 

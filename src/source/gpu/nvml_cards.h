@@ -42,5 +42,8 @@ struct nvml_cards {
 /* How many cards the kernel's driver has, whether or not we may use them. */
 size_t nvml_cards_in_kernel(const struct sysroot *root);
 
+/* A number that changes when the card's MIG slices do; 0 for none, and for any other device. */
+uint64_t nvml_slicing(const struct sysroot *root, const struct device *card);
+
 int nvml_cards_find(const struct nvml *nvml, const struct sysroot *root, struct nvml_cards *found,
                     struct catalog *catalog, struct error *err);
