@@ -20,6 +20,7 @@
 #define WINDOWS 7
 #define WINDOW_TICKS 20
 #define JOBS 64
+#define MANY_CPUS 128
 #define SCOPE "jobs/fs/cgroup/system.slice/slurmstepd.scope"
 #define NODE_EXPORTER "/usr/bin/prometheus-node-exporter"
 #define PRESSURE                                                                       \
@@ -96,6 +97,29 @@ static void make_compute_node(void)
     }
 }
 
+/* The same with the CPUs of two large sockets, in a /proc of its own. */
+static void make_large_node(void)
+{
+    static const char ticks[] = "%s 912345678 1234 23456789 456789012 34567 0 456789 0 0 0\n";
+    run_program((const char *[]){"cp", "-r", "node", "large", NULL});
+    run_program((const char *[]){"mkdir", "proc", NULL});
+    run_program((const char *[]){"cp", "/proc/meminfo", "/proc/cpuinfo", "proc", NULL});
+    FILE *stat = fopen("proc/stat", "we");
+    if (!stat)
+        give_up("cannot write proc/stat");
+    fprintf(stat, ticks, "cpu ");
+    for (int i = 0; i < MANY_CPUS; i++) {
+        char name[16], folder[64];
+        snprintf(name, sizeof name, "cpu%d", i);
+        fprintf(stat, ticks, name);
+        snprintf(folder, sizeof folder, "large/devices/system/cpu/%s/topology", name);
+        run_program((const char *[]){"mkdir", "-p", folder, NULL});
+        write_file(folder, "physical_package_id", i < MANY_CPUS / 2 ? "0" : "1");
+    }
+    if (fclose(stat) != 0)
+        give_up("cannot write proc/stat");
+}
+
 static struct sockaddr_in free_address(char text[32])
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -123,16 +147,17 @@ static struct subject start_server(const char *const *argv, struct sockaddr_in a
     give_up("%s did not start", argv[0]);
 }
 
-static struct subject start_agent(const struct bench *bench, const char *sysfs)
+static struct subject start_agent(const struct bench *bench, const char *sysfs, const char *procfs)
 {
     char program[PATH_MAX + 8], listen[32], state[32], socket_path[32];
     struct sockaddr_in address = free_address(listen);
     snprintf(program, sizeof program, "%s-agent", bench->jobwatt);
     snprintf(state, sizeof state, "%s.state", sysfs);
     snprintf(socket_path, sizeof socket_path, "%s.sock", sysfs);
-    return start_server((const char *[]){program, "--sysfs", sysfs, "--state", state, "--socket",
-                                         socket_path, "--listen", listen, "--metrics-open",
-                                         "--period", "0.1", "--sources", "rapl,infiniband", NULL},
+    return start_server((const char *[]){program, "--sysfs", sysfs, "--procfs", procfs, "--state",
+                                         state, "--socket", socket_path, "--listen", listen,
+                                         "--metrics-open", "--period", "0.1", "--sources",
+                                         "rapl,infiniband", NULL},
                         address);
 }
 
@@ -198,12 +223,12 @@ static void measure(struct subject *subjects, const char *const *must_have, doub
     }
 }
 
-static struct subject start_node_exporter(const char *sysfs, bool is_whole_node)
+static struct subject start_node_exporter(const char *sysfs, const char *procfs, bool is_whole_node)
 {
     char listen[32];
     struct sockaddr_in address = free_address(listen);
-    return start_server((const char *[]){NODE_EXPORTER, "--path.sysfs", sysfs,
-                                         "--web.listen-address", listen,
+    return start_server((const char *[]){NODE_EXPORTER, "--path.sysfs", sysfs, "--path.procfs",
+                                         procfs, "--web.listen-address", listen,
                                          "--collector.disable-defaults", "--collector.rapl",
                                          "--collector.cpu", "--collector.meminfo",
                                          is_whole_node ? "--collector.infiniband" : NULL, NULL},
@@ -221,8 +246,8 @@ static void judge_pair(struct bench *bench, const char *work, struct subject *su
 static void compare_scrapes(struct bench *bench, bool is_whole_node)
 {
     const char *sysfs = is_whole_node ? "node" : "sys";
-    struct subject subjects[2] = {start_agent(bench, sysfs),
-                                  start_node_exporter(sysfs, is_whole_node)};
+    struct subject subjects[2] = {start_agent(bench, sysfs, "/proc"),
+                                  start_node_exporter(sysfs, "/proc", is_whole_node)};
     double mib;
     measure(subjects,
             is_whole_node
@@ -239,11 +264,23 @@ static void compare_scrapes(struct bench *bench, bool is_whole_node)
 /* For information: Prometheus always asks for gzip, so this is what a site pays. */
 static void compare_as_prometheus_asks(struct bench *bench)
 {
-    struct subject subjects[2] = {start_agent(bench, "node"), start_node_exporter("node", true)};
+    struct subject subjects[2] = {start_agent(bench, "node", "/proc"),
+                                  start_node_exporter("node", "/proc", true)};
     subjects[0].asks_gzip = subjects[1].asks_gzip = true;
     double mib;
     measure(subjects, (const char *[]){"nic=\"mlx5_1", "Content-Encoding: gzip"}, &mib);
     judge_pair(bench, "  both asked for gzip, as by Prometheus", subjects, NAN);
+}
+
+/* For information: both do work for each CPU, of which the machine at hand may have few. */
+static void compare_on_large_node(struct bench *bench)
+{
+    make_large_node();
+    struct subject subjects[2] = {start_agent(bench, "large", "proc"),
+                                  start_node_exporter("large", "proc", true)};
+    double mib;
+    measure(subjects, (const char *[]){"cpu=\"127\"", "cpu=\"127\""}, &mib);
+    judge_pair(bench, "  with 128 simulated CPUs, and no gzip", subjects, NAN);
 }
 
 /* For information: how much of the limit is gone before any work is done. */
@@ -256,7 +293,7 @@ static void compare_floor(struct bench *bench)
         start_server((const char *[]){program, listen, "100000000", "100000", RAPL_FILES,
                                       "/proc/stat", "/proc/meminfo", NULL},
                      address),
-        start_node_exporter("sys", false)};
+        start_node_exporter("sys", "/proc", false)};
     double mib;
     measure(subjects, (const char *[]){"up 1", "node_rapl_package"}, &mib);
     judge_pair(bench, "  the floor with a fixed page, in its place", subjects, NAN);
@@ -271,6 +308,7 @@ void bench_agent_scrape(struct bench *bench)
     make_compute_node();
     compare_scrapes(bench, true);
     compare_as_prometheus_asks(bench);
+    compare_on_large_node(bench);
     compare_scrapes(bench, false);
     compare_floor(bench);
 }
@@ -285,7 +323,7 @@ void bench_agent_jobs(struct bench *bench)
     memcpy((void *)floor, (const void *)start, sizeof start);
     for (size_t i = 0; i < files.count; i++)
         floor[ARRAY_LENGTH(start) + i] = files.items[i];
-    struct subject subjects[2] = {start_agent(bench, "jobs"), {start_program(floor), -1}};
+    struct subject subjects[2] = {start_agent(bench, "jobs", "/proc"), {start_program(floor), -1}};
     double mib;
     measure(subjects, (const char *[]){"job_id=\"4700064\"", ""}, &mib);
     judge_pair(bench, "Agent, 64 jobs: tick and scrape / floor", subjects, 2);
