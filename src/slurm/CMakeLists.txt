@@ -23,7 +23,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(jw_slurm STATIC ${sources} ${src}/analysis/result.c
   ${src}/base/array.c ${src}/base/clock.c ${src}/base/error.c ${src}/base/spawn.c
-  ${src}/base/sysroot.c ${src}/base/text.c ${src}/base/units.c
+  ${src}/base/sysroot.c ${src}/base/text.c ${src}/base/thread.c ${src}/base/units.c
   ${src}/source/agent_link.c ${src}/source/agent_notes.c ${src}/source/proc_file.c)
 set(view ${PROJECT_BINARY_DIR}/layers/slurm)
 file(MAKE_DIRECTORY ${view})

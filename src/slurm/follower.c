@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/spawn.h"
+#include "base/thread.h"
 #include "slurm/job_file.h"
 #include "slurm/say.h"
 #include "source/agent_notes.h"
@@ -257,15 +258,12 @@ int follower_start(struct follower *follower)
     follower->began_ms = (uint64_t)clock_unix_ms();
     account_init(&follower->account, follower->began_ns, !follower->job_id);
     /* Signals stay with Slurm's own threads. */
-    pthread_t thread;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int rc = pthread_create(&thread, NULL, run, follower);
+    int rc = thread_start(NULL, run, follower);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (rc == 0)
-        pthread_detach(thread);
-    return -rc;
+    return rc;
 }
 
 static void await_reading(struct follower *follower, int64_t now_ns)
