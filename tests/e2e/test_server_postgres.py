@@ -180,7 +180,8 @@ def test_a_frozen_server_loses_the_lock_and_its_tasks(server, twin, postgres):
         try:
             body = message([job(2, [quarter(T0, 0)])], "n9")
             assert any(load.deliver(twin, body) for _ in range(3))
-            until(lambda: runs_all(twin), "the takeover")
+            # PostgreSQL drops a frozen server's session only after 30 s.
+            until(lambda: runs_all(twin), "the takeover", seconds=60)
         finally:
             server.process.send_signal(signal.SIGCONT)
         load.goes_on()
