@@ -8,6 +8,8 @@
 #include "channel/catalog.h"
 
 #define MAX_SOURCES 64
+/* So many ranks of one host are followed: their processes, and their marks. */
+#define MAX_HOST_RANKS 1024
 
 struct sample {
     unsigned source; /* below MAX_SOURCES */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "channel/sink.h"
 #include "report/warnings.h"
 
 /* A damaged or absurd header must not exhaust memory. */
@@ -194,6 +195,24 @@ static void check_fates(struct census *census)
     number_list_clear(&fates);
 }
 
+static void check_crowding(struct census *census)
+{
+    const struct report_round *round = census->round;
+    struct text_list hosts = {0};
+    for (size_t i = 0; i < round->host_count; i++) {
+        if (round->hosts[i].rank_count > MAX_HOST_RANKS)
+            add_name(census, &hosts, round->hosts[i].info.name);
+    }
+    char text[LIST_TEXT];
+    hostlist_settle(&hosts);
+    if (hosts.count)
+        text_list_addf(&census->report->warnings,
+                       "More than %d ranks ran on %s%s. The regions lack the further ones, and the "
+                       "command's own use and share may be too low; the node's energy is whole.",
+                       MAX_HOST_RANKS, hostlist_fold(text, sizeof text, &hosts), census->when);
+    text_list_clear(&hosts);
+}
+
 static void check_rounds(struct census *census)
 {
     struct report *report = census->report;
@@ -230,6 +249,7 @@ int census_take(struct report *report, const struct round_plan *plans, size_t pl
             check_presence(&census, &plans[next++]);
         }
         check_fates(&census);
+        check_crowding(&census);
         report->complete &= round->complete;
     }
     hostlist_settle(&report->gaps.unfinished_hosts);

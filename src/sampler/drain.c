@@ -102,7 +102,7 @@ struct drain *drain_create(const struct sink *sink, pthread_mutex_t *sink_mutex)
 {
     /* Not zeroed, so that the pages which a run does not need stay untouched. */
     struct drain *drain = malloc(sizeof *drain);
-    if (!drain || !(drain->pools = malloc(MAX_MARK_POOLS * sizeof *drain->pools))) {
+    if (!drain || !(drain->pools = malloc(MAX_HOST_RANKS * sizeof *drain->pools))) {
         free(drain);
         return NULL;
     }
@@ -129,7 +129,7 @@ static int start_thread(struct drain *drain, int fd, uint64_t inode)
 int drain_add(struct drain *drain, int fd, unsigned rank)
 {
     struct stat status;
-    if (drain->count == MAX_MARK_POOLS)
+    if (drain->count == MAX_HOST_RANKS)
         return -ENOSPC;
     if (fstat(fd, &status) < 0)
         return -errno;

@@ -6,8 +6,6 @@
 #include "channel/mark_pool.h"
 #include "channel/sink.h"
 
-#define MAX_MARK_POOLS 1024
-
 /*
  * Makes the shared memory for one command. Returns a descriptor, closed on exec, that this process
  * keeps open while the command runs, and the value for MARKS_VARIABLE.

@@ -37,7 +37,7 @@ static size_t find(const _Atomic pid_t *list, pid_t pid)
 static void add(_Atomic pid_t *list, pid_t pid)
 {
     size_t place = find(list, -1);
-    if (pid > 0 && place < JOB_MAX_RANKS)
+    if (pid > 0 && place < MAX_HOST_RANKS)
         list[place] = pid;
 }
 

@@ -8,8 +8,7 @@
 #include <sys/types.h>
 
 #include "channel/profiled.h"
-
-#define JOB_MAX_RANKS 1024
+#include "channel/sink.h"
 
 struct gpu_process;
 
@@ -27,8 +26,8 @@ struct job_processes {
     _Atomic uint64_t ended_counts[ENDED_COUNTS];
     bool counts_calls;
     /* Each list ends with 0; a place that was given up holds -1. */
-    _Atomic pid_t strangers[JOB_MAX_RANKS + 1]; /* descendants that are not the job's */
-    _Atomic pid_t ranks[JOB_MAX_RANKS + 1];     /* further ancestors: each rank's jobwatt */
+    _Atomic pid_t strangers[MAX_HOST_RANKS + 1]; /* descendants that are not the job's */
+    _Atomic pid_t ranks[MAX_HOST_RANKS + 1];     /* further ancestors: each rank's jobwatt */
     /* Optional, for the agent: is shown all processes on one GPU, on that source's thread. */
     void (*watch_gpu)(void *self, const struct gpu_process *processes, size_t count);
     void *watch_self;

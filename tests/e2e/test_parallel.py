@@ -236,6 +236,19 @@ def test_the_ranks_processes_are_the_commands(jobwatt):
     assert jobwatt.report()["command_cpu_s"] == approx(0.62, abs=0.1)
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("count, is_warned", [(1024, False), (1025, True)])
+def test_more_ranks_on_a_node_than_are_followed_are_warned_of(jobwatt, node, count, is_warned):
+    # A shell starts them, since as many pipes would pass the usual limit on open files.
+    script = f'for r in $(seq 0 {count - 1}); do SLURM_PROCID=$r "$@" & done; wait'
+    subprocess.run(["sh", "-c", script, "sh", jobwatt.program, "run", *node.flags, "--", "true"],
+                   env={**jobwatt.env, **{k: str(v) for k, v in slurm(0, count).items()}},
+                   cwd=jobwatt.folder, capture_output=True, timeout=120, check=True)
+    report = jobwatt.report()
+    assert report["complete"]
+    assert any("More than 1024 ranks" in text for text in report["warnings"]) == is_warned
+
+
 def on_host(jobwatt, rank, size, *arguments):
     node = steady_node(jobwatt.folder / f"n{rank}", 100)
     variables = slurm(rank, size, f"1(x{size})", SLURM_STEP_NODELIST=f"n[0-{size - 1}]",

@@ -16,7 +16,7 @@ static struct seen {
     struct drain *drain;
     pthread_mutex_t mutex;
     _Atomic uint64_t count;
-    uint64_t lost, faults, by_rank[MAX_MARK_POOLS];
+    uint64_t lost, faults, by_rank[MAX_HOST_RANKS];
     struct mark first[8];
     struct {
         int64_t depth, time_ns;
@@ -185,17 +185,17 @@ static void any_of_many_pools_wakes_the_drain(void **state)
     (void)state;
     char address[MARKS_ADDRESS_BYTES];
     drain_start(seen.drain);
-    for (unsigned rank = 0; rank < MAX_MARK_POOLS - 1; rank++) {
+    for (unsigned rank = 0; rank < MAX_HOST_RANKS - 1; rank++) {
         int fd = mark_pool_create(address);
         assert_int_equal(drain_add(seen.drain, fd, rank), 0);
         close(fd);
     }
-    attach(address, MAX_MARK_POOLS - 1);
+    attach(address, MAX_HOST_RANKS - 1);
     call(NULL, 1);
     await_marks(2);
     assert_int_equal(drain_add(seen.drain, STDIN_FILENO, 0), -ENOSPC);
     finish(address);
-    assert_int_equal(seen.by_rank[MAX_MARK_POOLS - 1], 2);
+    assert_int_equal(seen.by_rank[MAX_HOST_RANKS - 1], 2);
 }
 
 int main(void)

@@ -23,7 +23,7 @@ static int open_socket(const char *name, bool listens)
     if (fd < 0)
         return -errno;
     const struct sockaddr *any = (const struct sockaddr *)&address;
-    if (listens ? bind(fd, any, length) == 0 && listen(fd, JOB_MAX_RANKS) == 0
+    if (listens ? bind(fd, any, length) == 0 && listen(fd, MAX_HOST_RANKS) == 0
                 : connect(fd, any, length) == 0)
         return fd;
     int rc = -errno;

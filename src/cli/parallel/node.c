@@ -17,7 +17,7 @@
 #define GATHER_NS (300 * NS_PER_MS)
 #define GATHER_EXPECTED_NS (2 * NS_PER_S)
 #define ANNEX_PATIENCE_NS (3 * NS_PER_S)
-#define MAX_PEERS (2 * JOB_MAX_RANKS)
+#define MAX_PEERS (2 * MAX_HOST_RANKS)
 
 enum peer_state {
     PEER_NEW,
