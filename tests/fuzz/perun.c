@@ -5,6 +5,17 @@
 #include "format/perun/formats.h"
 #include "support/cli.h"
 
+static void read_back_json(struct perun_tree *tree, const struct perun_item *app)
+{
+    struct perun_item *root;
+    struct error err;
+    size_t mark = transcript_mark();
+    perun_json_write(tree, app, stdout);
+    scratch_write("copy.json", transcript_since(mark), transcript_mark() - mark);
+    if (perun_json_read(tree, "copy.json", &root, &err) < 0)
+        fuzz_fail("%s", err.text);
+}
+
 static void convert(void)
 {
     struct perun_tree tree;
@@ -16,11 +27,10 @@ static void convert(void)
         perun_text_write(app, run, stdout);
         perun_csv_write(&tree, run, stdout);
         perun_bench_write(app, run, stdout);
-        size_t mark = transcript_mark();
-        perun_json_write(&tree, app, stdout);
-        scratch_write("copy.json", transcript_since(mark), transcript_mark() - mark);
-        if (perun_json_read(&tree, "copy.json", &root, &err) < 0)
-            fuzz_fail("%s", err.text);
+        /* The commands refuse JSON for a file from before 0.4, which gets its application from us.
+         */
+        if (app == perun_first(root, PERUN_GROUP))
+            read_back_json(&tree, app);
     }
     perun_tree_clear(&tree);
 }
