@@ -101,6 +101,21 @@ static bool is_typed_in_slurm_shell(const struct source_context *context)
     return getsid((pid_t)task) == (pid_t)task && getpgrp() != (pid_t)task;
 }
 
+/* A script that was submitted from a step has that step's variables, but its own task's pid. */
+static bool is_in_batch_script(const struct source_context *context)
+{
+    char text[1024];
+    unsigned task;
+    struct process_stat stat;
+    if (!number_in(context, "SLURM_TASK_PID", &task))
+        return false;
+    sysroot_read_text(&sysroot_own, text, sizeof text, "/proc/%u/stat", task);
+    if (!process_stat_parse(text, &stat))
+        return false;
+    sysroot_read_text(&sysroot_own, text, sizeof text, "/proc/%d/cmdline", stat.parent);
+    return text_after(text, "slurmstepd: [") && strstr(text, ".batch]");
+}
+
 /* Hydra exports no id, but all of a launch's proxies are told one address to report to. */
 static void find_control_port(char *address, size_t size)
 {
@@ -190,6 +205,8 @@ bool launcher_find(const struct source_context *context, struct launcher *launch
     }
     bool from_srun = is_kind(kind, "slurm") || is_kind(kind, "pmix") || is_kind(kind, "pmi");
     if (from_srun && launcher->rank == 0 && is_typed_in_slurm_shell(context))
+        return false;
+    if (is_kind(kind, "slurm") && is_in_batch_script(context))
         return false;
     launcher->name = kind->name;
     launcher->is_mpi = is_kind(kind, "openmpi") || is_kind(kind, "mpich");

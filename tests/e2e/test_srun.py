@@ -29,6 +29,29 @@ wait
 """
 
 
+def in_cluster(jobwatt, script, variables):
+    with tempfile.TemporaryDirectory() as cluster:
+        return subprocess.run(
+            ["sh", ROOT / "tests/rig/slurm_cluster.sh", cluster, "sh", "-c", script],
+            cwd=jobwatt.folder, env={**jobwatt.env, **variables, "JOBWATT": jobwatt.program},
+            capture_output=True, encoding="utf-8", timeout=180)
+
+
+def test_a_script_that_a_step_submitted_is_no_rank_of_that_step(jobwatt):
+    skip_without_slurm()
+    write_script(jobwatt.folder / "script", """
+        "$JOBWATT" run --name alone -- true
+        srun -n2 "$JOBWATT" run --name ranks -- true
+        touch ended""")
+    in_cluster(jobwatt, """
+        srun -N1 -n2 sh -c '[ $SLURM_PROCID = 1 ] || sbatch -N1 -n2 script'
+        until [ -e ended ]; do sleep 0.1; done""", {})
+    for name, run_id, ranks in ("alone", "2", []), ("ranks", "2.0", [0, 1]):
+        report = jobwatt.report(jobwatt.results / name)
+        assert (report["run_id"], report["complete"]) == (run_id, True), report["warnings"]
+        assert sorted(rank["rank"] for rank in report["hosts"][0]["ranks"] or []) == ranks
+
+
 def test_each_step_is_one_run(jobwatt):
     skip_without_slurm()
     for name, watts in ("n1", 100), ("n2", 200):
@@ -36,11 +59,7 @@ def test_each_step_is_one_run(jobwatt):
     write_script(jobwatt.folder / "rank", RANK)
     cards = [gpus.Nvidia(watts=watts) for watts in (50.0, 100.0, 400.0, 800.0)]
     library = gpus.nvidia(jobwatt.folder, jobwatt.build, cards)
-    with tempfile.TemporaryDirectory() as cluster:
-        done = subprocess.run(
-            ["sh", ROOT / "tests/rig/slurm_cluster.sh", cluster, "sh", "-c", SCRIPT],
-            cwd=jobwatt.folder, env={**jobwatt.env, **library, "JOBWATT": jobwatt.program},
-            capture_output=True, encoding="utf-8", timeout=180)
+    done = in_cluster(jobwatt, SCRIPT, library)
     # srun shows no output once its job is cancelled.
     assert [done.stderr.count(f"jobwatt report: {name}") for name in ("even", "uneven")] == [1, 1]
     assert "signal 15" in (jobwatt.results / "cancelled/3.0/report.txt").read_text()
