@@ -43,6 +43,7 @@ target_link_libraries(fuzz_outside PUBLIC fuzz_support jw_source dep::curl)
 target_link_options(fuzz_outside INTERFACE -rdynamic LINKER:--no-as-needed,--wrap=dlopen)
 jobwatt_fuzzer(kernel_files fuzz_outside)
 jobwatt_fuzzer(meters fuzz_outside jw_agent)
+target_link_options(fuzz-meters PRIVATE LINKER:--wrap=ioctl)
 
 if(TARGET jw_server)
   add_library(fuzz_site STATIC support/site.c)
