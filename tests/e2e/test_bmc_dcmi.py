@@ -59,6 +59,12 @@ def test_a_false_answer_is_a_gap(bmc, tmp_path, fault, cause):
         probe.assert_one_gap(cause, lambda: vars(bmc).update(watts=412, measuring=True, raw=None))
 
 
+def test_bytes_after_the_reading_are_ignored(bmc, tmp_path):
+    bmc.raw = bmc.reading(412).ljust(272, b"\xff")
+    with device_probe(bmc.start(), tmp_path) as probe:
+        assert probe.watts() == 412
+
+
 def test_late_answers_and_events_are_not_taken_for_the_reading(bmc, tmp_path):
     bmc.withhold, bmc.watts = True, 777
     with device_probe(bmc.start(), tmp_path, timeout=1) as probe:
@@ -167,6 +173,13 @@ def test_a_failing_command_is_a_gap(script, text, cause):
     with Probe(BUILD, "dcmi", command=script(text)) as probe:
         probe.assert_one_gap(cause, lambda: script(READING))
         assert children(probe) == []
+
+
+@pytest.mark.parametrize("size, watts", [(8191, 412), (8192, None)])
+def test_the_limit_of_a_commands_output(tmp_path, size, watts):
+    (tmp_path / "out").write_text("Power Measurement : Active\nCurrent Power : 412 W".rjust(size))
+    with Probe(BUILD, "dcmi", command=f"cat '{tmp_path}/out'") as probe:
+        assert probe.watts() == watts
 
 
 @pytest.mark.parametrize("text, watts", [

@@ -1,5 +1,6 @@
 """The node's power and energy by Redfish."""
 
+import json
 import shutil
 
 import pytest
@@ -144,6 +145,45 @@ def test_pages_redirects_and_full_links_are_followed_on_the_bmc(bmc, connect):
         assert probe.watts() == 412
 
 
+@pytest.mark.parametrize("members, pages, cause", [
+    (1024, 1, None), (1025, 1, "over 1024 members"), (1025, 2, "over 1024 members"),
+    (64, 64, None), (65, 65, "over 64 pages")])
+def test_the_limits_of_a_collection(bmc, connect, members, pages, cause):
+    bmc.add_chassis("1", Power=power(412))
+    links = [link(f"{CHASSIS}/{number}") for number in range(members, 0, -1)]
+    paths = [CHASSIS, *(f"{CHASSIS}?page={page}" for page in range(1, pages)), ""]
+    for page in range(pages):
+        bmc.resources[paths[page]] = {"Members": links[page::pages],
+                                      "Members@odata.nextLink": paths[page + 1]}
+    with connect(bmc, chassis="1") as probe:
+        assert probe.watts() == (None if cause else 412)
+        asked = len(bmc.requests)
+        probe.watts(30)
+        assert len(bmc.requests) == asked + (not cause)
+    assert not cause or cause in probe.causes()[0]
+
+
+@pytest.mark.parametrize("size, watts", [(511 << 10, 412), (512 << 10, None)])
+def test_the_limit_of_a_reply_counts_its_headers(bmc, connect, size, watts):
+    bmc.add_chassis("1", Power={})
+    bmc.overrides[POWER] = 200, {}, json.dumps(power(412)).encode().rjust(size)
+    with connect(bmc) as probe:
+        assert probe.watts() == watts
+
+
+def test_too_many_sensors_do_not_cost_the_power(bmc, connect):
+    bmc.add_chassis("1", Power=power(412), Sensors=dict.fromkeys(range(1025), {}))
+    with connect(bmc) as probe:
+        assert probe.watts() == 412
+
+
+def test_four_chassis_are_added_up(bmc, connect):
+    for name, watts in zip("abcde", (1, 20, 300, 4000, 7)):
+        bmc.add_chassis(name, Power=power(watts))
+    with connect(bmc, chassis="a,b,c,d") as probe:
+        assert probe.watts() == 4321
+
+
 def test_a_failing_chassis_is_not_replaced_by_another_nor_left_out_of_a_sum(bmc, connect):
     for *place, watts in UNRELATED:
         bmc.add_chassis(*place, Power=power(watts))
@@ -237,6 +277,19 @@ def test_a_counter_is_used_until_it_proves_false(bmc, connect, joules_at, fault)
     assert not fault or (probe.joules is None and fault in probe.log[1])
 
 
+@pytest.mark.parametrize("step_s, is_used", [(55, True), (9000, False)])
+def test_a_counter_alone_must_move_each_minute(bmc, connect, step_s, is_used):
+    metrics = environment(EnergyJoules=1)
+    bmc.add_chassis("1", EnvironmentMetrics=metrics)
+    with connect(bmc) as probe:
+        for t in [*range(0, 150, 5), 9000]:
+            metrics["EnergyJoules"]["Reading"] = joules = 3600000 + 400 * (t - t % step_s)
+            probe.watts(5)
+            assert probe.joules == (joules if is_used or t < 60 else None)
+    assert len(probe.log) == (1 if is_used else 2)
+    assert is_used or "stood still for a minute" in probe.log[1]
+
+
 @pytest.mark.parametrize("auth", ["session", "basic"])
 def test_a_refused_password_is_tried_seldom_and_a_new_one_at_once(bmc, connect, credentials, auth):
     bmc.add_chassis("1", Power=power(412))
@@ -253,6 +306,19 @@ def test_a_refused_password_is_tried_seldom_and_a_new_one_at_once(bmc, connect, 
         assert probe.watts(2) == 412
 
 
+def test_a_refusal_that_is_cut_short_is_one(bmc, connect):
+    bmc.add_chassis("1", Power=power(412))
+    bmc.cuts_refusals = True
+    with connect(bmc) as probe:
+        assert probe.watts() == 412
+        bmc.restart()
+        assert probe.watts() == 412
+        bmc.password, bmc.refusals = "changed", 0
+        bmc.restart()
+        assert not any(probe.watts() for _ in range(30))
+        assert bmc.refusals == 3  # the session, and the password at once and after 2 s
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_credentials_are_read_as_people_save_them(bmc, connect, credentials, encoding):
     bmc.add_chassis("1", Power=power(412))
@@ -266,7 +332,9 @@ def test_credentials_are_read_as_people_save_them(bmc, connect, credentials, enc
     (lambda path: path.unlink(), "No such file"),
     (lambda path: path.write_bytes("wörd\n".encode()), "USER:PASSWORD"),
     (lambda path: path.write_bytes(b"a:b\nc:d\n"), "one line"),
-], ids=["public", "missing", "no_user", "two_lines"])
+    (lambda path: path.write_bytes(b"a:" + b"b" * 256), "at most 255 bytes"),
+    (lambda path: path.write_bytes(b"a:b".ljust(4097)), "4096 bytes"),
+], ids=["public", "missing", "no_user", "two_lines", "long", "large"])
 def test_unfit_credentials_are_not_sent(bmc, connect, credentials, spoil, cause):
     spoil(credentials)
     with connect(bmc) as probe:

@@ -68,6 +68,7 @@ class RedfishBmc:
         self.overrides = {}  # by path, or "*" for all: status, headers and body
         self.password, self.sessions = PASSWORD, set()
         self.delay_s = 0
+        self.cuts_refusals = False  # hangs up in the body of a 401, as some iDRAC 8 do
         self.awake = threading.Event()  # requests hang while it is clear
         self.awake.set()
         self.requests, self.connections, self.refusals = [], [], 0
@@ -122,7 +123,9 @@ class RedfishBmc:
 
     def _refuse(self):
         self.refusals += 1
-        return 401, {"WWW-Authenticate": "Basic"}, {"error": {"code": "Base.1.8.NoValidSession"}}
+        cut = {"Content-Length": 999, "Connection": "close"} if self.cuts_refusals else {}
+        return (401, {"WWW-Authenticate": "Basic", **cut},
+                {"error": {"code": "Base.1.8.NoValidSession"}})
 
     def _log_in(self, headers, body):
         if headers["Content-Type"] != "application/json":

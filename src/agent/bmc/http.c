@@ -222,6 +222,8 @@ int http_send(struct http *http, struct http_request request, struct http_reply 
         struct transfer transfer = {reply};
         CURLcode code = perform(http, &request, &transfer);
         http->curl.easy_getinfo(http->handle, CURLINFO_RESPONSE_CODE, &reply->status);
+        /* Some BMCs hang up in the body of a refusal. */
+        code = reply->status == 401 ? CURLE_OK : code;
         bool redirected = reply->status / 100 == 3 && reply->location[0];
         if (code == CURLE_OK && !redirected && transfer.body)
             reply->json = parse_object(transfer.body);

@@ -11,6 +11,7 @@
 #define SEARCH_PAUSE_NS (60 * NS_PER_S)
 /* A reading bears the time at which it was asked for, so none is given after a slow search. */
 #define SLOW_SEARCH_NS (2 * NS_PER_S)
+#define COUNTER_DROPPED "the energy counter is no longer used, as %s"
 
 enum {
     ENERGY_MJ,
@@ -129,11 +130,14 @@ static int read_meters(struct redfish *redfish, struct reading *out, struct erro
     }
     struct witness *witness = &redfish->witness;
     bool faulty = witness->fault;
-    if (has_power)
-        out[ENERGY_MJ].valid &= witness_believes(witness, bmc_now_ns(redfish->status.context),
-                                                 out[ENERGY_MJ], out[POWER_UW]);
+    int64_t time_ns = bmc_now_ns(redfish->status.context);
+    out[ENERGY_MJ].valid &= has_power
+                                ? witness_believes(witness, time_ns, out[ENERGY_MJ], out[POWER_UW])
+                                : witness_believes_alone(witness, time_ns, out[ENERGY_MJ]);
+    if (witness->fault && !has_power)
+        return error_set(err, -ENODATA, COUNTER_DROPPED, witness->fault);
     if (witness->fault && !faulty)
-        bmc_log(&redfish->status, "the energy counter is no longer used, as %s", witness->fault);
+        bmc_log(&redfish->status, COUNTER_DROPPED, witness->fault);
     return out[ENERGY_MJ].valid ? 0 : failure;
 }
 

@@ -4,6 +4,7 @@
 
 #define J_PER_WH 3600
 #define STALLED_NS (20 * NS_PER_S)
+#define STALLED_ALONE_NS (60 * NS_PER_S)
 #define COMPARED_NS (60 * NS_PER_S)
 
 static void compare(struct witness *witness, int64_t span_ns, uint64_t step_mj, uint64_t power_uw)
@@ -38,4 +39,18 @@ bool witness_believes(struct witness *witness, int64_t time_ns, struct reading e
     witness->last_mj = both ? energy_mj.raw : 0;
     witness->last_uw = power_uw.raw;
     return witness->fine && !witness->fault;
+}
+
+/* A step goes to the jobs of the moment, even if it holds the energy of hours. */
+bool witness_believes_alone(struct witness *witness, int64_t time_ns, struct reading energy_mj)
+{
+    if (energy_mj.valid) {
+        bool still = energy_mj.raw == witness->last_mj;
+        witness->still_ns = still ? witness->still_ns + time_ns - witness->last_ns : 0;
+        witness->last_ns = time_ns;
+        witness->last_mj = energy_mj.raw;
+    }
+    if (!witness->fault && witness->still_ns >= STALLED_ALONE_NS)
+        witness->fault = "it stood still for a minute";
+    return !witness->fault;
 }

@@ -15,3 +15,6 @@ struct witness {
 /* Takes every pair of readings, valid or not. True if the counter is the better of the two. */
 bool witness_believes(struct witness *witness, int64_t time_ns, struct reading energy_mj,
                       struct reading power_uw);
+
+/* Likewise where there is no power to hold it against. True unless its steps are too rare. */
+bool witness_believes_alone(struct witness *witness, int64_t time_ns, struct reading energy_mj);
