@@ -2,9 +2,12 @@
 
 import re
 
+from pytest import approx
+
 import gpus
 import redfish
 from agent import SCOPE, cgroup, put
+from node import stat_text
 from sizes import GIB
 from waiting import until
 
@@ -33,6 +36,29 @@ def test_user_time_does_not_fall_when_system_time_catches_up(agent, node):
     cgroup(node, job, cpuacct_usage=1_011_000_000, cpuacct_stat="user 50\nsystem 51")
     assert [metrics("ceems_compute_unit_cpu_user_seconds_total")
             for metrics in (before, agent.tick())] == [0.5, 0.5]
+
+
+def test_idle_time_does_not_fall_when_busy_time_catches_up(agent, node):
+    agent.start("--ceems-metrics")
+    until(lambda: agent.tick()("ceems_cpu_seconds_total", mode="idle") > 4)
+    before = agent.tick()("ceems_cpu_seconds_total", mode="idle")
+    put(node.proc / "stat", stat_text(4, 4, 1))
+    metrics = agent.tick()
+    assert metrics("ceems_cpu_seconds_total", mode="busy") == 4
+    assert metrics("ceems_cpu_seconds_total", mode="idle") >= before
+
+
+def test_a_power_reading_that_has_ceased_gives_way_to_the_counter(agent, node):
+    folder = node.cray(energy=1, power=700)
+    node.follow(folder / "energy", lambda t: f"{1000 + round(500 * t)} J")
+
+    def watts():
+        return agent.tick()("ceems_cray_pm_counters_power_watts", domain="node")
+    with node:
+        agent.start("--ceems-metrics")
+        assert watts() == 700
+        put(folder / "power", "")
+        until(lambda: watts() == approx(500, rel=0.05), "the counter's power")
 
 
 def test_slices_and_shards(agent):

@@ -153,8 +153,11 @@ static void add_node(struct writer *writer)
         uint64_t busy_ms = books->total.cpu_ns / NS_PER_MS,
                  all_ms = books->total.run_ns / NS_PER_MS * cpus;
         page_sample_by(writer->page, of_host(writer), "mode", "busy", busy_ms, 3);
-        page_sample_by(writer->page, of_host(writer), "mode", "idle",
-                       all_ms > busy_ms ? all_ms - busy_ms : 0, 3);
+        /* Busy time comes in steps, so on a full node the rest can fall, which looks like a reset.
+         */
+        static uint64_t idle_ms;
+        idle_ms = all_ms > busy_ms + idle_ms ? all_ms - busy_ms : idle_ms;
+        page_sample_by(writer->page, of_host(writer), "mode", "idle", idle_ms, 3);
     }
     if (used == LEDGER_UNKNOWN)
         return;
@@ -206,9 +209,8 @@ static void add_watts(struct writer *writer, const char *name, const char *sourc
         of_host(writer);
         if (label)
             labels_add(&writer->labels, label, device);
-        page_sample(writer->page, &writer->labels,
-                    (uint64_t)((memory->power_ns ? memory->power_w : memory->rate_w) * 1000 + 0.5),
-                    3);
+        double watts = memory->power_ns >= memory->known_ns ? memory->power_w : memory->rate_w;
+        page_sample(writer->page, &writer->labels, (uint64_t)(watts * 1000 + 0.5), 3);
     }
 }
 
