@@ -192,4 +192,5 @@ void answers_give(const struct books *books, const struct ucred *peer,
               !answers_trust(peer) || !job_is_running(job) ? &ledger_no_usage
               : step                                       ? &step->now
                                                            : &job->now);
+    add_gaps(answer, &total);
 }

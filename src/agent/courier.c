@@ -16,6 +16,7 @@
 #include "ledger/message.h"
 
 #define LONGEST_RETRY_AFTER_S 3600
+#define STATUS_CHOKED 500
 
 struct courier {
     const struct config *config;
@@ -90,6 +91,13 @@ static long post(struct courier *courier, const char *message, struct error *err
     return status;
 }
 
+static void end_trouble(struct courier *courier)
+{
+    if (courier->trouble)
+        log_line("the server takes messages again");
+    courier->trouble = 0;
+}
+
 static enum outcome send_message(struct courier *courier, const char *message)
 {
     struct error err;
@@ -99,15 +107,28 @@ static enum outcome send_message(struct courier *courier, const char *message)
     bool refused = status == 400 || status == 413 || status == 415 || status == 422;
     if (refused)
         log_once("the server refused a message, which is set aside: %s", err.text);
-    else if (taken && courier->trouble)
-        log_line("the server takes messages again");
     else if (!taken && status != courier->trouble)
         log_line("cannot push to the server, and keeping the messages: %s", err.text);
-    courier->trouble = taken || refused ? 0 : status;
-    return taken           ? OUTCOME_TAKEN
-           : refused       ? OUTCOME_REFUSED
-           : status == 500 ? OUTCOME_CHOKED
-                           : OUTCOME_LATER;
+    /* It may take others while it chokes on one, so that trouble lasts until none is left. */
+    if (taken && courier->trouble != STATUS_CHOKED)
+        end_trouble(courier);
+    if (!taken && !refused)
+        courier->trouble = status;
+    return taken                     ? OUTCOME_TAKEN
+           : refused                 ? OUTCOME_REFUSED
+           : status == STATUS_CHOKED ? OUTCOME_CHOKED
+                                     : OUTCOME_LATER;
+}
+
+/* For a parcel that could not be read. */
+static enum outcome without_text(int cause)
+{
+    if (cause == ENOMEM || cause == EMFILE || cause == ENFILE)
+        return OUTCOME_LATER;
+    if (cause == ENOENT)
+        return OUTCOME_TAKEN;
+    log_once("a message in the spool cannot be read, and is set aside: %s", strerror(cause));
+    return OUTCOME_REFUSED;
 }
 
 /* A part that is refused does not keep the others back. */
@@ -115,7 +136,7 @@ static enum outcome send_parcel(struct courier *courier, const struct parcel *pa
 {
     char *text = spool_read(courier->spool, parcel), *rest;
     if (!text)
-        return errno == ENOMEM || errno == EMFILE ? OUTCOME_LATER : OUTCOME_REFUSED;
+        return without_text(errno);
     enum outcome worst = OUTCOME_TAKEN;
     for (char *line = strtok_r(text, "\n", &rest); line && worst <= OUTCOME_REFUSED;
          line = strtok_r(NULL, "\n", &rest)) {
@@ -155,6 +176,8 @@ static void *run(void *self)
     struct parcel parcel, choked = {0};
     for (;;) {
         if (!spool_next(courier->spool, &choked, &parcel)) {
+            if (courier->trouble == STATUS_CHOKED)
+                end_trouble(courier);
             rest(courier, INT64_MAX);
             continue;
         }

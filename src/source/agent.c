@@ -10,9 +10,17 @@
 
 #define PATIENCE_MS 1000
 
+struct share {
+    const char *basis_key, *energy_key, *gap_key;
+    uint64_t gap_ns;
+    bool is_guessed; /* in the agent's latest interval */
+};
+
 struct state {
     const char *path;
-    bool has_dram;
+    struct share shares[2];
+    size_t count;
+    uint64_t run_ns;
     struct link_packet request, answer;
 };
 
@@ -41,8 +49,11 @@ static bool is_counter(const struct link_packet *answer, const char *key)
     return link_get(answer, key, basis, sizeof basis) && strcmp(basis, "counter") == 0;
 }
 
-static void add_share(struct catalog *catalog, enum device_kind kind, const char *name)
+static void add_share(struct state *state, struct catalog *catalog, enum device_kind kind,
+                      const char *name, struct share share)
 {
+    link_get_number(&state->answer, share.gap_key, &share.gap_ns);
+    state->shares[state->count++] = share;
     catalog_add_device(catalog, kind, name)->rank = RANK_AGENT;
     catalog_add_channel(catalog, METRIC_ENERGY, 1)->max_power_w = 0;
 }
@@ -64,9 +75,11 @@ static int agent_open(const struct source_context *context, struct catalog *cata
         free(state);
         return -ENODEV;
     }
-    add_share(catalog, DEVICE_CPU, "job-cpu");
-    if ((state->has_dram = is_counter(&state->answer, "dram_basis")))
-        add_share(catalog, DEVICE_DRAM, "job-dram");
+    add_share(state, catalog, DEVICE_CPU, "job-cpu",
+              (struct share){"cpu_basis", "cpu_uj", "cpu_gap_ns"});
+    if (is_counter(&state->answer, "dram_basis"))
+        add_share(state, catalog, DEVICE_DRAM, "job-dram",
+                  (struct share){"dram_basis", "dram_uj", "dram_gap_ns"});
     *opened = state;
     return 0;
 }
@@ -76,9 +89,19 @@ static void agent_read(void *opaque, struct reading *out)
     struct state *state = opaque;
     if (link_ask(state->path, &state->request, &state->answer, PATIENCE_MS, NULL) < 0)
         return;
-    out[0].valid = link_get_number(&state->answer, "cpu_uj", &out[0].raw);
-    if (state->has_dram)
-        out[1].valid = link_get_number(&state->answer, "dram_uj", &out[1].raw);
+    uint64_t before_ns = state->run_ns;
+    link_get_number(&state->answer, "run_ns", &state->run_ns);
+    /* What the agent bridges or models is no reading. */
+    for (size_t i = 0; i < state->count; i++) {
+        struct share *share = &state->shares[i];
+        uint64_t gap_ns = 0;
+        link_get_number(&state->answer, share->gap_key, &gap_ns);
+        if (state->run_ns != before_ns)
+            share->is_guessed = gap_ns > share->gap_ns;
+        share->gap_ns = gap_ns;
+        out[i].valid = !share->is_guessed && is_counter(&state->answer, share->basis_key) &&
+                       link_get_number(&state->answer, share->energy_key, &out[i].raw);
+    }
 }
 
 const struct source_ops source_agent = {

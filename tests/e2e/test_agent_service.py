@@ -106,6 +106,37 @@ def test_only_a_2xx_drops_a_message(agent, ingest):
     assert len(list(agent.state.glob("spool/*.refused"))) == 1
 
 
+def test_a_message_that_the_server_chokes_on_is_logged_once(agent, ingest):
+    ingest.answer = lambda body: (500 if json.loads(body)["sequence"] == 1 else 200, {})
+    pushing(agent, ingest, "--push-period", 0.1)
+    until(lambda: [request[-1] for request in ingest.requests].count(500) > 3)
+    assert ingest.taken() and agent.said().count("\n") == 2
+    ingest.answer = lambda _: (200, {})
+    until(lambda: "takes messages again" in agent.said())
+
+
+def test_messages_that_were_deleted_or_cannot_be_read(agent, ingest):
+    ingest.answer = lambda _: (503, {})
+    pushing(agent, ingest, "--push-period", 0.1)
+    until(lambda: len(list(agent.state.glob("spool/*[lm]"))) > 3)
+    _, deleted, spoilt, *_ = sorted(agent.state.glob("spool/*[lm]"))
+    deleted.unlink()
+    spoilt.unlink()
+    spoilt.mkdir()
+    ingest.answer = lambda _: (200, {})
+    until(lambda: agent.metrics()("agent_unsent_messages") == 1)
+    assert agent.said().count("cannot be read") == 1
+
+
+@pytest.mark.parametrize("flag", ["--token-file", "--metrics-token-file"])
+def test_a_replaced_token_opens_the_metrics(agent, flag):
+    put(agent.folder / "token", "old")
+    assert agent.start(flag, "token").get("/metrics", "old")[0] == 200
+    put(agent.folder / "token", "new")
+    until(lambda: agent.get("/metrics", "new")[0] == 200)
+    assert agent.get("/metrics", "old")[0] == 401
+
+
 def test_a_full_spool_keeps_the_finished_jobs(agent, ingest):
     ingest.answer = lambda _: (503, {})
     pushing(agent, ingest, "--push-period", 0.02, "--spool-limit", 0.03)
@@ -176,7 +207,9 @@ def test_its_section_of_the_configuration(agent, jobwatt):
     assert jobwatt("config").returncode == 0
 
 
-def test_a_user_gets_their_own_jobs_share_and_no_more(agent, jobwatt):
+@pytest.fixture(name="run_as_user")
+def run_as_user_fixture(agent, jobwatt):
+    """Only root may read this node's RAPL, which shows 100 W until there is a file "broken"."""
     if os.geteuid() != 0:
         pytest.skip("needs root, to be another user")
     with tempfile.TemporaryDirectory() as name:
@@ -184,30 +217,41 @@ def test_a_user_gets_their_own_jobs_share_and_no_more(agent, jobwatt):
         folder.chmod(0o777)
         agent.node = node = Node(folder / "node")
         agent.folder, agent.program = folder, shutil.copy(agent.program, folder)
-        rapl = node.rapl("0", "package-0", watts=100)
-        rapl.chmod(0o400)
+        node.follow(node.rapl("0", "package-0"), lambda t: "" if (folder / "broken").exists()
+                    else START_UJ + round(t * 100e6)).chmod(0o400)
         copy = shutil.copy(jobwatt.program, folder)
 
-        def run(job):
+        def run(job, script):
             env = {**agent.env, "HOME": name, "SLURM_JOB_ID": job, "SLURM_CPUS_ON_NODE": "1"}
             options = {"cwd": folder, "env": env, "user": NOBODY, "check": True,
                        "capture_output": True}
             subprocess.run([copy, "run", *node.flags, "--socket", agent.socket,
-                           "--no-model", "--", "sleep", "2"], **options)
+                           "--no-model", "--", "sh", "-c", script], **options)
             return json.loads(subprocess.run(
                 [copy, "report", "--format", "json"], **options).stdout)
 
         with node:
-            agent.start("--idle-power", 2000)
-            agent.hook("job-start", 1, SLURM_JOB_UID=NOBODY, SLURM_JOB_CPUS_PER_NODE=1)
-            agent.hook("job-start", 2, SLURM_JOB_CPUS_PER_NODE=2)
-            own, others = run("1"), run("2")
-        assert own["own_energy_j"] == own["energy_j"]["cpu"] == approx(
-            25 * own["runtime_s"], rel=0.3)
-        assert others["energy_j"]["cpu"] is None
-        assert "only root" in agent.hook("job-end", 1, user=NOBODY)
-        assert agent.tick()("job_running") == 2
+            yield run
         agent.stop()
+
+
+def test_a_user_gets_their_own_jobs_share_and_no_more(agent, run_as_user):
+    agent.start("--idle-power", 2000)
+    agent.hook("job-start", 1, SLURM_JOB_UID=NOBODY, SLURM_JOB_CPUS_PER_NODE=1)
+    agent.hook("job-start", 2, SLURM_JOB_CPUS_PER_NODE=2)
+    own, others = run_as_user("1", "sleep 2"), run_as_user("2", "sleep 2")
+    assert own["own_energy_j"] == own["energy_j"]["cpu"] == approx(25 * own["runtime_s"], rel=0.3)
+    assert others["energy_j"]["cpu"] is None
+    assert "only root" in agent.hook("job-end", 1, user=NOBODY)
+    assert agent.tick()("job_running") == 2
+
+
+def test_what_the_agent_only_guesses_is_a_gap_in_a_users_run(agent, run_as_user):
+    """The agent calls a silence a gap after 5 s and three periods."""
+    agent.start("--idle-power", 2000, "--period", 0.1)
+    agent.hook("job-start", 1, SLURM_JOB_UID=NOBODY, SLURM_JOB_CPUS_PER_NODE=1)
+    report = run_as_user("1", "sleep 1; touch broken; sleep 11")
+    assert report["coverage"] == approx(6.3 / report["runtime_s"], abs=0.2)
 
 
 def busy_node(agent, node):

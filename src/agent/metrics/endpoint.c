@@ -29,12 +29,11 @@ int endpoint_prepare(struct endpoint *endpoint, const struct config *config, str
     endpoint->with_ceems = agent_is_on(config, AGENT_CEEMS_METRICS);
     if (!endpoint->address.size || endpoint->is_open)
         return 0;
-    if (agent_text(config, AGENT_METRICS_TOKEN_FILE))
-        return files_read_token(agent_text(config, AGENT_METRICS_TOKEN_FILE), endpoint->tokens[0],
-                                err);
+    if ((endpoint->token_file = agent_text(config, AGENT_METRICS_TOKEN_FILE)))
+        return files_read_token(endpoint->token_file, endpoint->tokens[1], err);
     /* All nodes have that one, so that Prometheus needs no token for each. */
-    if (agent_text(config, AGENT_TOKEN_FILE))
-        files_read_token(agent_text(config, AGENT_TOKEN_FILE), endpoint->tokens[1], NULL);
+    if ((endpoint->token_file = agent_text(config, AGENT_TOKEN_FILE)))
+        files_read_token(endpoint->token_file, endpoint->tokens[1], NULL);
     char path[PATH_MAX + sizeof TOKEN_FILE];
     snprintf(path, sizeof path, "%s/" TOKEN_FILE, state_path);
     int rc = files_make_token(spool_folder_fd(engine->spool), TOKEN_FILE);
@@ -52,12 +51,23 @@ ON_TICK static bool is_token(const char *token, const char *given)
     return !difference;
 }
 
-ON_TICK static bool is_admitted(const struct endpoint *endpoint, struct MHD_Connection *connection)
+/* The token may have been replaced. Strangers cause at most one read a second. */
+static bool is_new_token(struct endpoint *endpoint, const char *given)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    if (!endpoint->token_file || !given[0] || now_ns < endpoint->reread_ns)
+        return false;
+    endpoint->reread_ns = now_ns + NS_PER_S;
+    files_read_token(endpoint->token_file, endpoint->tokens[1], NULL);
+    return is_token(endpoint->tokens[1], given);
+}
+
+ON_TICK static bool is_admitted(struct endpoint *endpoint, struct MHD_Connection *connection)
 {
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
     const char *given = header && strncasecmp(header, "Bearer ", 7) == 0 ? header + 7 : "";
     return endpoint->is_open || is_token(endpoint->tokens[0], given) ||
-           is_token(endpoint->tokens[1], given);
+           is_token(endpoint->tokens[1], given) || is_new_token(endpoint, given);
 }
 
 /* Takes the bytes over. */

@@ -11,8 +11,10 @@ struct endpoint {
 
     struct engine *engine;
     bool is_open, with_ceems;
-    char tokens[2][TOKEN_BYTES]; /* its own, and the one for the server; either may be empty */
-    size_t page_bytes;           /* of the last scrape */
+    char tokens[2][TOKEN_BYTES]; /* its own, and the one that is given; either may be empty */
+    const char *token_file;      /* of the second, or NULL */
+    int64_t reread_ns;
+    size_t page_bytes; /* of the last scrape */
 };
 
 /* ADDR:PORT, [ADDR]:PORT, :PORT for every address, or "off". -EINVAL for anything else. */
