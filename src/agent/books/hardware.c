@@ -93,7 +93,7 @@ static bool add_instrument(const struct intake *intake, const struct device *dev
         3 * intake->feed->period_ns + (intake->feed->is_slow ? SLOW_PATIENCE_NS : PATIENCE_NS);
     meter->may_rest = device->kind == DEVICE_GPU || device->kind == DEVICE_CORE;
     /* A BMC's counter may move in steps of minutes, so it must first prove itself. */
-    meter->memory.by_power = intake->feed->is_slow;
+    meter->memory.by_power = meter->lags = intake->feed->is_slow;
 
     char key[KEY_BYTES];
     key_of(hardware, instrument, key);

@@ -18,7 +18,7 @@ struct kind_draw {
     struct energy energy;
     uint64_t gap_ns;
     unsigned count, working;
-    bool timely;
+    bool timely, goes_on;
 };
 
 ON_TICK static struct kind_draw draw_of(const struct hardware *hardware, enum device_kind kind,
@@ -34,6 +34,7 @@ ON_TICK static struct kind_draw draw_of(const struct hardware *hardware, enum de
         sum.count++;
         sum.working += instrument->draw.working;
         sum.timely &= instrument->draw.timely;
+        sum.goes_on |= instrument->draw.goes_on;
     }
     sum.gap_ns /= sum.count ? sum.count : 1;
     return sum;
@@ -364,8 +365,9 @@ ON_TICK static void share_other(struct books *books, const struct interval *inte
     /* Over a reboot, nothing says for how long the node was even on. */
     if (books->was_down)
         return;
-    /* A first reading tells nothing of the time before it. */
-    if (whole.energy.uj || (whole.working && whole.timely))
+    /* A first reading tells nothing of the time before it. Later, the parts are always taken off.
+     */
+    if (whole.energy.uj || (whole.working && whole.goes_on))
         other = metered_other(books, interval, &whole);
     books->now.gap_ns[COMPONENT_OTHER] = whole.gap_ns;
     if (!other.basis && books->settings->wall_model &&

@@ -4,6 +4,7 @@
 
 #define TRIAL_NS (2 * NS_PER_S)
 #define TRIALS_TO_REGAIN_TRUST 30
+#define MOVES_OF_STEADY_COUNTER 8
 #define RATE_MEMORY_S 5.0
 /* A meter that is silent for longer is given up, and starts afresh if it returns. */
 #define LONGEST_BRIDGE_NS (900 * NS_PER_S)
@@ -129,6 +130,8 @@ ON_TICK void meter_feed(struct meter *meter, int64_t time_ns, struct reading ene
         memory->by_power = counts ? memory->by_power && has_power : has_power || memory->by_power;
     int64_t counted_uj = counts ? count(meter, time_ns, energy.raw, power_uj) : 0;
     meter->rebooted &= !counts;
+    if (counts)
+        meter->moves = counted_uj ? meter->moves + 1 : 0;
 
     meter->missed = memory->by_power ? !has_power : !counts;
     if (memory->by_power && has_power && span_ns > meter->patience_ns)
@@ -162,12 +165,15 @@ ON_TICK struct draw meter_draw(struct meter *meter, int64_t begin_ns, int64_t en
     int64_t span_ns = end_ns - begin_ns, silent_ns = end_ns - memory->known_ns;
     if (memory->known_ns && silent_ns > LONGEST_BRIDGE_NS && silent_ns > 2 * span_ns)
         *memory = (struct meter_memory){.by_power = memory->by_power};
-    if (!memory->known_ns)
+    bool was_known = meter->was_known;
+    if (!(meter->was_known = memory->known_ns))
         return (struct draw){.gap_ns = span_ns};
 
     /* A counter that is only late will tell the truth soon, so nothing is guessed for it yet. */
     bool silent = silent_ns > meter->patience_ns && (silent_ns > span_ns || meter->missed);
-    double watts = memory->by_power ? memory->power_w : silent ? memory->rate_w : 0;
+    /* One that is always late would never be in step, so it is carried on if it runs smoothly. */
+    bool carried = meter->lags && meter->moves >= MOVES_OF_STEADY_COUNTER;
+    double watts = memory->by_power ? memory->power_w : silent || carried ? memory->rate_w : 0;
     int64_t due_uj = memory->owed_uj + rounded(uj_at(watts, silent_ns));
     due_uj = due_uj > 0 ? due_uj : 0;
     memory->owed_uj -= due_uj;
@@ -175,12 +181,13 @@ ON_TICK struct draw meter_draw(struct meter *meter, int64_t begin_ns, int64_t en
     struct draw draw = {
         .energy = {(uint64_t)due_uj, memory->by_power ? BASIS_INTEGRATED : BASIS_COUNTER},
         .working = !silent && !stands_still(meter),
+        .goes_on = was_known,
     };
     bool whole_gap =
         !draw.working || (memory->by_power && meter->missed) || meter->gap_ns > span_ns;
     draw.gap_ns = whole_gap ? span_ns : meter->gap_ns;
     meter->gap_ns = 0;
-    bool fresh = memory->by_power || silent_ns < span_ns / 2;
+    bool fresh = memory->by_power || carried || silent_ns < span_ns / 2;
     draw.timely = fresh && meter->was_fresh && !draw.gap_ns;
     meter->was_fresh = fresh;
     if (!draw.working)

@@ -23,10 +23,12 @@ struct meter {
     struct channel energy, power; /* with a scale of 0 where the device has none */
     int64_t patience_ns;          /* a longer silence is a gap */
     bool may_rest;                /* it can truly read 0 W or stand still, as a sleeping GPU does */
+    bool lags;                    /* its readings come after the ticks, as a BMC's do */
     struct meter_memory memory;
 
     const char *trouble; /* the latest, for a person; the caller clears it */
-    bool missed, was_fresh, rebooted;
+    bool missed, was_fresh, was_known, rebooted;
+    unsigned moves; /* readings in a row at which its counter had grown */
     double before_boot_w;
     int64_t gap_ns;
     int64_t trial_ns; /* in which counter and power are compared */
@@ -38,7 +40,8 @@ struct draw {
     struct energy energy;
     int64_t gap_ns; /* at most the interval */
     bool working;
-    bool timely; /* the energy is this interval's own, with nothing held back or made up for */
+    bool goes_on; /* it was read before the interval, so what it lacks now comes later */
+    bool timely;  /* the energy is this interval's own, with nothing held back or made up for */
 };
 
 /* Times never fall. */
