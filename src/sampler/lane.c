@@ -159,8 +159,7 @@ static bool is_live(const struct lane *lane, const struct slot *slot)
     return slot->lane == lane && slot->state == SLOT_OPEN && slot->channel_count;
 }
 
-static void deliver(struct lane *lane, int64_t time_ns, const struct sample *samples, size_t count,
-                    unsigned request)
+static void deliver(struct lane *lane, int64_t time_ns, const struct sample *samples, size_t count)
 {
     struct sampler *sampler = lane->sampler;
     pthread_mutex_unlock(&sampler->mutex);
@@ -173,8 +172,9 @@ static void deliver(struct lane *lane, int64_t time_ns, const struct sample *sam
     bool answered = false;
     for (size_t i = 0; i < count; i++) {
         struct slot *slot = &sampler->slots[samples[i].source];
-        answered |= slot->served != request;
-        slot->served = request;
+        answered |= slot->serving != 0;
+        /* Added, since sampler_ask may have excused it from further requests meanwhile. */
+        slot->served += slot->serving;
         slot->read_ns = time_ns;
         schedule(sampler, slot, time_ns);
     }
@@ -195,6 +195,7 @@ ON_TICK static bool read_due(struct lane *lane)
         bool due = slot->served != request || (!sampler->stopping && slot->due_ns <= begin_ns);
         if (!is_live(lane, slot) || !due)
             continue;
+        slot->serving = request - slot->served;
         bool shared = lane->shared;
         int64_t entered_ns = end_ns;
         enter_source(lane, slot, entered_ns);
@@ -211,7 +212,7 @@ ON_TICK static bool read_due(struct lane *lane)
     }
     if (!count)
         return false;
-    deliver(lane, begin_ns, samples, count, request);
+    deliver(lane, begin_ns, samples, count);
     if (too_slow)
         lane_isolate(lane, too_slow);
     return true;

@@ -21,6 +21,7 @@ struct slot {
     int64_t due_ns;
     int64_t read_ns;   /* when it was last read */
     unsigned served;   /* the last request that it answered */
+    unsigned serving;  /* how many the reading under way answers */
     unsigned failures; /* readings in a row without a valid value */
     unsigned slow;     /* readings in a row that held its lane up */
 };
