@@ -232,6 +232,8 @@ int daemon_run(const struct config *config, struct error *err)
     engine_flush(&daemon.engine, clock_monotonic_ns() + STOP_PATIENCE_NS);
     if (daemon.engine.courier)
         courier_drain(daemon.engine.courier, clock_monotonic_ns() + STOP_PATIENCE_NS);
+    /* A BMC has room for few sessions. */
+    sampler_close(daemon.engine.sampler, &source_redfish, STOP_PATIENCE_NS);
     sampler_stop(daemon.engine.sampler, clock_monotonic_ns(), 0);
     return 0;
 }

@@ -184,6 +184,25 @@ int64_t sampler_start(struct sampler *sampler, int64_t patience_ns)
     return start_ns;
 }
 
+void sampler_close(struct sampler *sampler, const struct source_ops *ops, int64_t patience_ns)
+{
+    struct slot *slot = sampler->slots;
+    while (slot->ops != ops)
+        slot++;
+    int64_t deadline_ns = clock_monotonic_ns() + patience_ns;
+    pthread_mutex_lock(&sampler->mutex);
+    bool is_open = slot->state == SLOT_OPEN;
+    if (is_open)
+        slot->state = SLOT_CLOSED;
+    while (is_open && slot->lane->inside && clock_monotonic_ns() < deadline_ns)
+        system_clock.wait(&system_clock, &sampler->progress, &sampler->mutex,
+                          clock_monotonic_ns() + STUCK_NS / 4);
+    bool closes = is_open && !slot->lane->inside;
+    pthread_mutex_unlock(&sampler->mutex);
+    if (closes)
+        ops->close(slot->source);
+}
+
 void sampler_stop(struct sampler *sampler, int64_t end_ns, int64_t patience_ns)
 {
     pthread_mutex_lock(&sampler->sink_mutex);

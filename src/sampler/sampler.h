@@ -35,6 +35,9 @@ void sampler_ask(struct sampler *sampler, uint64_t sources);
 /* Call now and then: if a source has hung, those that shared its thread move to a new one. */
 void sampler_watch(struct sampler *sampler);
 
+/* Closes one of its sources that has its own thread, unless a reading outlasts patience_ns. */
+void sampler_close(struct sampler *sampler, const struct source_ops *ops, int64_t patience_ns);
+
 /* Marks the end, waits up to patience_ns for last readings, and never calls the sink again. */
 void sampler_stop(struct sampler *sampler, int64_t end_ns, int64_t patience_ns);
 

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -340,22 +341,74 @@ def test_cray_meters(agent, node, flags, expected):
     assert metrics("node_energy_joules_total") == metrics("node_booked_joules_total") == 620
 
 
-def test_a_redfish_service_that_hangs_at_first(agent, node):
-    busy_node(agent, node)
+def test_questions_do_not_hurry_a_bmc(agent, node):
+    bmc = IpmiBmc(agent.jobwatt.build, node.dev / "ipmi0").start()
+    bmc.delay_s = 0.3
+    agent.env.update(bmc.env)
+    try:
+        began = time.monotonic()
+        agent.start("--dcmi", "--period", 2)
+        while len(bmc.requests) < 6:
+            agent.tick()
+        assert time.monotonic() - began > 6
+        agent.stop()
+    finally:
+        bmc.stop()
+
+
+@pytest.fixture(name="service")
+def service_fixture(agent):
+    """A Redfish service, with the agent's `flags` for it."""
     bmc = redfish.RedfishBmc().start()
-    bmc.add_chassis("1", Power=redfish.power(450))
-    bmc.awake.clear()
     put(agent.folder / "secret", f"{redfish.USER}:{redfish.PASSWORD}")
     (agent.folder / "secret").chmod(0o600)
-    try:
-        agent.start("--redfish-url", bmc.url, "--redfish-insecure",
-                    "--redfish-credentials-file", "secret", "--period", 0.2)
-        assert agent.tick().joules(1, "cpu") > 0 and agent.metrics().joules(1, "other") is None
-        bmc.awake.set()
-        other_watts_become(agent, 50)
-    finally:
-        bmc.awake.set()
-        bmc.stop()
+    bmc.flags = ["--redfish-url", bmc.url, "--redfish-insecure",
+                 "--redfish-credentials-file", "secret"]
+    yield bmc
+    bmc.stop()
+
+
+def test_a_redfish_service_that_hangs_at_first(agent, node, service):
+    busy_node(agent, node)
+    service.add_chassis("1", Power=redfish.power(450))
+    service.awake.clear()
+    agent.start(*service.flags, "--period", 0.2)
+    assert agent.tick().joules(1, "cpu") > 0 and agent.metrics().joules(1, "other") is None
+    service.awake.set()
+    other_watts_become(agent, 50)
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_a_stop_ends_the_redfish_session_if_it_can(agent, service, answers):
+    service.add_chassis("1", Power=redfish.power(450))
+    agent.start(*service.flags, "--period", 1, "--bmc-timeout", 300)
+    until(lambda: agent.metrics()("meter_up", source="redfish"))
+    if not answers:
+        service.awake.clear()
+        asked = len(service.requests)
+        until(lambda: len(service.requests) > asked)
+    agent.stop()
+    assert len(service.sessions) == (not answers)
+
+
+@pytest.mark.parametrize("watts", [450, 150], ids=["with_gpus", "without"])
+def test_ticks_between_a_redfish_counters_readings(agent, node, service, watts):
+    """The CPU draws 100 W, the GPU 300 W, and the rest 50 W."""
+    def readings():
+        return redfish.environment(EnergyJoules=1 + watts * (time.monotonic() - began))
+
+    def after(seconds):
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            agent.tick()
+        metrics = agent.tick()
+        return [metrics("node_energy_joules_total", component=part) for part in ("cpu", "other")]
+    busy_node(agent, node)
+    began = time.monotonic()
+    service.add_chassis("1", EnvironmentMetrics=readings)
+    agent.start(*service.flags, "--period", 1)
+    cpu, other = (b - a for a, b in zip(after(16), after(6)))
+    assert other == approx(cpu / 2, rel=0.3)
 
 
 def test_models_stand_in_for_meters(agent):

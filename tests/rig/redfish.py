@@ -154,7 +154,9 @@ class RedfishBmc:
             return 204, {}, b""
         if method != "GET" or path not in self.resources:
             return 404, {}, {"error": {"code": "Base.1.8.ResourceMissingAtURI"}}
-        return 200, {"Content-Type": "application/json"}, {**link(path), **self.resources[path]}
+        resource = self.resources[path]
+        return 200, {"Content-Type": "application/json"}, {
+            **link(path), **(resource() if callable(resource) else resource)}
 
 
 def power(*watts):
