@@ -411,6 +411,28 @@ def test_ticks_between_a_redfish_counters_readings(agent, node, service, watts):
     assert other == approx(cpu / 2, rel=0.3)
 
 
+@pytest.mark.parametrize("key", ["PowerWatts", "EnergyJoules"])
+def test_a_restart_takes_the_parts_off_what_a_bmc_gained_meanwhile(agent, node, service, key):
+    """The parts draw 400 W, so 2 kJ while the agent is away."""
+    def beyond_the_meter():
+        asked = len(service.requests)
+        until(lambda: len(service.requests) > asked + 9)
+        metrics = agent.tick()
+        return (metrics("node_energy_joules_total") -
+                metrics("meter_energy_joules_total", source="redfish"))
+    busy_node(agent, node)
+    service.add_chassis("1", EnvironmentMetrics=lambda: redfish.environment(
+        **{key: 2000 if key == "PowerWatts" else 2000 * time.monotonic()}))
+    service.delay_s = 0.1
+    flags = [*service.flags, "--period", 1, "--meter-gpus", "yes"]
+    agent.start(*flags)
+    before = beyond_the_meter()
+    agent.stop()
+    time.sleep(5)
+    agent.start(*flags)
+    assert beyond_the_meter() == approx(before, abs=600)
+
+
 def test_models_stand_in_for_meters(agent):
     put(agent.folder / "model.ini",
         "jobwatt_model = 1\nconstant_w = 200\nslope = 1.5\ncomponents = cpu")

@@ -205,6 +205,7 @@ void meter_resume(struct meter *meter, const struct meter_memory *memory, int64_
     own->known_ns += shift_ns;
     own->counter.read_ns += shift_ns;
     own->counter.changed_ns += shift_ns;
+    meter->was_known = !rebooted;
     if (!rebooted)
         return;
     /* Nothing says what the node drew while it was down, or whether it drew anything. */
