@@ -365,8 +365,7 @@ ON_TICK static void share_other(struct books *books, const struct interval *inte
     /* Over a reboot, nothing says for how long the node was even on. */
     if (books->was_down)
         return;
-    /* A first reading tells nothing of the time before it. Later, the parts are always taken off.
-     */
+    /* A first reading tells nothing of the time before it. After that, take the parts off. */
     if (whole.energy.uj || (whole.working && whole.goes_on))
         other = metered_other(books, interval, &whole);
     books->now.gap_ns[COMPONENT_OTHER] = whole.gap_ns;

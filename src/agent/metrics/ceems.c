@@ -153,8 +153,7 @@ static void add_node(struct writer *writer)
         uint64_t busy_ms = books->total.cpu_ns / NS_PER_MS,
                  all_ms = books->total.run_ns / NS_PER_MS * cpus;
         page_sample_by(writer->page, of_host(writer), "mode", "busy", busy_ms, 3);
-        /* Busy time comes in steps, so on a full node the rest can fall, which looks like a reset.
-         */
+        /* Busy time comes in steps, so on a full node the rest can fall, as at a reset. */
         static uint64_t idle_ms;
         idle_ms = all_ms > busy_ms + idle_ms ? all_ms - busy_ms : idle_ms;
         page_sample_by(writer->page, of_host(writer), "mode", "idle", idle_ms, 3);
