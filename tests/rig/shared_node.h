@@ -53,16 +53,20 @@ struct sim {
     struct sim_job jobs[SIM_CPUS];
     double system_load; /* on the last CPU */
     bool has_node_meter, node_meter_has_gpus;
+    bool v1;             /* of the cgroups */
     unsigned unreadable; /* 1 << meter */
 
     uint64_t energy_uj[SIM_METERS], start_uj[SIM_METERS], scope_us;
     double busy_s[SIM_CPUS], node_w, host_j, used_gb;
 };
 
+/* In version 1, a file's name begins with its hierarchy's. */
 static inline void sim_path(const struct sim *sim, char path[PATH_MAX], unsigned job,
                             const char *name)
 {
-    int used = snprintf(path, PATH_MAX, "%s/" SIM_SCOPE, sim->folder);
+    int used = sim->v1 ? snprintf(path, PATH_MAX, "%s/fs/cgroup/%.*s/slurm%s", sim->folder,
+                                  (int)strcspn(name, "."), name, job ? "/uid_1000" : "")
+                       : snprintf(path, PATH_MAX, "%s/" SIM_SCOPE, sim->folder);
     if (job)
         used += snprintf(path + used, PATH_MAX - (size_t)used, "/job_%u", job);
     snprintf(path + used, PATH_MAX - (size_t)used, "/%s", name);
@@ -160,12 +164,22 @@ static inline void sim_destroy(struct sim *sim)
     nftw(sim->folder, sim_unlink, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+/* Job 0 is the jobs' parent. */
+static inline void sim_show_cpu(const struct sim *sim, unsigned job, unsigned long long cpu_us)
+{
+    char path[PATH_MAX];
+    sim_path(sim, path, job, sim->v1 ? "cpuacct.usage" : "cpu.stat");
+    if (sim->v1)
+        sim_write(path, "%llu\n", cpu_us * 1000);
+    else
+        sim_write(path, "usage_usec %-20llu\n", cpu_us);
+}
+
 static inline void sim_show_job(const struct sim *sim, const struct sim_job *job)
 {
     char path[PATH_MAX];
-    sim_path(sim, path, job->id, "cpu.stat");
-    sim_write(path, "usage_usec %-20llu\n", (unsigned long long)job->cpu_us);
-    sim_path(sim, path, job->id, "memory.current");
+    sim_show_cpu(sim, job->id, job->cpu_us);
+    sim_path(sim, path, job->id, sim->v1 ? "memory.usage_in_bytes" : "memory.current");
     sim_write(path, "%-20.0f\n", job->memory_gb * (1 << 30));
 }
 
@@ -207,9 +221,7 @@ static inline void sim_advance(struct sim *sim, int64_t span_ns)
 
 static inline void sim_tick(struct sim *sim)
 {
-    char path[PATH_MAX];
-    sim_path(sim, path, 0, "cpu.stat");
-    sim_write(path, "usage_usec %-20llu\n", (unsigned long long)sim->scope_us);
+    sim_show_cpu(sim, 0, sim->scope_us);
     for (const struct sim_job *job = sim->jobs; job < sim->jobs + SIM_CPUS; job++) {
         if (job->id)
             sim_show_job(sim, job);
@@ -262,9 +274,13 @@ static inline struct sim_job *sim_begin(struct sim *sim, struct sim_job wanted)
 
 static inline void sim_end(struct sim *sim, struct sim_job *job)
 {
-    char path[PATH_MAX];
-    sim_path(sim, path, job->id, "");
-    nftw(path, sim_unlink, 8, FTW_DEPTH | FTW_PHYS);
+    static const char *const hierarchies[] = {"cpuacct", "memory", "cpuset", "freezer"};
+    for (int i = 0; i < (sim->v1 ? 4 : 1); i++) {
+        char path[PATH_MAX];
+        sim_path(sim, path, job->id, hierarchies[i]);
+        *strrchr(path, '/') = '\0';
+        nftw(path, sim_unlink, 8, FTW_DEPTH | FTW_PHYS);
+    }
     if (sim->books)
         sim_tell(sim, job, false, sim->time_ns);
     job->id = 0;

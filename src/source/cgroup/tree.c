@@ -373,8 +373,10 @@ static void add_mark(struct cgroup *group, void *self)
     TEXT_COPY(mark->path, group->path);
     mark->inode = group->inode;
     mark->spent = group->depth == CGROUP_JOB && ((struct cgroup_job *)group)->spent;
+    /* A new group counts from zero, also if its files come only while the agent is away. */
     for (int i = 0; i < CGROUP_COUNTERS; i++)
-        mark->counters[i] = group->counters[i].started ? group->counters[i].raw : UINT64_MAX;
+        mark->counters[i] =
+            group->counters[i].started || !group->preexisting ? group->counters[i].raw : UINT64_MAX;
 }
 
 int cgroup_tree_mark(const struct cgroup_tree *tree, struct cgroup_mark **marks, size_t *count)

@@ -40,7 +40,7 @@ struct cgroup_parent {
 struct cgroup_mark {
     char path[CGROUP_PATH_BYTES];
     uint64_t inode;
-    uint64_t counters[CGROUP_COUNTERS]; /* UINT64_MAX where there was no reading */
+    uint64_t counters[CGROUP_COUNTERS]; /* UINT64_MAX where counting has not begun */
     bool spent;
 };
 
