@@ -219,16 +219,20 @@ static void on_edge(void *self, int64_t time_ns)
     (void)time_ns;
 }
 
-static bool shares_a_gpu(const struct job *job)
+/* NULL unless the job shares that GPU, and has a cgroup to tell its processes by. */
+static struct holding *shared_holding(const struct job *job, const char *name)
 {
-    bool shares = job->gpu_portion;
-    for (size_t i = 0; i < job->holding_count; i++)
-        shares |= job->holdings[i].total.shared;
-    return shares && job->cgroup && !job->cgroup->group.gone;
+    for (size_t i = 0; job && job_has_group(job) && i < job->holding_count; i++) {
+        struct holding *holding = &job->holdings[i];
+        if ((job->gpu_portion || holding->total.shared) && strcmp(holding->total.name, name) == 0)
+            return holding;
+    }
+    return NULL;
 }
 
 /* Where jobs share a GPU, each one's memory is that of the processes in its cgroup. */
-static void watch_gpu(void *self, const struct gpu_process *processes, size_t count)
+static void watch_gpu(void *self, const char *name, const struct gpu_process *processes,
+                      size_t count)
 {
     struct engine *engine = self;
     struct books *books = engine->books;
@@ -236,14 +240,15 @@ static void watch_gpu(void *self, const struct gpu_process *processes, size_t co
     engine_lock(engine);
     for (struct job *job = books->jobs; job; job = job->next) {
         job->process_sum_bytes = LEDGER_UNKNOWN;
-        any |= shares_a_gpu(job);
+        any |= shared_holding(job, name) != NULL;
     }
     for (size_t i = 0; any && i < count; i++) {
         struct job *job =
             processes[i].bytes.valid ? books_find_process(books, processes[i].pid) : NULL;
-        if (job && shares_a_gpu(job)) {
+        struct holding *holding = shared_holding(job, name);
+        if (holding) {
             ledger_add(&job->process_sum_bytes, gpu_process_new_bytes(processes, i));
-            ledger_raise(&job->process_mem_bytes, job->process_sum_bytes);
+            ledger_raise(&holding->process_mem_bytes, job->process_sum_bytes);
         }
     }
     engine_unlock(engine);

@@ -29,7 +29,8 @@ struct job_processes {
     _Atomic pid_t strangers[MAX_HOST_RANKS + 1]; /* descendants that are not the job's */
     _Atomic pid_t ranks[MAX_HOST_RANKS + 1];     /* further ancestors: each rank's jobwatt */
     /* Optional, for the agent: is shown all processes on one GPU, on that source's thread. */
-    void (*watch_gpu)(void *self, const struct gpu_process *processes, size_t count);
+    void (*watch_gpu)(void *self, const char *name, const struct gpu_process *processes,
+                      size_t count);
     void *watch_self;
 };
 

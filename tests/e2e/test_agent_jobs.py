@@ -105,6 +105,14 @@ def test_cpus_inherited_from_the_scheduler_are_not_the_jobs(agent, node, effecti
     assert agent.metrics()("job_cpus") == cpus
 
 
+def test_a_job_with_no_prolog_and_all_the_schedulers_cpus_holds_those(agent, node):
+    inherited = {"cpuset_cpus.effective": "0-2"}
+    cgroup(node, SCOPE, **inherited)
+    cgroup(node, f"{SCOPE}/job_1", 0, **inherited)
+    process(node, 9, f"{SCOPE}/job_1/step_batch/user/task_0", SLURM_JOB_ID=1, SLURM_CPUS_ON_NODE=3)
+    assert agent.start().tick()("job_cpus") == 3
+
+
 def test_a_sluid_gets_its_id_from_slurmstepd_not_from_the_user(agent, node):
     job = f"{SCOPE}/s5K1KKYAYG5D00"
     cgroup(node, job, 3)
@@ -117,15 +125,19 @@ def test_a_sluid_gets_its_id_from_slurmstepd_not_from_the_user(agent, node):
                       "partition": "", "verified": "no"}
 
 
-def run_hidden(agent, node, *groups):
+def show_hidden(node, *groups):
     """Each group is a CPU time and a set of CPUs. Together they draw 100 J for each second."""
     seconds = sum(cpu_s for cpu_s, _ in groups)
+    for number, (cpu_s, cpus) in enumerate(groups):
+        cgroup(node, f"{SCOPE}/s5K1KKYAYG5D0{number}", cpu_s, cpuset_cpus=cpus)
+    cgroup(node, SCOPE, seconds)
+    put(node.proc / "stat", stat_text(4, 1, seconds))
+    put(node.sys / "class/powercap/intel-rapl:0/energy_uj", START_UJ + seconds * 100_000_000)
+
+
+def run_hidden(agent, node, *groups):
     with agent.paused():
-        for number, (cpu_s, cpus) in enumerate(groups):
-            cgroup(node, f"{SCOPE}/s5K1KKYAYG5D0{number}", cpu_s, cpuset_cpus=cpus)
-        cgroup(node, SCOPE, seconds)
-        put(node.proc / "stat", stat_text(4, 1, seconds))
-        put(node.sys / "class/powercap/intel-rapl:0/energy_uj", START_UJ + seconds * 100_000_000)
+        show_hidden(node, *groups)
     return agent.metrics()
 
 
@@ -174,6 +186,17 @@ def test_sluids_that_cannot_be_told_apart_are_shared_by_estimate(agent, node, an
     metrics = agent.metrics()
     assert [labels["job_id"] for labels, _ in metrics.select("job_running")] == ["1", "2"]
     assert (metrics("job_cpu_seconds_total", job_id=1), metrics("job_memory_bytes")) == (7, 5000)
+
+
+def test_a_job_gets_nothing_of_what_hidden_ones_used_before_it_began(agent, node, announce):
+    announce(*[{"SLURM_JOB_CPUS_PER_NODE": 1}] * 2)
+    run_hidden(agent, node, (3, "0"), (3, "1"))
+    time.sleep(0.6)  # for the ticks that new cgroups cause
+    show_hidden(node, (6, "0"), (6, "1"))
+    agent.hook("job-start", 3, SLURM_JOB_CPUS_PER_NODE=1)
+    metrics = agent.tick()
+    assert [metrics("job_cpu_seconds_total", job_id=job) for job in (1, 2, 3)] == [6, 6, 0]
+    assert [metrics.joules(job, "cpu") for job in (1, 2)] == [600, 600]
 
 
 def test_other_schedulers(agent, node):
@@ -255,15 +278,51 @@ def test_gres_conf_names_device_files(agent, node):
     assert labels["uuid"] == gpus.nvidia_uuid(6)
 
 
-def test_gres_conf_is_read_again_when_it_has_changed(agent):
+def held_cards(agent, job):
+    rows = agent.tick().select("job_gpu_energy_joules_total", job_id=job)
+    return [labels["gpu"] for labels, _ in rows]
+
+
+@pytest.fixture
+def gres_conf(agent):
+    """The agent is running, and job 1 holds /dev/nvidia0, which is the last of three cards."""
     agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia()] * 3))
     conf = agent.folder / "gres.conf"
     conf.write_text("Name=gpu File=/dev/nvidia[0-2]")
-    agent.start("--gres-conf", conf)
-    conf.write_text("# /dev/nvidia0 is faulty\nName=gpu File=/dev/nvidia[1-2]")
-    agent.hook("job-start", 1, SLURM_JOB_GPUS=0)
-    [(labels, _)] = agent.tick().select("job_gpu_energy_joules_total")
-    assert labels["uuid"] == gpus.nvidia_uuid(1)
+    agent.start("--gres-conf", conf).hook("job-start", 1, SLURM_JOB_GPUS=0)
+    assert held_cards(agent, 1) == ["gpu2"]
+    return conf
+
+
+def test_a_changed_gres_conf_is_for_new_jobs_only(agent, gres_conf):
+    gres_conf.write_text("# /dev/nvidia0 is faulty\nName=gpu File=/dev/nvidia[1-2]")
+    agent.hook("job-start", 2, SLURM_JOB_GPUS=0)
+    assert [held_cards(agent, job) for job in (1, 2)] == [["gpu2"], ["gpu1"]]
+    agent.stop()
+    agent.start("--gres-conf", gres_conf)
+    assert [held_cards(agent, job) for job in (1, 2)] == [["gpu2"], ["gpu1"]]
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, None], ids=["hung", "unreadable", "gone"])
+def test_a_gres_conf_that_cannot_be_read_counts_as_it_was(agent, gres_conf, make):
+    gres_conf.unlink()
+    if make:
+        make(gres_conf)
+    agent.hook("job-start", 2, SLURM_JOB_GPUS=2)
+    assert [held_cards(agent, job) for job in (1, 2)] == [["gpu2"], ["gpu0"]]
+    assert ("gres.conf" in agent.said()) == bool(make)
+
+
+def test_gres_conf_is_beside_the_slurm_conf_that_a_prolog_names(agent, node):
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, [gpus.Nvidia()] * 3))
+    put(agent.folder / "old/gres.conf", "Name=gpu File=/dev/nvidia[0-2]")
+    process(node, 9, f"{SCOPE}/job_9/step_batch/user/task_0", SLURM_JOB_ID=9, SLURM_JOB_GPUS=2)
+    agent.start()
+    for job, folder in enumerate(["old", "new"], 1):
+        agent.hook("job-start", job, SLURM_JOB_GPUS=0,
+                   SLURM_CONF=agent.folder / folder / "slurm.conf")
+    assert [held_cards(agent, job) for job in (1, 2)] == [["gpu2"], ["gpu0"]]
+    assert "gpu0" in held_cards(agent, 9)
 
 
 @pytest.mark.parametrize("held", [0, None])
@@ -322,6 +381,17 @@ def test_shards_divide_their_card_and_its_memory_goes_by_process(agent, node):
     assert gpu_parts(agent.start(), [1, 2]) == approx([0.75, 0.25], rel=1e-4)
     metrics = agent.metrics()
     assert [metrics("job_gpu_memory_peak_bytes", job_id=job) for job in (1, 2)] == [GIB, 2 * GIB]
+
+
+def test_a_job_with_shards_on_two_cards_has_its_own_memory_on_each(agent, node):
+    cards = [gpus.Nvidia(processes=[gpus.Process(1, size * GIB)]) for size in (5, 2)]
+    agent.env.update(gpus.nvidia(agent.folder, agent.jobwatt.build, cards))
+    process(node, 1, f"{SCOPE}/job_1/step_batch/user/task_0", SLURM_JOB_ID=1, SLURM_JOB_GPUS="0,1",
+            SLURM_SHARDS_ON_NODE=2)
+    agent.start().tick()
+    metrics = agent.tick()
+    for name in "job_gpu_memory_bytes", "job_gpu_memory_peak_bytes":
+        assert [metrics(name, gpu=gpu) for gpu in ("gpu0", "gpu1")] == [5 * GIB, 2 * GIB]
 
 
 def test_the_second_die_of_an_mi250x_has_half_its_card(agent, node):

@@ -61,7 +61,7 @@ void books_destroy(struct books *books)
         trail_clear(&books->trails[i]);
     cgroup_tree_clear(&books->tree);
     hardware_clear(&books->hardware);
-    text_list_clear(&books->gres_files);
+    gres_clear(&books->gres);
     free(books->marks);
     free(books->quarters);
     free(books->core_uj);
@@ -167,7 +167,7 @@ ON_TICK static bool find_present(struct books *books, struct interval *interval)
         job->presence_ns = interval_overlap_ns(interval, job->from_ns, job->until_ns);
         if (!job->presence_ns || !job->record.id[0])
             continue;
-        job_match(job, &books->hardware, &books->gres_files, books->settings->exclusive);
+        job_match(job, &books->hardware, books->settings->exclusive);
         uint64_t weight = divide_portion(WHOLE_PRESENCE, 0, (uint64_t)job->presence_ns,
                                          (uint64_t)interval->span_ns);
         interval->presence[interval->count] = weight ? weight : 1;

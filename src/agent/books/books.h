@@ -72,10 +72,8 @@ struct books {
     struct hardware hardware;
     struct cgroup_tree tree;
     struct cgroup_mark *marks;
-    struct text_list gres_files;
-    bool gres_known;
-    int64_t gres_changed_ns; /* the file's time when it was read; 0 if there was none */
-    struct job *jobs;        /* oldest first */
+    struct gres gres;
+    struct job *jobs; /* oldest first */
     struct notice *notices;
     struct lore lore;
 

@@ -6,11 +6,22 @@
 #include <string.h>
 #include <strings.h>
 
+#include "agent/log.h"
 #include "base/hostlist.h"
 #include "base/textfile.h"
+#include "channel/host_info.h"
 #include "source/cpu_list.h"
+#include "source/errand.h"
 
 #define MAX_FILE_BYTES (4U << 20)
+
+struct gres_reader {
+    struct errand errand;
+    char path[PATH_MAX], host[sizeof((struct host_info *)0)->name];
+    char files[GRES_FILES_BYTES];
+    int rc;
+    struct error err;
+};
 
 struct line {
     const char *nodes, *name, *file, *several_files, *autodetect;
@@ -62,7 +73,8 @@ static int add_files(const struct line *line, struct text_list *files)
     return rc;
 }
 
-int gres_read(const char *path, const char *host, struct text_list *files, struct error *err)
+static int read_files(const char *path, const char *host, struct text_list *files,
+                      struct error *err)
 {
     char *text;
     size_t length;
@@ -91,6 +103,75 @@ int gres_read(const char *path, const char *host, struct text_list *files, struc
     return rc < 0 ? error_set(err, rc, "%s:%u: its list of files cannot be read", path, number) : 0;
 }
 
+static void work(struct errand *errand)
+{
+    struct gres_reader *reader = (struct gres_reader *)errand;
+    struct text_list files = {0};
+    reader->rc = read_files(reader->path, reader->host, &files, &reader->err);
+    for (size_t i = 0, used = 0; i < files.count && reader->rc == 0; i++) {
+        used += (size_t)snprintf(reader->files + used, sizeof reader->files - used, "%s%s",
+                                 i ? "," : "", files.items[i]);
+        if (used >= sizeof reader->files)
+            reader->rc =
+                error_set(&reader->err, -E2BIG, "%s lists too many GPUs here", reader->path);
+    }
+    text_list_clear(&files);
+}
+
+static void release(struct errand *errand)
+{
+    free(errand);
+}
+
+static struct gres_reader *start_reader(const char *path, const char *host)
+{
+    struct gres_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return NULL;
+    TEXT_COPY(reader->path, path);
+    TEXT_COPY(reader->host, host);
+    errand_init(&reader->errand, work, release);
+    if (errand_start(&reader->errand))
+        return reader;
+    free(reader);
+    return NULL;
+}
+
+bool gres_refresh(struct gres *gres, const char *path, const char *host, int64_t patience_ns)
+{
+    if (!path)
+        return gres->has_answered = true;
+    if (strcmp(path, gres->path) != 0) {
+        gres_clear(gres);
+        gres->files[0] = '\0';
+        TEXT_COPY(gres->path, path);
+    }
+    bool is_new = !gres->reader;
+    if (is_new && !(gres->reader = start_reader(path, host)))
+        return false;
+    struct gres_reader *reader = gres->reader;
+    const char *order = gres->files[0] ? "as before" : "in PCI order";
+    if (!errand_wait(&reader->errand, is_new ? patience_ns : 0)) {
+        if (!is_new)
+            log_once("%s does not answer; until it does, GPUs are taken to be numbered %s",
+                     reader->path, order);
+        return false;
+    }
+    if (reader->rc == 0)
+        TEXT_COPY(gres->files, reader->files);
+    else if (reader->rc != -ENOENT)
+        log_once("%s; GPUs are taken to be numbered %s", reader->err.text, order);
+    gres_clear(gres);
+    return gres->has_answered = true;
+}
+
+void gres_clear(struct gres *gres)
+{
+    if (gres->reader)
+        errand_abandon(&gres->reader->errand);
+    gres->reader = NULL;
+}
+
 /* A file that is listed again stands for its card's next slice. */
 static const struct gpu *by_file(const struct hardware *hardware, const struct text_list *files,
                                  size_t index)
@@ -107,7 +188,7 @@ static const struct gpu *by_file(const struct hardware *hardware, const struct t
 
 static bool files_match(const struct hardware *hardware, const struct text_list *files)
 {
-    for (size_t i = 0; files && i < files->count; i++) {
+    for (size_t i = 0; i < files->count; i++) {
         if (by_file(hardware, files, i))
             return true;
     }
@@ -145,9 +226,10 @@ static bool hold_by_id(const struct hardware *hardware, const char *id, bool *he
     return found;
 }
 
-bool gres_resolve(const struct hardware *hardware, const struct text_list *files, const char *list,
-                  bool *held)
+bool gres_resolve(const struct hardware *hardware, const char *files, const char *list, bool *held)
 {
+    struct text_list names = {0};
+    hostlist_expand(files, &names);
     bool all = true;
     while (*(list += strspn(list, ", "))) {
         char entry[128];
@@ -160,9 +242,10 @@ bool gres_resolve(const struct hardware *hardware, const struct text_list *files
             all &= strcmp(entry, "NoDevFiles") == 0 || hold_by_id(hardware, entry, held);
             continue;
         }
-        while (first <= last && hold_by_index(hardware, files, first, held))
+        while (first <= last && hold_by_index(hardware, &names, first, held))
             first++;
         all &= first > last;
     }
+    text_list_clear(&names);
     return all;
 }

@@ -1,7 +1,6 @@
 #include "agent/books/hidden.h"
 
 #include "agent/log.h"
-#include "analysis/attribution/divide.h"
 
 static bool is_waiting(const struct job *job)
 {
@@ -51,19 +50,32 @@ const struct job *hidden_owner(const struct books *books, const struct job *hidd
     return owner;
 }
 
-bool hidden_share(struct books *books, const struct job *hidden, uint64_t cpu_ns)
+static uint64_t claim_in(const struct books *books, const struct interval *interval,
+                         const struct job *hidden, const struct job *job, bool by_cpus)
+{
+    int64_t presence_ns = interval_overlap_ns(interval, job->from_ns, job->until_ns);
+    return presence_ns ? divide_portion(claim_of(books, hidden, job, by_cpus) * WHOLE_PRESENCE, 0,
+                                        (uint64_t)presence_ns, (uint64_t)interval->span_ns)
+                       : 0;
+}
+
+bool hidden_share(struct books *books, const struct interval *interval, struct job *hidden)
 {
     uint64_t whole = 0, place = 0;
-    bool by_cpus = fits_any(books, hidden);
-    for (const struct job *job = books->jobs; job; job = job->next)
-        whole += claim_of(books, hidden, job, by_cpus);
+    bool by_cpus = fits_any(books, hidden), any_waiting = false;
+    for (const struct job *job = books->jobs; job; job = job->next) {
+        any_waiting |= is_waiting(job);
+        whole += claim_in(books, interval, hidden, job, by_cpus);
+    }
     if (!whole)
-        return false;
+        return any_waiting;
     for (struct job *job = books->jobs; job; job = job->next) {
-        uint64_t claim = claim_of(books, hidden, job, by_cpus);
-        job->guessed_cpu_ns += divide_portion(cpu_ns, place, place + claim, whole);
+        uint64_t claim = claim_in(books, interval, hidden, job, by_cpus);
+        job->guessed_cpu_ns +=
+            divide_portion((uint64_t)hidden->cpu_owed_ns, place, place + claim, whole);
         place += claim;
     }
+    hidden->cpu_owed_ns = 0;
     log_once("jobs' cgroups cannot be told apart, so their CPU time is shared by estimate; pass "
              "SLURM_JOB_SLUID on to job-start, or let the agent see the jobs' processes");
     return true;

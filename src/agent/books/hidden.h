@@ -4,10 +4,13 @@
  */
 #pragma once
 
-#include "agent/books/books.h"
+#include "agent/books/interval.h"
 
 /* The job that it must belong to, or NULL. */
 const struct job *hidden_owner(const struct books *books, const struct job *hidden);
 
-/* Divides CPU time among the jobs that it may belong to. False if there are none. */
-bool hidden_share(struct books *books, const struct job *hidden, uint64_t cpu_ns);
+/*
+ * Divides the CPU time that it is owed among the jobs that it may belong to, by their time in the
+ * interval. False if it can belong to none.
+ */
+bool hidden_share(struct books *books, const struct interval *interval, struct job *hidden);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/books/gres.h"
 #include "agent/log.h"
 #include "agent/profile/profile.h"
 #include "base/array.h"
@@ -25,7 +24,7 @@ struct job *job_create(const char *id, unsigned curve_step_s)
     TEXT_COPY(job->record.id, id);
     job->total = job->now = job->shown = ledger_no_usage;
     job->until_ns = NOT_YET;
-    job->mem_bytes = job->working_set_bytes = job->process_mem_bytes = LEDGER_UNKNOWN;
+    job->mem_bytes = job->working_set_bytes = LEDGER_UNKNOWN;
     for (unsigned i = 0; i < ARRAY_LENGTH(job->trails); i++)
         trail_init(&job->trails[i], QUANTITY_POWER + i, "", curve_step_s);
     return job;
@@ -242,7 +241,7 @@ void job_add_holding(struct job *job, const struct ledger_gpu *total, size_t gpu
     struct holding *holding = ARRAY_ADD(job->holdings, job->holding_count);
     if (!holding)
         return;
-    *holding = (struct holding){*total, ledger_no_gpu, gpu, LEDGER_UNKNOWN};
+    *holding = (struct holding){*total, ledger_no_gpu, gpu, LEDGER_UNKNOWN, LEDGER_UNKNOWN};
     for (unsigned i = 0; i < TRAIL_COUNT; i++)
         trail_init(&holding->trails[i], QUANTITY_POWER + i, total->name, curve_step_s);
 }
@@ -266,18 +265,17 @@ static void hold(struct job *job, const struct hardware *hardware, size_t index)
 }
 
 static void match_step(struct job_step *step, const struct job *job,
-                       const struct hardware *hardware, const struct text_list *gres_files)
+                       const struct hardware *hardware)
 {
     bool held[LEDGER_MAX_DEVICES] = {0};
-    gres_resolve(hardware, gres_files, step->gpu_list, held);
+    gres_resolve(hardware, job->gres_files, step->gpu_list, held);
     step->holdings = 0;
     for (size_t i = 0; i < job->holding_count && i < 64; i++)
         step->holdings |= (uint64_t)(job->holdings[i].gpu != NO_GPU && held[job->holdings[i].gpu])
                           << i;
 }
 
-void job_match(struct job *job, const struct hardware *hardware, const struct text_list *gres_files,
-               bool holds_all)
+void job_match(struct job *job, const struct hardware *hardware, bool holds_all)
 {
     if (job->generation == hardware->generation)
         return;
@@ -285,7 +283,7 @@ void job_match(struct job *job, const struct hardware *hardware, const struct te
     match_cores(job, hardware);
     bool held[LEDGER_MAX_DEVICES] = {0};
     job->lacks_gpus =
-        !gres_resolve(hardware, job->gpus_by_slurm ? gres_files : NULL, job->gpu_list, held);
+        !gres_resolve(hardware, job->gpus_by_slurm ? job->gres_files : "", job->gpu_list, held);
     if (job->lacks_gpus)
         log_once("a job holds GPUs (%.200s) that are not all among the %zu seen here",
                  job->record.verified ? job->gpu_list : "by its environment", hardware->gpu_count);
@@ -297,5 +295,5 @@ void job_match(struct job *job, const struct hardware *hardware, const struct te
     }
     job->doubts_gpus = job->gpu_list[0] && !holds_all && !hardware_slices_hold(hardware);
     for (struct job_step *step = job->steps; step; step = step->next)
-        match_step(step, job, hardware, gres_files);
+        match_step(step, job, hardware);
 }

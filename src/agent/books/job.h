@@ -1,7 +1,7 @@
 /* A job on this node: what it holds, what it has used, and what is still to be sent. */
 #pragma once
 
-#include "agent/books/hardware.h"
+#include "agent/books/gres.h"
 #include "source/cgroup/probe.h"
 #include "source/cgroup/tree.h"
 
@@ -27,6 +27,7 @@ struct holding {
     struct ledger_gpu total, now; /* only the total has the names */
     size_t gpu;                   /* in the hardware; NO_GPU while that lacks it */
     uint64_t mem_bytes;
+    uint64_t process_mem_bytes; /* if it is shared: the most seen in this interval */
     struct trail trails[TRAIL_COUNT];
 };
 
@@ -71,7 +72,7 @@ struct job {
     bool is_profile_late;        /* its last reading came after its end was sent */
     char sluid[16];
     bool is_hidden;          /* it has no id yet, and works, but its processes tell nothing */
-    uint64_t guessed_cpu_ns; /* its part of such jobs' CPU time, not yet booked */
+    uint64_t guessed_cpu_ns; /* its part of such jobs' CPU time in this interval */
     bool is_guessed;         /* its CPU time in this interval holds some of that */
 
     char *cpu_list;     /* NULL if it is confined to none */
@@ -80,11 +81,12 @@ struct job {
     uint64_t held_weight, used_ns, socket_ns[MAX_SOCKETS]; /* in this interval */
     char gpu_list[LINK_VALUE_BYTES];
     bool gpus_by_slurm;
-    bool lacks_gpus;            /* some on its list are not in the hardware */
+    char gres_files[GRES_FILES_BYTES]; /* that Slurm's indices stood for when it began */
+    bool has_gres;                     /* those are final */
+    bool lacks_gpus;                   /* some on its list are not in the hardware */
     bool doubts_gpus;           /* cards were sliced anew, so those that it is given may be wrong */
     uint64_t gpu_portion;       /* its shards, or its percentage under MPS; 0 for neither */
-    uint64_t process_mem_bytes; /* on a GPU that it shares: the most seen in this interval */
-    uint64_t process_sum_bytes; /* in the look that is being added up */
+    uint64_t process_sum_bytes; /* in the look at a GPU that is being added up */
     struct holding *holdings;
     size_t holding_count;
     unsigned generation; /* of the hardware, when cores and GPUs were matched; 0 to do it again */
@@ -121,8 +123,7 @@ void job_take_limits(struct job *job, const struct cgroup_limits *limits, unsign
 void job_add_gpus(struct job *job, const char *list, bool by_slurm);
 
 /* Finds its cores and GPUs in the hardware, if either has changed. */
-void job_match(struct job *job, const struct hardware *hardware, const struct text_list *gres_files,
-               bool holds_all);
+void job_match(struct job *job, const struct hardware *hardware, bool holds_all);
 
 void job_add_holding(struct job *job, const struct ledger_gpu *total, size_t gpu,
                      unsigned curve_step_s);

@@ -1,11 +1,8 @@
 /* Which jobs are on the node: by the scheduler's notices, and by their cgroups. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "agent/books/announced.h"
-#include "agent/books/gres.h"
 #include "agent/books/hidden.h"
 #include "agent/log.h"
 
@@ -72,31 +69,34 @@ static void note_gres_path(struct books *books, const struct link_packet *variab
     if (!link_get(variables, "SLURM_CONF", conf, sizeof conf) || conf[0] != '/')
         return;
     snprintf(path, sizeof path, "%.*s/gres.conf", (int)(strrchr(conf, '/') - conf), conf);
-    books->gres_known &= strcmp(path, books->lore.gres_path) == 0;
+    /* Jobs that were found before any Prolog may have been given the wrong file. */
+    for (struct job *job = books->jobs; job && !books->lore.gres_path[0]; job = job->next)
+        job->has_gres &= job->record.verified;
     TEXT_COPY(books->lore.gres_path, path);
 }
 
-static void read_gres(struct books *books)
+static bool needs_gres(const struct job *job)
+{
+    return job->gpus_by_slurm && !job->has_gres;
+}
+
+/* A job keeps its GPUs when gres.conf changes, so it keeps what the file said when it began. */
+static void read_gres(struct books *books, const struct interval *interval)
 {
     const struct books_settings *settings = books->settings;
     const char *path = books->lore.gres_path[0] && !settings->gres_path_is_given
                            ? books->lore.gres_path
                            : settings->gres_path;
-    struct stat status;
-    int64_t changed_ns = path && stat(path, &status) == 0
-                             ? status.st_ctim.tv_sec * NS_PER_S + status.st_ctim.tv_nsec
-                             : 0;
-    /* A file that has gone may only be on its way back. */
-    if (books->gres_known && (!changed_ns || changed_ns == books->gres_changed_ns))
-        return;
-    books->gres_changed_ns = changed_ns;
-    struct error err;
-    text_list_clear(&books->gres_files);
-    int rc = path ? gres_read(path, settings->host.name, &books->gres_files, &err) : 0;
-    if (rc < 0 && rc != -ENOENT)
-        log_once("%s; GPUs are taken to be numbered in PCI order", err.text);
-    books->gres_known = true;
-    books->hardware.generation++;
+    bool is_read =
+        gres_refresh(&books->gres, path, settings->host.name, interval->probe_patience_ns);
+    for (struct job *job = books->jobs; job; job = job->next) {
+        if (!needs_gres(job))
+            continue;
+        job->has_gres = is_read;
+        if (strcmp(job->gres_files, books->gres.files) != 0)
+            job->generation = 0;
+        TEXT_COPY(job->gres_files, books->gres.files);
+    }
 }
 
 /* A GPU that is given away whole shows that the Epilog of its last holder was missed. */
@@ -299,15 +299,17 @@ static void ask_for_id(struct books *books, struct interval *interval, struct jo
 static void do_without_id(struct books *books, const struct interval *interval, struct job *job)
 {
     const struct job *owner = job->is_hidden ? hidden_owner(books, job) : NULL;
-    int64_t due_ns = job->cpu_owed_ns + (int64_t)job->cgroup->group.gain[CGROUP_CPU_NS].raw;
+    int64_t gain_ns = (int64_t)job->cgroup->group.gain[CGROUP_CPU_NS].raw;
     if (owner) {
         name_job(books, interval, job, owner->record.id);
-    } else if (job->is_hidden && hidden_share(books, job, (uint64_t)due_ns)) {
-        job->cpu_owed_ns = 0;
+        return;
+    }
+    job->cpu_owed_ns += gain_ns;
+    if (job->is_hidden && hidden_share(books, interval, job)) {
         job->from_ns = interval->end_ns;
-    } else if (interval->end_ns - job->from_ns < NAMELESS_NS) {
-        job->cpu_owed_ns = due_ns;
-    } else {
+    } else if (interval->end_ns - job->from_ns >= NAMELESS_NS) {
+        /* With a name, it is measured in this interval. */
+        job->cpu_owed_ns -= gain_ns;
         name_job(books, interval, job, "");
     }
 }
@@ -379,9 +381,7 @@ ON_TICK void roster_update(struct books *books, struct interval *interval)
         if (!group->owner && !group->spent && !group->group.gone)
             adopt(books, interval, group);
     }
-    if (!books->gres_known || books->has_news)
-        read_gres(books);
-    bool any_nameless = false;
+    bool any_nameless = false, reads_gres = !books->gres.has_answered;
     for (struct job *job = books->jobs; job; job = job->next) {
         if (job_awaits_id(job))
             ask_for_id(books, interval, job);
@@ -397,7 +397,10 @@ ON_TICK void roster_update(struct books *books, struct interval *interval)
         follow(books, interval, job);
         if (job->record.id[0])
             steps_update(books, interval, job);
+        reads_gres |= needs_gres(job);
     }
+    if (reads_gres)
+        read_gres(books, interval);
 }
 
 static void let_go(struct books *books, struct job *job)

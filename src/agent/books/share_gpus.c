@@ -35,7 +35,7 @@ static void watch_activity(struct ledger_gpu *now, const struct gpu *gpu)
 static void watch(struct job *job, struct holding *holding, const struct gpu *gpu, bool is_alone)
 {
     struct ledger_gpu *now = &holding->now;
-    holding->mem_bytes = now->shared                       ? job->process_mem_bytes
+    holding->mem_bytes = now->shared                       ? holding->process_mem_bytes
                          : is_alone || job_is_running(job) ? tap_value(gpu->mem_used)
                                                            : LEDGER_UNKNOWN;
     now->mem_peak_bytes = holding->mem_bytes;
@@ -134,10 +134,10 @@ static void sum_up(struct job *job)
         ledger_raise(&job->now.gpu_mem_peak_bytes, now->mem_peak_bytes);
         gap_ns += now->gap_ns;
         count += now->held_ns > 0;
+        job->holdings[i].process_mem_bytes = LEDGER_UNKNOWN;
     }
     /* The GPUs of a driver that has failed are missing, which is not the same as having none. */
     job->now.gap_ns[COMPONENT_GPU] = count ? gap_ns / count : job->lacks_gpus ? job->now.run_ns : 0;
-    job->process_mem_bytes = LEDGER_UNKNOWN;
 }
 
 ON_TICK void share_gpus(struct books *books, const struct interval *interval)

@@ -70,6 +70,8 @@ static const struct field job_fields[] = {
     {FIELD("sluid", TEXT, job.sluid)},
     {FIELD("gpu_list", TEXT, job.gpu_list)},
     {FIELD("gpus_by_slurm", BOOL, job.gpus_by_slurm)},
+    {FIELD("gres_files", TEXT, job.gres_files)},
+    {FIELD("has_gres", BOOL, job.has_gres)},
     {FIELD("gpu_portion", AMOUNT, job.gpu_portion)},
     {FIELD("gpu_totals", LIST, gpus), .schema = &ledger_gpu_schema, COUNTED(gpu_count, MOST)},
     {FIELD("step_totals", LIST, steps), .schema = &step_schema, COUNTED(step_count, MOST)},
@@ -266,7 +268,7 @@ static struct job *load_job(const struct books *books, struct saved_job *saved)
     from->record = ledger_no_job;
     job->shown = job->total;
     job->now = ledger_no_usage;
-    job->mem_bytes = job->working_set_bytes = job->process_mem_bytes = LEDGER_UNKNOWN;
+    job->mem_bytes = job->working_set_bytes = LEDGER_UNKNOWN;
     job->from_ns = job->worked_ns = books->settled_ns;
     /* No job outlives a reboot. */
     if (books->was_down && job->record.end_ms == LEDGER_UNKNOWN) {

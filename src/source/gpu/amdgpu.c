@@ -73,7 +73,7 @@ static void add_use(const struct state *state, struct watched *gpu, const struct
         add_metric(gpu, catalog, METRIC_MEM_UTIL);
     }
     bool total = unit->is_partition ? gpu->gpu_id != 0 : amd_device_has_memory(gpu->device);
-    gpu_memory_add_channels(&gpu->channels, catalog, total, gpu->gpu_id != 0);
+    gpu_memory_add_channels(&gpu->memory, &gpu->channels, catalog, total, gpu->gpu_id != 0);
     gpu_profile_init(&gpu->profile, state->context, catalog);
 }
 

@@ -57,7 +57,7 @@ void gpu_memory_note_processes(struct gpu_memory *memory, const struct job_proce
                                const struct gpu_process *processes, size_t count)
 {
     if (job->watch_gpu) {
-        job->watch_gpu(job->watch_self, processes, count);
+        job->watch_gpu(job->watch_self, memory->name, processes, count);
         return;
     }
     struct reading ours = {.valid = true}, others = {.valid = true};
@@ -72,9 +72,11 @@ void gpu_memory_note_processes(struct gpu_memory *memory, const struct job_proce
         gpu_raise_peak(&memory->other_peak, others.raw);
 }
 
-void gpu_memory_add_channels(struct gpu_channels *channels, struct catalog *catalog, bool total,
-                             bool processes)
+void gpu_memory_add_channels(struct gpu_memory *memory, struct gpu_channels *channels,
+                             struct catalog *catalog, bool total, bool processes)
 {
+    if (!catalog->out_of_memory)
+        TEXT_COPY(memory->name, catalog->devices[catalog->device_count - 1].name);
     if (total) {
         gpu_channels_add(channels, catalog, METRIC_MEM_USED, 1);
         gpu_channels_add(channels, catalog, METRIC_MEM_PEAK, 1);

@@ -20,6 +20,7 @@ struct gpu_owner {
 
 /* Starts zeroed. */
 struct gpu_memory {
+    char name[sizeof((struct device *)0)->name];
     struct reading used, peak, job_peak, other_peak;
     unsigned unchanged_looks;
     struct gpu_owner *owners; /* of the processes listed lately, which may have ended since */
@@ -42,8 +43,9 @@ void gpu_memory_note_processes(struct gpu_memory *memory, const struct job_proce
 /* NULL if the process has not been listed lately. */
 const struct gpu_owner *gpu_memory_owner(const struct gpu_memory *memory, pid_t pid);
 
-void gpu_memory_add_channels(struct gpu_channels *channels, struct catalog *catalog, bool total,
-                             bool processes);
+/* Of the catalog's last device. */
+void gpu_memory_add_channels(struct gpu_memory *memory, struct gpu_channels *channels,
+                             struct catalog *catalog, bool total, bool processes);
 
 /* Writes the memory readings and starts the next interval. */
 void gpu_memory_report(struct gpu_memory *memory, const struct gpu_channels *channels,

@@ -127,7 +127,7 @@ struct nvml_memory_watch *nvml_memory_create(const struct nvml *nvml, struct nvm
     watch->accounts = nvml_accounts_create(nvml, device, job);
     struct nvml_memory memory;
     bool has_total = !nvml_unsupported(nvml_read_memory(nvml, device, &memory));
-    gpu_memory_add_channels(&watch->channels, catalog, has_total,
+    gpu_memory_add_channels(&watch->memory, &watch->channels, catalog, has_total,
                             watch->list_count || watch->accounts);
     return watch;
 }
