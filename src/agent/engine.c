@@ -222,7 +222,7 @@ static void on_edge(void *self, int64_t time_ns)
 /* NULL unless the job shares that GPU, and has a cgroup to tell its processes by. */
 static struct holding *shared_holding(const struct job *job, const char *name)
 {
-    for (size_t i = 0; job && job_has_group(job) && i < job->holding_count; i++) {
+    for (size_t i = 0; job_has_group(job) && i < job->holding_count; i++) {
         struct holding *holding = &job->holdings[i];
         if ((job->gpu_portion || holding->total.shared) && strcmp(holding->total.name, name) == 0)
             return holding;
@@ -245,7 +245,7 @@ static void watch_gpu(void *self, const char *name, const struct gpu_process *pr
     for (size_t i = 0; any && i < count; i++) {
         struct job *job =
             processes[i].bytes.valid ? books_find_process(books, processes[i].pid) : NULL;
-        struct holding *holding = shared_holding(job, name);
+        struct holding *holding = job ? shared_holding(job, name) : NULL;
         if (holding) {
             ledger_add(&job->process_sum_bytes, gpu_process_new_bytes(processes, i));
             ledger_raise(&holding->process_mem_bytes, job->process_sum_bytes);
