@@ -192,10 +192,12 @@ ON_TICK static bool read_due(struct lane *lane)
     const struct slot *too_slow = NULL;
     int64_t begin_ns = now(sampler), end_ns = begin_ns;
     for (struct slot *slot = sampler->slots; slot < sampler->slots + sampler->slot_count; slot++) {
-        bool due = slot->served != request || (!sampler->stopping && slot->due_ns <= begin_ns);
+        /* Below 0 if a request has left it out while the sources before it were read. */
+        int owed = (int)(request - slot->served);
+        bool due = owed > 0 || (!sampler->stopping && slot->due_ns <= begin_ns);
         if (!is_live(lane, slot) || !due)
             continue;
-        slot->serving = request - slot->served;
+        slot->serving = owed > 0 ? (unsigned)owed : 0;
         bool shared = lane->shared;
         int64_t entered_ns = end_ns;
         enter_source(lane, slot, entered_ns);
