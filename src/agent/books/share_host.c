@@ -312,34 +312,66 @@ static const char *hidden_part(const struct books *books)
                                                                  : NULL;
 }
 
-static struct energy metered_other(struct books *books, const struct interval *interval,
-                                   const struct kind_draw *whole)
+static struct other_sample sample_other(const struct books *books, const struct interval *interval,
+                                        const struct kind_draw *whole)
 {
-    struct ledger_books *node = &books->now;
-    const char *hidden = hidden_part(books);
-    if (hidden) {
-        log_once("the whole node's meter is not in the totals, because %s", hidden);
-        return (struct energy){0};
-    }
+    const struct ledger_books *node = &books->now;
     struct other_sample sample = {
         .span_ns = interval->span_ns,
         .node_uj = whole->energy.uj,
         .host_uj = node->meter[COMPONENT_CPU].uj + node->meter[COMPONENT_DRAM].uj,
         .gpu_uj = node->meter[COMPONENT_GPU].uj,
-        .measured = whole->timely && !node->gap_ns[COMPONENT_GPU] && !node->gap_ns[COMPONENT_CPU],
+        .timely = whole->timely && !node->gap_ns[COMPONENT_GPU] && !node->gap_ns[COMPONENT_CPU],
         .told = books->settings->gpu_cover,
     };
     EACH_INSTRUMENT (instrument, &books->hardware) {
-        if (instrument->counted && instrument->device.kind == DEVICE_NODE && !sample.told &&
-            instrument->device.rank == RANK_CRAY)
-            sample.told = GPUS_INCLUDED;
+        const struct draw *draw = &instrument->draw;
+        enum device_kind kind = instrument->device.kind;
+        if (!instrument->counted)
+            continue;
+        if (kind == DEVICE_NODE) {
+            sample.meter = 1 + instrument->device.rank;
+            if (!sample.told && instrument->device.rank == RANK_CRAY)
+                sample.told = GPUS_INCLUDED;
+        }
+        *(kind == DEVICE_NODE  ? &sample.node_ahead_uj
+          : kind == DEVICE_GPU ? &sample.gpu_ahead_uj
+                               : &sample.host_ahead_uj) += draw->ahead_uj;
+        sample.is_awaited |= draw->is_awaited && (draw->working || kind == DEVICE_NODE);
     }
-    bool excluded = books->lore.other.excludes_gpus;
-    struct energy other = {other_find(&books->lore.other, &sample), whole->energy.basis};
-    if (!sample.told && books->lore.other.excludes_gpus != excluded)
+    /* A counter tells of a silence later. Power readings are joined only over a short one. */
+    bool heals = whole->energy.basis == BASIS_COUNTER ? !whole->working
+                                                      : whole->working && sample.is_awaited;
+    /* A first reading tells nothing of the time before it. */
+    sample.is_lost = !whole->goes_on || (whole->gap_ns && !heals);
+    return sample;
+}
+
+/* No figure if the meter cannot be used. */
+static struct energy metered_other(struct books *books, const struct interval *interval,
+                                   const struct kind_draw *whole)
+{
+    struct other_finder *finder = &books->lore.other;
+    const struct ledger_books *total = &books->total;
+    const char *hidden = hidden_part(books);
+    if (hidden && whole->working)
+        log_once("the whole node's meter is not in the totals, because %s", hidden);
+    struct other_sample sample = sample_other(books, interval, whole);
+    bool is_stuck = !whole->working && !sample.is_awaited;
+    if (hidden || is_stuck) {
+        finder->is_adrift = true;
+        return (struct energy){0};
+    }
+    if (!finder->has_begun)
+        other_resume(finder, total->meter[COMPONENT_OTHER].uj, total->run_ns);
+    bool excluded = finder->excludes_gpus, is_guess = other_is_guess(finder, &sample);
+    uint64_t uj = other_find(finder, &sample);
+    if (!sample.told && finder->excludes_gpus != excluded)
         log_once("the whole node's meter seems to %s the GPUs; --meter-gpus settles that",
                  excluded ? "include" : "leave out");
-    return other;
+    if (is_guess)
+        books->now.gap_ns[COMPONENT_OTHER] = (uint64_t)interval->span_ns;
+    return (struct energy){uj, is_guess && !uj ? BASIS_NONE : whole->energy.basis};
 }
 
 static struct energy modelled_other(const struct books *books, const struct interval *interval)
@@ -362,16 +394,21 @@ ON_TICK static void share_other(struct books *books, const struct interval *inte
 {
     struct kind_draw whole = draw_of(&books->hardware, DEVICE_NODE, -1);
     struct energy other = {0};
+    const struct wall_model *model = books->settings->wall_model;
+    uint64_t *gap_ns = &books->now.gap_ns[COMPONENT_OTHER];
+    *gap_ns = whole.gap_ns;
     /* Over a reboot, nothing says for how long the node was even on. */
-    if (books->was_down)
-        return;
-    /* A first reading tells nothing of the time before it. After that, take the parts off. */
-    if (whole.energy.uj || (whole.working && whole.goes_on))
+    if (whole.energy.basis && !books->was_down)
         other = metered_other(books, interval, &whole);
-    books->now.gap_ns[COMPONENT_OTHER] = whole.gap_ns;
-    if (!other.basis && books->settings->wall_model &&
+    else
+        books->lore.other.is_adrift = true;
+    if (!other.basis && model && !books->was_down &&
         (other = modelled_other(books, interval)).basis)
-        books->now.gap_ns[COMPONENT_OTHER] = 0;
+        *gap_ns = 0;
+    /* What a node has had is missing, unless its meter was taken away. One may be late to start. */
+    if (!other.basis && books->total.meter[COMPONENT_OTHER].basis &&
+        (whole.count || model || interval->is_absence))
+        *gap_ns = (uint64_t)interval->span_ns;
     for (size_t i = 0; i < interval->count; i++) {
         struct job *job = interval->present[i];
         interval->held[i] = job->held_weight;

@@ -136,8 +136,10 @@ ON_TICK void meter_feed(struct meter *meter, int64_t time_ns, struct reading ene
     meter->missed = memory->by_power ? !has_power : !counts;
     if (memory->by_power && has_power && span_ns > meter->patience_ns)
         meter->gap_ns += span_ns;
-    if (!meter->missed)
+    if (!meter->missed) {
+        meter->pace_ns = time_ns - memory->known_ns;
         credit(memory, time_ns, memory->by_power ? rounded(power_uj) : counted_uj);
+    }
     if (counts && meter->missed && time_ns - memory->known_ns > meter->patience_ns) {
         /* The power readings have ceased, so the counter is all that is left. */
         memory->by_power = false;
@@ -163,25 +165,32 @@ ON_TICK struct draw meter_draw(struct meter *meter, int64_t begin_ns, int64_t en
 {
     struct meter_memory *memory = &meter->memory;
     int64_t span_ns = end_ns - begin_ns, silent_ns = end_ns - memory->known_ns;
-    if (memory->known_ns && silent_ns > LONGEST_BRIDGE_NS && silent_ns > 2 * span_ns)
+    meter->first_drawn_ns = meter->first_drawn_ns ? meter->first_drawn_ns : end_ns;
+    /* However long the agent was away, a slow meter has some time for its first answer. */
+    bool has_time = meter->lags && end_ns - meter->first_drawn_ns <= meter->patience_ns;
+    if (memory->known_ns && silent_ns > LONGEST_BRIDGE_NS && silent_ns > 2 * span_ns && !has_time)
         *memory = (struct meter_memory){.by_power = memory->by_power};
     bool was_known = meter->was_known;
     if (!(meter->was_known = memory->known_ns))
         return (struct draw){.gap_ns = span_ns};
 
     /* A counter that is only late will tell the truth soon, so nothing is guessed for it yet. */
-    bool silent = silent_ns > meter->patience_ns && (silent_ns > span_ns || meter->missed);
+    bool silent =
+        silent_ns > meter->patience_ns && (silent_ns > span_ns || meter->missed || meter->lags);
     /* One that is always late would never be in step, so it is carried on if it runs smoothly. */
     bool carried = meter->lags && meter->moves >= MOVES_OF_STEADY_COUNTER;
     double watts = memory->by_power ? memory->power_w : silent || carried ? memory->rate_w : 0;
-    int64_t due_uj = memory->owed_uj + rounded(uj_at(watts, silent_ns));
-    due_uj = due_uj > 0 ? due_uj : 0;
+    int64_t open_uj = memory->owed_uj + rounded(uj_at(watts, silent_ns));
+    int64_t due_uj = open_uj > 0 ? open_uj : 0;
     memory->owed_uj -= due_uj;
 
     struct draw draw = {
         .energy = {(uint64_t)due_uj, memory->by_power ? BASIS_INTEGRATED : BASIS_COUNTER},
+        .ahead_uj = due_uj - open_uj,
         .working = !silent && !stands_still(meter),
         .goes_on = was_known,
+        .is_awaited = silent || meter->missed ||
+                      (meter->lags && (!open_uj || silent_ns > 2 * meter->pace_ns)),
     };
     bool whole_gap =
         !draw.working || (memory->by_power && meter->missed) || meter->gap_ns > span_ns;

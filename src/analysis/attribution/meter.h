@@ -31,17 +31,21 @@ struct meter {
     unsigned moves; /* readings in a row at which its counter had grown */
     double before_boot_w;
     int64_t gap_ns;
-    int64_t trial_ns; /* in which counter and power are compared */
+    int64_t pace_ns;        /* between its last two readings */
+    int64_t first_drawn_ns; /* in this process */
+    int64_t trial_ns;       /* in which counter and power are compared */
     double trial_counter_uj, trial_power_uj;
     unsigned trials_passed;
 };
 
 struct draw {
     struct energy energy;
-    int64_t gap_ns; /* at most the interval */
+    int64_t gap_ns;   /* at most the interval */
+    int64_t ahead_uj; /* handed out on too high an estimate, and yet to be kept back */
     bool working;
-    bool goes_on; /* it was read before the interval, so what it lacks now comes later */
-    bool timely;  /* the energy is this interval's own, with nothing held back or made up for */
+    bool goes_on;    /* it was read before the interval, so what it lacks now comes later */
+    bool is_awaited; /* the reading that would tell of this interval has not come */
+    bool timely;     /* the energy is this interval's own, with nothing held back or made up for */
 };
 
 /* Times never fall. */
