@@ -296,8 +296,9 @@ static void await_sources(struct engine *engine)
         ready = true;
         for (unsigned i = 0; i < engine->beat; i++) {
             const struct feed *feed = &engine->books->hardware.feeds[i];
-            ready &= is_bmc(engine->sources[i]) ||
-                     (feed->is_announced && (feed->read_ns || !feed->period_ns));
+            /* A BMC need not have answered, but the first tick must know of its meter. */
+            ready &= feed->is_announced &&
+                     (is_bmc(engine->sources[i]) || feed->read_ns || !feed->period_ns);
         }
         engine->started = ready |= clock_monotonic_ns() > deadline_ns;
         engine_unlock(engine);

@@ -151,6 +151,55 @@ def test_a_full_spool_keeps_the_finished_jobs(agent, ingest):
     assert agent.said().count("cannot push") == 1
 
 
+@pytest.fixture(name="filler")
+def filler_fixture(agent):
+    """Puts the state on 1 MiB of its own, and gives a file there that can take all the room."""
+    agent.state.mkdir()
+    script = 'mount -t tmpfs -o size=1m,mode=700 small "$0" && echo mounted && exec cat'
+    with subprocess.Popen(["unshare", "-rm", "sh", "-c", script, agent.state],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("needs user namespaces, to mount a small disk")
+        agent.state = Path(f"/proc/{holder.pid}/root{agent.state}")
+        yield agent.state / "filler"
+        agent.stop()
+
+
+@pytest.mark.parametrize("spare_bytes, ending",
+                         [(0, None), (4096, None), (4096, signal.SIGKILL)])
+def test_a_full_disk_loses_nothing_and_repeats_nothing(agent, node, ingest, filler, spare_bytes,
+                                                       ending):
+    def burn(turn):
+        with agent.paused():
+            cgroup(node, f"{SCOPE}/job_1", turn)
+            put(node.proc / "stat", stat_text(4, 1, turn))
+            put(rapl, START_UJ + turn * 100_000_000)
+    rapl = node.rapl("0", "package-0")
+    pushing(agent, ingest, "--idle-power", 0).hook("job-start", 1, SLURM_JOB_USER="u1")
+    burn(1)
+    until(lambda: any("jobs" in message for message in ingest.taken()))
+    until(lambda: not list(agent.state.glob("spool/*")))
+    filler.write_bytes(bytes(shutil.disk_usage(agent.state).free - spare_bytes))
+    agent.hook("job-start", 2, SLURM_JOB_USER="u2")
+    until(lambda: "cannot write to the state folder" in agent.said())
+    sent = len(ingest.requests)
+    burn(2)
+    if ending:
+        agent.stop(ending)
+        pushing(agent, ingest, "--idle-power", 0)
+    burn(3)
+    agent.hook("job-end", 1)
+    assert len(ingest.requests) == sent
+    filler.unlink()
+    until(lambda: any("end_ms" in job for job in merge(ingest.taken())[1]))
+    agent.stop()
+    books, jobs = merge(ingest.taken())
+    assert total(books, "meter_uj", 0) == total(jobs[0]["quarters"], "energy_uj", 0) == 300_000_000
+    assert [job["user"] for job in jobs] == ["u1", "u2"]
+    assert [message["sequence"] for message in ingest.taken()] == [
+        *range(1, len(ingest.requests) + 1)]
+
+
 def test_munge_signs_the_whole_message(agent, ingest, munge):
     agent.start("--server", ingest.url, "--munge-socket", munge)
     _, _, headers, body, _ = until(lambda: ingest.requests)[0]
@@ -376,6 +425,14 @@ def test_a_redfish_service_that_hangs_at_first(agent, node, service):
     assert agent.tick().joules(1, "cpu") > 0 and agent.metrics().joules(1, "other") is None
     service.awake.set()
     other_watts_become(agent, 50)
+
+
+def test_the_first_tick_knows_of_a_bmc(agent, service):
+    """Else it would take no parts off what the BMC's counter gained while the agent was away."""
+    for _ in range(5):
+        agent.start(*service.flags).stop()
+    assert all("redfish/node" in json.dumps(message) for message in agent.start(
+        *service.flags).spooled())
 
 
 @pytest.mark.parametrize("answers", [True, False])
