@@ -103,9 +103,9 @@ static void learn(struct other_mean *mean, const struct other_sample *sample, in
 {
     mean->open_j += (double)beyond_uj / 1e6;
     mean->open_s += clock_seconds(sample->span_ns);
-    mean->is_blurred |= !sample->timely;
     if (!is_complete(sample))
         return;
+    mean->is_blurred |= !sample->timely;
     mean->weight_s = figure_clamp(mean->weight_s, 0, MEAN_MEMORY_S) + mean->open_s;
     mean->watts += (mean->open_j - mean->watts * mean->open_s) / mean->weight_s;
     mean->open_j = mean->open_s = 0;
