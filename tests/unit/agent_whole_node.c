@@ -341,6 +341,30 @@ static void restart(struct node *node, unsigned turn)
     check(node, "a restart", gap_for(node, seconds));
 }
 
+static void end_silence(struct node *node)
+{
+    node->wholes[0].is_silent = false;
+    node->silent_parts = 0;
+}
+
+static void restart_in_silence(struct node *node, unsigned turn)
+{
+    unsigned seconds = before_spell(node, turn);
+    if (up_to(node, 2))
+        node->wholes[0].is_silent = true;
+    else
+        node->silent_parts = 1U << COMPONENT_GPU;
+    spell(node, seconds);
+    stop_agent(node);
+    run(node, 5);
+    if (up_to(node, 1))
+        end_silence(node);
+    start_agent(node, false);
+    run(node, 20);
+    end_silence(node);
+    check(node, "a restart in a silence", gap_for(node, seconds + 25));
+}
+
 static void restart_without_meter(struct node *node, unsigned turn)
 {
     unsigned seconds = before_spell(node, turn);
@@ -429,6 +453,8 @@ EVENT_TEST(when_a_part_is_silent, silence_part, NULL)
 EVENT_TEST(when_the_meters_counter_is_reset, reset_counter, NULL)
 EVENT_TEST(over_restarts, restart, NULL)
 EVENT_TEST(over_restarts_with_two_meters, restart, dcmi)
+EVENT_TEST(over_restarts_in_a_silence, restart_in_silence, NULL)
+EVENT_TEST(over_restarts_while_a_second_meter_counts, restart_in_silence, dcmi)
 EVENT_TEST(when_the_meter_is_announced_late, restart_without_meter, NULL)
 EVENT_TEST(over_reboots, reboot, NULL)
 
@@ -530,6 +556,8 @@ int main(void)
         cmocka_unit_test(when_the_meters_counter_is_reset),
         cmocka_unit_test(over_restarts),
         cmocka_unit_test(over_restarts_with_two_meters),
+        cmocka_unit_test(over_restarts_in_a_silence),
+        cmocka_unit_test(over_restarts_while_a_second_meter_counts),
         cmocka_unit_test(when_the_meter_is_announced_late),
         cmocka_unit_test(over_reboots),
         cmocka_unit_test(a_counter_keeps_what_it_gained_in_a_long_absence),

@@ -197,6 +197,8 @@ static const struct field state_fields[] = {
      COUNTED(socket_count, MAX_SOCKETS)},
     {FIELD("dram", OBJECT, books.lore.dram), .schema = &learner_schema},
     {FIELD("other_balance_uj", BITS, books.lore.other.balance_uj)},
+    {FIELD("other_meter", AMOUNT, books.lore.other.meter)},
+    {FIELD("other_is_adrift", BOOL, books.lore.other.is_adrift)},
     {FIELD("excludes_gpus", BOOL, books.lore.other.excludes_gpus)},
     {FIELD("has_verdict", BOOL, books.lore.other.has_verdict)},
     {FIELD("is_sure", BOOL, books.lore.other.is_sure)},
