@@ -31,15 +31,17 @@ OTHER_ENGINES = [
 
 
 # What starts threads, and so runs under ThreadSanitizer.
-THREADED_UNITS = "cli_child region_streams sampler_marks sampler_schedule slurm_follower"
+THREADED_UNITS = ("agent_books cli_child region_streams sampler_ask sampler_marks sampler_schedule "
+                  "slurm_follower")
 THREADED = [
     "agent_service agent_jobs agent_steps agent_trust bmc_redfish profile_site server_site",
     "server_load server_api server_books server_store grid slurm_polling",
     "attach gpu_nvidia net_run parallel profile_run regions signals watch wrapped_command",
 ]
-# To start, its runtime must write a file and reserve terabytes of address space.
+# To start, its runtime must write a file and reserve terabytes of address space. A thousand
+# such starts take a minute.
 NOT_WITH_TSAN = ["--deselect=tests/e2e/test_wrapped_command.py::test_a_file_size_limit[0]",
-                 "-k", "not above_the_memory_limit"]
+                 "-k", "not above_the_memory_limit and not more_ranks_on_a_node"]
 
 
 class Suite(NamedTuple):

@@ -497,6 +497,15 @@ def test_models_stand_in_for_meters(agent):
     assert metrics("node_power_watts", component="cpu") == approx(21, rel=0.01)
     assert metrics("node_power_watts") == approx(200 + 1.5 * 21, rel=0.01)
     assert metrics("node_basis_info", basis="modelled") == 3
+    assert "another kind" not in agent.said()
+
+
+def test_a_model_of_another_kind_of_node_is_logged_once(agent):
+    put(agent.folder / "model.ini", "jobwatt_model = 1\nconstant_w = 200\nslope = 1.5\n"
+        "components = cpu\ncpu_model = Some Other CPU")
+    agent.start("--rated-power", 100, "--model", "model.ini").tick()
+    agent.tick()
+    assert agent.said().count("its CPU was Some Other CPU") == 1
 
 
 @pytest.mark.full

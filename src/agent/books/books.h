@@ -76,6 +76,7 @@ struct books {
     struct job *jobs; /* oldest first */
     struct notice *notices;
     struct lore lore;
+    bool has_used_model;
 
     int64_t settled_ns, settled_unix_ns; /* the end of the last interval */
     bool has_settled;

@@ -118,6 +118,18 @@ void hardware_feed(struct hardware *hardware, int64_t time_ns, const struct samp
 void hardware_draw(struct hardware *hardware, int64_t begin_ns, int64_t end_ns);
 void hardware_advance(struct hardware *hardware, int64_t end_ns);
 
+/* Of the counted meters of one kind, together. */
+struct kind_draw {
+    struct energy energy;
+    uint64_t gap_ns;
+    unsigned count, working;
+    bool timely, goes_on;
+};
+
+/* With a negative socket, of all. */
+struct kind_draw hardware_draw_of(const struct hardware *hardware, enum device_kind kind,
+                                  long socket);
+
 /* Whether every card is still sliced as when it was announced. Logs those that are not. */
 bool hardware_slices_hold(const struct hardware *hardware);
 

@@ -63,6 +63,9 @@ void share_steps(const struct interval *interval, struct job *job);
 void post_interval(struct books *books, const struct interval *interval);
 void roster_prune(struct books *books, const struct interval *interval);
 
+/* Once the other components have been booked. It notes its gap in the interval's books. */
+struct energy whole_node_other(struct books *books, const struct interval *interval);
+
 /* For the roster: follows a job's steps, and what its processes say of it. */
 void steps_update(struct books *books, struct interval *interval, struct job *job);
 void step_end(struct job_step *step, const struct interval *interval, int64_t time_ns);

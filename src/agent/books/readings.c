@@ -147,6 +147,25 @@ ON_TICK void hardware_draw(struct hardware *hardware, int64_t begin_ns, int64_t 
         choose(hardware);
 }
 
+ON_TICK struct kind_draw hardware_draw_of(const struct hardware *hardware, enum device_kind kind,
+                                          long socket)
+{
+    struct kind_draw sum = {.timely = true};
+    EACH_INSTRUMENT (instrument, hardware) {
+        if (!instrument->counted || instrument->device.kind != kind ||
+            (socket >= 0 && instrument->socket != socket))
+            continue;
+        energy_add(&sum.energy, instrument->draw.energy);
+        sum.gap_ns += (uint64_t)instrument->draw.gap_ns;
+        sum.count++;
+        sum.working += instrument->draw.working;
+        sum.timely &= instrument->draw.timely;
+        sum.goes_on |= instrument->draw.goes_on;
+    }
+    sum.gap_ns /= sum.count ? sum.count : 1;
+    return sum;
+}
+
 /* A meter that comes back counts only from the next interval: another has stood in for its debt. */
 ON_TICK void hardware_advance(struct hardware *hardware, int64_t end_ns)
 {

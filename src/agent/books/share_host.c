@@ -14,32 +14,6 @@
 /* The node's CPU time comes in hundredths of a second; a job's is exact. */
 #define MAX_DEBT_NS (100 * NS_PER_MS)
 
-struct kind_draw {
-    struct energy energy;
-    uint64_t gap_ns;
-    unsigned count, working;
-    bool timely, goes_on;
-};
-
-ON_TICK static struct kind_draw draw_of(const struct hardware *hardware, enum device_kind kind,
-                                        long socket)
-{
-    struct kind_draw sum = {.timely = true};
-    EACH_INSTRUMENT (instrument, hardware) {
-        if (!instrument->counted || instrument->device.kind != kind ||
-            (socket >= 0 && instrument->socket != socket))
-            continue;
-        energy_add(&sum.energy, instrument->draw.energy);
-        sum.gap_ns += (uint64_t)instrument->draw.gap_ns;
-        sum.count++;
-        sum.working += instrument->draw.working;
-        sum.timely &= instrument->draw.timely;
-        sum.goes_on |= instrument->draw.goes_on;
-    }
-    sum.gap_ns /= sum.count ? sum.count : 1;
-    return sum;
-}
-
 static unsigned node_cpus(const struct books *books)
 {
     unsigned count = 0;
@@ -184,7 +158,7 @@ ON_TICK static void share_cpus(struct books *books, const struct interval *inter
                                uint64_t busy_ns)
 {
     const struct hardware *hardware = &books->hardware;
-    struct kind_draw all = draw_of(hardware, DEVICE_CPU, -1);
+    struct kind_draw all = hardware_draw_of(hardware, DEVICE_CPU, -1);
     bool modelled = needs_model(books, &all);
     if (modelled) {
         double util = figure_clamp((double)busy_ns / (double)interval->span_ns / cpus, 0, 1);
@@ -204,7 +178,7 @@ ON_TICK static void share_cpus(struct books *books, const struct interval *inter
     }
     for (unsigned socket = 0; socket < hardware->socket_count; socket++) {
         unsigned cores = hardware->socket_count > 1 ? hardware->socket_cores[socket] : cpus;
-        struct kind_draw draw = modelled ? all : draw_of(hardware, DEVICE_CPU, socket);
+        struct kind_draw draw = modelled ? all : hardware_draw_of(hardware, DEVICE_CPU, socket);
         struct rest_sample sample = {0, draw.energy.uj, socket_ns[socket], cores,
                                      CPU_IDLE_FRACTION};
         struct pool pool = {draw.energy.uj,
@@ -259,7 +233,7 @@ ON_TICK static void share_dram(struct books *books, const struct interval *inter
                                uint64_t busy_ns)
 {
     const struct hardware *hardware = &books->hardware;
-    struct kind_draw draw = draw_of(hardware, DEVICE_DRAM, -1);
+    struct kind_draw draw = hardware_draw_of(hardware, DEVICE_DRAM, -1);
     uint64_t used_bytes = tap_value(hardware->memory), at_rest_uj = 0;
     if (books->now.meter[COMPONENT_CPU].basis == BASIS_MODELLED && needs_model(books, &draw) &&
         used_bytes != LEDGER_UNKNOWN) {
@@ -297,118 +271,9 @@ ON_TICK static void share_dram(struct books *books, const struct interval *inter
     book(books, interval, COMPONENT_DRAM, &pool, draw.energy.basis);
 }
 
-/* Why the whole node's meter cannot be used, or NULL. */
-static const char *hidden_part(const struct books *books)
-{
-    const struct hardware *hardware = &books->hardware;
-    struct kind_draw cpu = draw_of(hardware, DEVICE_CPU, -1),
-                     gpu = draw_of(hardware, DEVICE_GPU, -1);
-    if (!hardware->gpu_covers_cpu && (!cpu.count || cpu.working < cpu.count))
-        return "its CPUs are not all measured";
-    bool unseen = gpu.working < gpu.count;
-    for (size_t i = 0; i < hardware->feed_count; i++)
-        unseen |= hardware->feeds[i].unseen & 1U << DEVICE_GPU;
-    return unseen && books->settings->gpu_cover != GPUS_EXCLUDED ? "its GPUs are not all measured"
-                                                                 : NULL;
-}
-
-static struct other_sample sample_other(const struct books *books, const struct interval *interval,
-                                        const struct kind_draw *whole)
-{
-    const struct ledger_books *node = &books->now;
-    struct other_sample sample = {
-        .span_ns = interval->span_ns,
-        .node_uj = whole->energy.uj,
-        .host_uj = node->meter[COMPONENT_CPU].uj + node->meter[COMPONENT_DRAM].uj,
-        .gpu_uj = node->meter[COMPONENT_GPU].uj,
-        .timely = whole->timely && !node->gap_ns[COMPONENT_GPU] && !node->gap_ns[COMPONENT_CPU],
-        .told = books->settings->gpu_cover,
-    };
-    EACH_INSTRUMENT (instrument, &books->hardware) {
-        const struct draw *draw = &instrument->draw;
-        enum device_kind kind = instrument->device.kind;
-        if (!instrument->counted)
-            continue;
-        if (kind == DEVICE_NODE) {
-            sample.meter = 1 + instrument->device.rank;
-            if (!sample.told && instrument->device.rank == RANK_CRAY)
-                sample.told = GPUS_INCLUDED;
-        }
-        *(kind == DEVICE_NODE  ? &sample.node_ahead_uj
-          : kind == DEVICE_GPU ? &sample.gpu_ahead_uj
-                               : &sample.host_ahead_uj) += draw->ahead_uj;
-        sample.is_awaited |= draw->is_awaited && (draw->working || kind == DEVICE_NODE);
-    }
-    /* A counter tells of a silence later. Power readings are joined only over a short one. */
-    bool heals = whole->energy.basis == BASIS_COUNTER ? !whole->working
-                                                      : whole->working && sample.is_awaited;
-    /* A first reading tells nothing of the time before it. */
-    sample.is_lost = !whole->goes_on || (whole->gap_ns && !heals);
-    return sample;
-}
-
-/* No figure if the meter cannot be used. */
-static struct energy metered_other(struct books *books, const struct interval *interval,
-                                   const struct kind_draw *whole)
-{
-    struct other_finder *finder = &books->lore.other;
-    const struct ledger_books *total = &books->total;
-    const char *hidden = hidden_part(books);
-    if (hidden && whole->working)
-        log_once("the whole node's meter is not in the totals, because %s", hidden);
-    struct other_sample sample = sample_other(books, interval, whole);
-    bool is_stuck = !whole->working && !sample.is_awaited;
-    if (hidden || is_stuck) {
-        finder->is_adrift = true;
-        return (struct energy){0};
-    }
-    if (!finder->has_begun)
-        other_resume(finder, total->meter[COMPONENT_OTHER].uj, total->run_ns);
-    bool excluded = finder->excludes_gpus, is_guess = other_is_guess(finder, &sample);
-    uint64_t uj = other_find(finder, &sample);
-    if (!sample.told && finder->excludes_gpus != excluded)
-        log_once("the whole node's meter seems to %s the GPUs; --meter-gpus settles that",
-                 excluded ? "include" : "leave out");
-    if (is_guess)
-        books->now.gap_ns[COMPONENT_OTHER] = (uint64_t)interval->span_ns;
-    return (struct energy){uj, is_guess && !uj ? BASIS_NONE : whole->energy.basis};
-}
-
-static struct energy modelled_other(const struct books *books, const struct interval *interval)
-{
-    const struct wall_model *model = books->settings->wall_model;
-    double parts_j = 0, all_j = 0;
-    for (int i = 0; i < COMPONENT_OTHER; i++) {
-        if (model->node.parts >> i & 1 && !books->now.meter[i].basis) {
-            log_once("the calibrated model is not used: it needs %s energy", component_names[i]);
-            return (struct energy){0};
-        }
-        all_j += (double)books->now.meter[i].uj / 1e6;
-        parts_j += model->node.parts >> i & 1 ? (double)books->now.meter[i].uj / 1e6 : 0;
-    }
-    double other_j = wall_model_joules(model, parts_j, clock_seconds(interval->span_ns)) - all_j;
-    return (struct energy){(uint64_t)figure_clamp(other_j * 1e6 + 0.5, 0, 1e18), BASIS_MODELLED};
-}
-
 ON_TICK static void share_other(struct books *books, const struct interval *interval, unsigned cpus)
 {
-    struct kind_draw whole = draw_of(&books->hardware, DEVICE_NODE, -1);
-    struct energy other = {0};
-    const struct wall_model *model = books->settings->wall_model;
-    uint64_t *gap_ns = &books->now.gap_ns[COMPONENT_OTHER];
-    *gap_ns = whole.gap_ns;
-    /* Over a reboot, nothing says for how long the node was even on. */
-    if (whole.energy.basis && !books->was_down)
-        other = metered_other(books, interval, &whole);
-    else
-        books->lore.other.is_adrift = true;
-    if (!other.basis && model && !books->was_down &&
-        (other = modelled_other(books, interval)).basis)
-        *gap_ns = 0;
-    /* What a node has had is missing, unless its meter was taken away. One may be late to start. */
-    if (!other.basis && books->total.meter[COMPONENT_OTHER].basis &&
-        (whole.count || model || interval->is_absence))
-        *gap_ns = (uint64_t)interval->span_ns;
+    struct energy other = whole_node_other(books, interval);
     for (size_t i = 0; i < interval->count; i++) {
         struct job *job = interval->present[i];
         interval->held[i] = job->held_weight;
