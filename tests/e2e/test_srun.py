@@ -21,7 +21,9 @@ exec "$JOBWATT" run --host $n --sysfs $n/sys --procfs $n/proc "$@"
 SCRIPT = """
 srun -N2 --ntasks-per-node=2 -n4 --gpus-per-task=1 ./rank --name even -- sleep 1
 srun -N2 --ntasks-per-node=2 -n4 ./rank --name uneven -- sh -c '[ $SLURM_LOCALID = 0 ] || sleep 2'
-srun -N2 -n2 ./rank --name cancelled -- sh -c 'touch up.$SLURM_PROCID $SLURM_JOB_ID.id; sleep 99' &
+# With exec: a shell whose child Slurm happens to signal first exits by itself, with 143.
+srun -N2 -n2 ./rank --name cancelled -- \
+    sh -c 'touch up.$SLURM_PROCID $SLURM_JOB_ID.id; exec sleep 99' &
 until [ -e up.0 ] && [ -e up.1 ]; do sleep 0.1; done
 sleep 0.5
 scancel "$(basename ./*.id .id)"
