@@ -23,6 +23,19 @@ static struct seen {
     } threads[THREADS];
 } seen;
 
+#ifdef __SANITIZE_THREAD__
+/*
+ * Two writers of one slot are ordered through the drain, which frees its chunk between them. It
+ * does so in another mapping, and ThreadSanitizer knows an atomic only by its address.
+ */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+    return "race_top:pool_append\n";
+}
+#endif
+
 static void on_name(void *self, uint32_t name, const char *text)
 {
     (void)self;
