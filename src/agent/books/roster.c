@@ -349,7 +349,7 @@ static void check_if_left_over(struct books *books, struct interval *interval, s
 ON_TICK static void follow(struct books *books, struct interval *interval, struct job *job)
 {
     struct cgroup_job *group = job->cgroup;
-    if (group && !group->group.gone) {
+    if (job_has_group(job)) {
         job->lost_cgroup_ns = interval->end_ns;
         if (group->limits_due)
             take_limits(books, job);

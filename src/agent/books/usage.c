@@ -110,11 +110,11 @@ ON_TICK void usage_measure(struct books *books, const struct interval *interval)
     for (size_t i = 0; i < interval->count; i++) {
         struct job *job = interval->present[i];
         job->is_guessed = job->guessed_cpu_ns;
-        if (job->now.cpu_ns != LEDGER_UNKNOWN)
+        if (job->now.cpu_ns != LEDGER_UNKNOWN) {
             job->now.cpu_ns += job->guessed_cpu_ns;
-        job->guessed_cpu_ns = 0;
-        if (job->now.cpu_ns != LEDGER_UNKNOWN)
             job->cpu_rate = (double)job->now.cpu_ns / (double)job->presence_ns;
+        }
+        job->guessed_cpu_ns = 0;
     }
     books->now.cpu_ns = tap_value(books->hardware.busy);
 }
