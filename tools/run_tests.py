@@ -31,8 +31,8 @@ OTHER_ENGINES = [
 
 
 # What starts threads, and so runs under ThreadSanitizer.
-THREADED_UNITS = ("agent_books cli_child region_streams sampler_ask sampler_marks sampler_schedule "
-                  "slurm_follower")
+THREADED_UNITS = ("agent_books agent_random_jobs cli_child region_streams sampler_ask "
+                  "sampler_marks sampler_schedule slurm_follower")
 THREADED = [
     "agent_service agent_jobs agent_steps agent_trust bmc_redfish profile_site server_site",
     "server_load server_api server_books server_store grid slurm_polling",
